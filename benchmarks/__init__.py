@@ -1,0 +1,1 @@
+"""The built-in benchmarks: one folder each, in the format that users write."""
