@@ -1,0 +1,89 @@
+"""What every prediction method offers, and the choice between them."""
+
+from importlib import import_module
+from numbers import Integral
+from types import ModuleType
+from typing import Protocol, runtime_checkable
+
+import pandas as pd
+
+from models.errors import ModelError
+
+# Each module has `fit` and `suggest`, with the arguments below but for `method`.
+METHODS = {"joint": "models.joint", "cart": "models.cart"}
+DEFAULT_METHOD = "joint"
+
+
+@runtime_checkable
+class Model(Protocol):
+    """A fitted model of one metric. A machine that it cannot predict raises ModelError."""
+
+    @property
+    def left_out(self) -> int:
+        """How many rows of the table were failed trials, or had no value."""
+
+    def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
+        """`predicted`, and its 90% interval `low` to `high`, on the same index."""
+
+    def error(self, machine: object) -> float:
+        """The mean relative error (0.05 is 5%) to expect of unmeasured configurations.
+
+        It is estimated by cross-validation, and is NaN where too little is measured.
+        """
+
+    def warnings(self, machine: object) -> list[str]:
+        """Reasons to doubt the predictions, each with what to try."""
+
+    def explain(self, machine: object) -> str:
+        """What the model learnt, as lines of text."""
+
+
+def fit(
+    table: pd.DataFrame,
+    space: pd.DataFrame,
+    method: str = DEFAULT_METHOD,
+    source: object = None,
+    metric: str = "time_s",
+    seed: int = 0,
+) -> Model:
+    """Learn `metric` from a table with a row per measurement: `machine`, the options, the metric.
+
+    The columns of `space` name the options. `source` matters only to `cart`, and defaults to the
+    machine with the most configurations.
+    """
+    seed = whole_number("seed", seed)
+    model: Model = method_module(method).fit(table, space, source=source, metric=metric, seed=seed)
+    return model
+
+
+def suggest(
+    table: pd.DataFrame,
+    space: pd.DataFrame,
+    machine: object,
+    count: int = 10,
+    method: str = DEFAULT_METHOD,
+    source: object = None,
+    metric: str = "time_s",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The `count` rows of `space` to measure next on a machine, or as many as are unmeasured.
+
+    The table may be empty, and the machine may be new.
+    """
+    count, seed = whole_number("count", count), whole_number("seed", seed)
+    rows: pd.DataFrame = method_module(method).suggest(
+        table, space, machine=machine, count=count, source=source, metric=metric, seed=seed
+    )
+    return rows
+
+
+def method_module(method: str) -> ModuleType:
+    if method not in METHODS:
+        raise ModelError(f"there is no method {method!r}; use {' or '.join(METHODS)}")
+    return import_module(METHODS[method])
+
+
+def whole_number(name: str, value: object, least: int = 0) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ModelError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    return int(value)
