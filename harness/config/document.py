@@ -1,0 +1,151 @@
+"""YAML files whose scalars stay text, and whose mistakes are reported with their line."""
+
+import difflib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from harness.errors import InputError
+
+Place = tuple[str | int, ...]
+Schema = TypeVar("Schema", bound=BaseModel)
+
+MOST_BYTES = 2_000_000
+_MOST_VALUES = 500_000
+_MOST_DEPTH = 20
+_BRACES = "put quotes around a value that starts with { or holds ': ', as in \"{level}\""
+_EXPECTED = {
+    "string_type": "text",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "float_parsing": "a number without a unit, such as 60 or 0.5",
+    "float_type": "a number",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "list_type": "a list, such as [a, b]",
+    "dict_type": "a mapping, such as {key: value}",
+    "model_type": "a mapping, such as {key: value}",
+}
+
+
+def closest(word: str, known: Iterable[str]) -> str:
+    """The fix for a name that is not among the known ones."""
+    names = list(known)
+    by_case = {name.lower(): name for name in names}
+    if close := difflib.get_close_matches(word.lower(), by_case, n=1):
+        return f"did you mean '{by_case[close[0]]}'?"
+    if not names:
+        return "there are none"
+    return "choose from " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines: dict[Place, int] = {(): 1}
+        try:
+            with path.open("rb") as file:
+                content = file.read(MOST_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+        if len(content) > MOST_BYTES:
+            raise InputError(f"{path}: is over the limit of {MOST_BYTES:,} bytes for a YAML file")
+        try:
+            root = yaml.compose(content, yaml.SafeLoader)
+        except yaml.MarkedYAMLError as error:
+            raise self._syntax_error(error) from error
+        except (yaml.YAMLError, RecursionError) as error:
+            reason = str(error).splitlines()[0]
+            raise InputError(f"{path}: is not YAML text ({reason}); save it as UTF-8") from error
+        if not isinstance(root, yaml.MappingNode):
+            raise self.error((), "expected lines of 'key: value'")
+        self.data: dict[str, Any] = self._convert(root, ())
+
+    def error(self, place: Place, message: str) -> InputError:
+        known = place
+        while known not in self._lines:
+            known = known[:-1]
+        keys = ".".join(key for key in place if isinstance(key, str))
+        return InputError(
+            f"{self.path}:{self._lines[known]}: {keys + ': ' if keys else ''}{message}"
+        )
+
+    def has(self, place: Place) -> bool:
+        return place in self._lines
+
+    def resolve(self, path: str) -> Path:
+        return self.path.absolute().parent / Path(path).expanduser()
+
+    def validate(self, schema: type[Schema], value: object, place: Place = ()) -> Schema:
+        try:
+            return schema.model_validate(value)
+        except ValidationError as error:
+            # A mistyped key also makes the right one missing, and is the better thing to report.
+            problems = sorted(error.errors(), key=lambda problem: problem["type"] == "missing")
+            messages = [
+                str(self.error((*place, *problem["loc"]), _explain(dict(problem))))
+                for problem in problems[:10]
+            ]
+            raise InputError("\n".join(messages)) from None
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
+        unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
+        mark = (error.context_mark if unclosed else None) or error.problem_mark
+        problem = error.problem or ""
+        if "'\\t'" in problem:
+            fix = "use spaces, not tabs"
+        elif "escape" in problem:
+            fix = "use single quotes around text with backslashes"
+        else:
+            fix = f"check the indentation and the closing brackets, and {_BRACES}"
+        return InputError(f"{self.path}:{mark.line + 1 if mark else 1}: {problem}; {fix}")
+
+    def _convert(self, node: yaml.Node, place: Place) -> Any:
+        self._lines.setdefault(place, node.start_mark.line + 1)
+        if len(self._lines) > _MOST_VALUES or len(place) > _MOST_DEPTH:
+            raise self.error(place[:1], "aliases make this too large or endless; write it out")
+        if isinstance(node, yaml.SequenceNode):
+            return [self._convert(item, (*place, i)) for i, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, place)
+        if "\0" in node.value:
+            raise self.error(place, "text cannot hold a NUL character; remove it")
+        is_absent = isinstance(node, yaml.ScalarNode) and not node.value and not node.style
+        return None if is_absent else node.value
+
+    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self.error(place, f"a key must be text; {_BRACES}")
+            here = (*place, key.value)
+            first = self._lines.get(here)
+            self._lines[here] = key.start_mark.line + 1
+            if key.value in own:
+                raise self.error(here, f"repeated key (first on line {first}); keep one of them")
+            converted = self._convert(value, here)
+            if key.tag != "tag:yaml.org,2002:merge":
+                own[key.value] = converted
+                continue
+            for base in converted if isinstance(converted, list) else [converted]:
+                if not isinstance(base, dict):
+                    raise self.error(here, "expected an alias of a mapping, such as *common")
+                merged = base | merged
+        return merged | own
+
+
+def _explain(problem: dict[str, Any]) -> str:
+    kind, given = problem["type"], problem["input"]
+    if kind == "missing":
+        return f"is missing; add '{problem['loc'][-1]}:'"
+    if kind in _EXPECTED:
+        # The value itself is shown only where it cannot be a secret.
+        shown = repr(given) if kind.endswith("_parsing") else None
+        kinds = {dict: "a mapping", list: "a list", str: "text"}
+        message = f"expected {_EXPECTED[kind]}, not {shown or kinds.get(type(given), 'nothing')}"
+        return f"{message}; {_BRACES}" if kind == "string_type" and type(given) is dict else message
+    return str(problem["msg"]).removeprefix("Value error, ").replace("Input should", "must")

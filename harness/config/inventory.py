@@ -1,0 +1,103 @@
+"""The inventory: which benchmarks to measure on which machines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from harness.config.benchmark import Benchmark, read_benchmark
+from harness.config.document import Document, closest
+from harness.config.layers import Layers
+from harness.config.machine import MOST_MACHINES, Machine, read_machines
+from harness.config.schema import InventoryKeys
+from harness.designs import check_size
+from harness.errors import InputError
+
+Named = TypeVar("Named", Machine, Benchmark)
+
+
+@dataclass(frozen=True)
+class Inventory:
+    path: Path
+    machines: list[Machine]
+    benchmarks: list[Benchmark]
+    seed: int
+    store: Path
+    ssh_config: Path | None
+    reconnect_for_s: float
+
+    def select(
+        self, machines: Sequence[str] | None = None, benchmarks: Sequence[str] | None = None
+    ) -> "Inventory":
+        return replace(
+            self,
+            machines=self._named("machine", self.machines, machines),
+            benchmarks=self._named("benchmark", self.benchmarks, benchmarks),
+        )
+
+    def _named(self, kind: str, items: list[Named], wanted: Sequence[str] | None) -> list[Named]:
+        if not wanted:
+            return items
+        known = [item.name for item in items]
+        names = [name for text in wanted for name in ([text] if text in known else text.split(","))]
+        for name in names:
+            if name not in known:
+                raise InputError(f"{self.path} has no {kind} '{name}'; {closest(name, known)}")
+        return [item for item in items if item.name in names]
+
+
+def store_of(path: Path) -> Path:
+    """The store that an inventory names. Its benchmarks' files need not exist any more."""
+    document = Document(path)
+    return _store(document, document.validate(InventoryKeys, document.data))
+
+
+def read_inventory(path: Path, with_benchmarks: bool = True) -> Inventory:
+    document = Document(path)
+    keys = document.validate(InventoryKeys, document.data)
+    for key in ("machines", "benchmarks"):
+        if not getattr(keys, key):
+            raise document.error((key,), "is empty; list at least one")
+    if keys.defaults and keys.defaults.name:
+        raise document.error(("defaults", "name"), "each machine has its own name; move it there")
+    ssh_config = document.resolve(keys.ssh_config) if keys.ssh_config else None
+    if ssh_config and not ssh_config.exists():
+        raise document.error(("ssh_config",), f"there is no file {ssh_config}; correct the path")
+    machines = _machines(document, keys)
+    benchmarks = _benchmarks(document, keys, list(machines)) if with_benchmarks else []
+    store = _store(document, keys)
+    return Inventory(
+        path, list(machines.values()), benchmarks, keys.seed, store, ssh_config, keys.reconnect_for
+    )
+
+
+def _store(document: Document, keys: InventoryKeys) -> Path:
+    if keys.store:
+        return document.path.parent / Path(keys.store).expanduser()
+    return document.path.with_suffix(".db")
+
+
+def _machines(document: Document, keys: InventoryKeys) -> dict[str, Machine]:
+    machines: dict[str, Machine] = {}
+    for index, entry in enumerate(keys.machines):
+        place = ("machines", index)
+        for machine in read_machines(document, place, entry, keys.defaults):
+            if machines.setdefault(machine.name, machine) is not machine:
+                raise document.error(place, f"'{machine.name}' is repeated; give each a 'name:'")
+        if len(machines) > MOST_MACHINES:
+            raise document.error(place, f"over {MOST_MACHINES:,} machines; split the inventory")
+    return machines
+
+
+def _benchmarks(document: Document, keys: InventoryKeys, machines: list[str]) -> list[Benchmark]:
+    benchmarks: dict[str, Benchmark] = {}
+    for index, entry in enumerate(keys.benchmarks):
+        place = ("benchmarks", index)
+        benchmark = read_benchmark(Layers(document, place, entry), keys, machines)
+        if benchmarks.setdefault(benchmark.name, benchmark) is not benchmark:
+            raise document.error(place, f"'{benchmark.name}' is repeated; give each a 'name:'")
+    try:
+        check_size(sum(len(b.configurations) * b.repeats.max for b in benchmarks.values()))
+    except InputError as error:
+        raise document.error(("benchmarks",), str(error)) from error
+    return list(benchmarks.values())

@@ -1,0 +1,16 @@
+"""Keeps users' text from running as a formula when a spreadsheet opens a CSV file."""
+
+import re
+
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@])")
+_NUMBER = re.compile(r"[-+](?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+
+
+def protect(text: str) -> str:
+    """Put an apostrophe before a would-be formula. Numbers such as -9 stay as they are."""
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unprotect(text: str) -> str:
+    """The reverse of `protect`."""
+    return text[1:] if text.startswith("'") and protect(text[1:]) == text else text

@@ -1,0 +1,95 @@
+"""Writes a row per trial, streaming, so that memory does not grow with the store."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, Any
+
+from harness.errors import InputError
+from harness.formats.cells import protect
+from harness.store.table import Columns, Table, column_names
+
+
+class Export:
+    """The rows of one or more benchmarks, under the union of their columns."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self._tables = tables
+        self.options = list(dict.fromkeys(name for table in tables for name in table.options))
+        self.metrics = list(dict.fromkeys(name for table in tables for name in table.metrics))
+        for name in set(self.options) & set(self.metrics):
+            raise InputError(f"'{name}' is an option here and a metric there; name one with -b")
+        self.names = [*column_names(self.options, self.metrics), "export.options", "export.metrics"]
+        self.count = 0
+
+    def __iter__(self) -> Iterator[Columns]:
+        for table in self._tables:
+            for columns in table:
+                count = len(columns["machine"])
+                self.count += count
+                columns["export.options"] = [_listed(table.options)] * count
+                columns["export.metrics"] = [_listed(table.metrics)] * count
+                yield {name: columns.get(name) or [None] * count for name in self.names}
+
+
+def _listed(names: list[str]) -> str:
+    return json.dumps(names, ensure_ascii=False, separators=(",", ":"))
+
+
+def _encoded(column: Sequence[Any], encode: Callable[[Any], str]) -> Iterable[str]:
+    """Most columns repeat a few values, so each distinct one is encoded once."""
+    return map({value: encode(value) for value in set(column)}.__getitem__, column)
+
+
+def _csv_cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else repr(value)
+    text = protect(value)
+    # Spreadsheets of many locales split at semicolons, which would set a formula free.
+    if '"' in text or "," in text or ";" in text or not text.isprintable():
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def write_csv(export: Export, file: IO[bytes]) -> None:
+    file.write((",".join(map(_csv_cell, export.names)) + "\n").encode())
+    for columns in export:
+        cells = [_encoded(column, _csv_cell) for column in columns.values()]
+        file.write(("\n".join(map(",".join, zip(*cells, strict=True))) + "\n").encode())
+
+
+def _json_objects(columns: Columns, separator: str) -> bytes:
+    def member(name: str) -> Callable[[Any], str]:
+        key = json.dumps(name) + ":"
+        return lambda value: (
+            key + (repr(value) if type(value) in (int, float) else json.dumps(value))
+        )
+
+    cells = [_encoded(column, member(name)) for name, column in columns.items()]
+    objects = map(",".join, zip(*cells, strict=True))
+    return ("{" + f"}}{separator}{{".join(objects) + "}").encode()
+
+
+def write_jsonl(export: Export, file: IO[bytes]) -> None:
+    for columns in export:
+        file.write(_json_objects(columns, "\n") + b"\n")
+
+
+def write_json(export: Export, file: IO[bytes]) -> None:
+    file.write(b"[")
+    for index, columns in enumerate(export):
+        file.write((b",\n" if index else b"\n") + _json_objects(columns, ",\n"))
+    file.write(b"\n]\n")
+
+
+def write_parquet(export: Export, file: IO[bytes]) -> None:
+    import pyarrow.parquet
+
+    from harness.store.arrow import schema_of, to_batch
+
+    schema = schema_of(export.names, export.options, export.metrics)
+    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+        for columns in export:
+            writer.write_batch(to_batch(columns, schema))
+
+
+WRITERS = {"csv": write_csv, "jsonl": write_jsonl, "json": write_json, "parquet": write_parquet}

@@ -1,0 +1,1 @@
+"""The store: one SQLite file of trials, which are only ever added."""
