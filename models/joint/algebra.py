@@ -1,0 +1,50 @@
+"""Dense linear algebra on covariance matrices, without the checks that dominate small calls."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+from threadpoolctl import ThreadpoolController
+
+from models.levels import Floats
+
+
+def whitener(covariance: Floats) -> Floats:
+    """The lower triangular W for which W'W is the inverse of a covariance."""
+    if len(covariance) == 0:
+        return covariance
+    factor, failed = lapack.dpotrf(covariance, lower=True, clean=True)
+    # Rounding can leave a nearly singular covariance just short of positive.
+    for jitter in (1e-12, 1e-9, 1e-6, 1e-3):
+        if failed:
+            ridge = jitter * covariance.diagonal().max() * np.eye(len(covariance))
+            factor, failed = lapack.dpotrf(covariance + ridge, lower=True, clean=True)
+    if failed:
+        raise np.linalg.LinAlgError("a covariance is not positive definite")
+    inverse: Floats = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return inverse
+
+
+def squares(matrix: Floats) -> Floats:
+    """The sum of squares of each row."""
+    sums: Floats = np.einsum("ij,ij->i", matrix, matrix)
+    return sums
+
+
+def add_diagonal(matrix: Floats, values: Floats | float) -> Floats:
+    """Add to the diagonal in place."""
+    np.einsum("ii->i", matrix)[:] += values
+    return matrix
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Threads slow small matrices down, and make the last digits depend on the core count."""
+    limit: AbstractContextManager[Any] = _pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _pools() -> Any:
+    return ThreadpoolController()

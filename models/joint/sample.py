@@ -1,0 +1,67 @@
+"""The measurements on the scale that the model works on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.joint.kernel import Axis
+from models.levels import Codes, Floats
+from models.measurements import Measurements, row_ids
+
+# No prediction is more exact than this, in logarithms, which also keeps covariances invertible.
+NOISE_FLOOR = 1e-4**2
+# The variance of a machine's level before it is measured: in effect, anything.
+ANY_LEVEL = 25.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One row for each configuration measured on each machine."""
+
+    axes: tuple[Axis, ...]
+    places: Floats
+    machine: Codes
+    value: Floats  # the logarithm of the mean, less the machine's centre
+    noise: Floats  # the variance of `value` that the repeats show
+    centre: Floats  # by machine
+    rows: tuple[Codes, ...]  # by machine, in a random order of configurations that all share
+    variance: float  # of the values within a machine
+
+    @classmethod
+    def of(cls, data: Measurements, rng: np.random.Generator) -> "Sample":
+        logs, machine = np.log(data.mean), data.machine
+        counts = np.bincount(machine, minlength=len(data.machines))
+        centre = np.bincount(machine, logs, len(counts)) / counts
+        value = logs - centre[machine]
+        # A fraction of an imagined observation keeps one or two trials from looking constant.
+        freedom = len(value) - len(counts)
+        imagined = 1 / (1 + freedom) ** 2
+        variance = (value @ value + imagined * 0.5**2) / (freedom + imagined)
+
+        _, configuration = np.unique(row_ids(data.codes), return_inverse=True)
+        turn = rng.permutation(len(value))[configuration]
+        order = np.lexsort([turn, -np.bincount(configuration)[configuration], machine])
+        return cls(
+            axes=tuple(map(Axis.of, data.options)),
+            places=data.codes.astype(float),
+            machine=machine,
+            value=value,
+            noise=_repeat_noise(data),
+            centre=centre,
+            rows=tuple(np.split(order, np.cumsum(counts))[:-1]),
+            variance=max(float(variance), NOISE_FLOOR),
+        )
+
+
+def _repeat_noise(data: Measurements) -> Floats:
+    """A few repeats say little, so a row's variance leans on its machine's, and that on the lab's."""
+    lean = 6
+    freedom = data.count - 1
+    squares = freedom * np.log1p(np.nan_to_num(data.variance / data.mean**2))
+    lab = squares.sum() / max(freedom.sum(), 1)
+    machine = (np.bincount(data.machine, squares) + lean * lab) / (
+        np.bincount(data.machine, freedom) + lean
+    )
+    row = (squares + lean * machine[data.machine]) / (freedom + lean)
+    noise: Floats = row / data.count + NOISE_FLOOR
+    return noise

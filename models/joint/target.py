@@ -1,0 +1,198 @@
+"""The prediction for one machine: what the others say of it, corrected by its own rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.joint.algebra import add_diagonal, squares, whitener
+from models.joint.kernel import identities
+from models.joint.lab import Lab
+from models.joint.sample import ANY_LEVEL, NOISE_FLOOR
+from models.levels import UNKNOWN, Codes, Floats
+
+_OWN_CHUNKS = 4
+_MOST_PATTERNS = 12
+_SCALE_ROWS = 160
+_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class View:
+    """What the other machines say of some configurations."""
+
+    places: Floats
+    mean: Floats  # of the shared response
+    explained: Floats  # features of the part of it that the basis carries
+    doubt: Floats  # features of what the others leave unknown of that part
+    kept: Floats  # how much of the rest they leave unknown, as a factor on its spread
+    patterns: Floats  # the ways in which they differ from each other
+
+
+class Others:
+    """The lab without one machine's rows."""
+
+    def __init__(self, lab: Lab, machine: int) -> None:
+        self.lab = lab
+        chunks = [] if machine == UNKNOWN else lab.chunks[machine][:_OWN_CHUNKS]
+        self.left_out = np.concatenate([np.zeros(0, dtype=np.intp), *chunks])
+        precision, shift = lab.precision.copy(), lab.shift.copy()
+        for rows in chunks:
+            evidence = lab.evidence(machine, rows)
+            precision -= evidence.features.T @ evidence.features
+            shift -= evidence.features.T @ evidence.value
+        self.white = whitener(precision)
+        self.weights = self.white.T @ (self.white @ shift)
+
+        others = np.arange(len(lab.slope)) != machine
+        self.count = int(others.sum())
+        self.slope = float(lab.slope[others].mean()) if self.count else float(lab.slope.sum() or 1)
+        patterns = np.vstack([lab.slope, lab.departures])[:, others]
+        self.own_mean = patterns[1:].sum(axis=1) / max(self.count, 1)
+        if self.count < 2:
+            self.patterns = patterns[:, :0]
+        else:
+            self.patterns = (patterns - patterns.mean(axis=1, keepdims=True)) / np.sqrt(
+                self.count - 1
+            )
+        if not lab.exact:
+            self.local = lab.local.copy()
+            self.local[:, self.left_out] = 0
+
+    def view(self, places: Floats) -> View:
+        lab = self.lab
+        shared, own, interactions = lab.kernel.between(places, lab.basis)
+        own += interactions
+        explained = shared @ lab.basis_white.T
+        mean, kept = explained @ self.weights, np.ones(len(places))
+        if not lab.exact:
+            rest = np.maximum(lab.kernel.shared_variance - squares(explained), lab.tiny)
+            both = np.concatenate([places, lab.sample.places])
+            _, ids = np.unique(identities(both), return_inverse=True)
+            precision, shift = (
+                np.bincount(ids[len(places) :], values, len(ids))[ids[: len(places)]]
+                for values in self.local
+            )
+            mean += shift / (precision + 1 / rest)
+            kept = 1 / np.sqrt(1 + rest * precision)
+        patterns = mean[:, None] * self.patterns[0] + own @ self.patterns[1:]
+        mean = self.slope * mean + own @ self.own_mean
+        return View(places, mean, explained, explained @ self.white.T, kept, patterns)
+
+    def parts(self, rows: View, columns: View) -> list[Floats]:
+        """The covariance of a machine about the others' mean, one matrix for each cause."""
+        shared, main, interactions = self.lab.kernel.between(rows.places, columns.places)
+        shared -= rows.explained @ columns.explained.T
+        shared *= rows.kept[:, None] * columns.kept
+        shared += rows.doubt @ columns.doubt.T
+        slope = rows.mean[:, None] * columns.mean
+        return [shared, slope, rows.patterns @ columns.patterns.T, main, interactions]
+
+    def variances(self, view: View) -> Floats:
+        """The diagonals of `parts`."""
+        kernel = self.lab.kernel
+        rest = np.maximum(kernel.shared_variance - squares(view.explained), 0)
+        ones = np.ones(len(rest))
+        return np.array(
+            [
+                rest * view.kept**2 + squares(view.doubt),
+                view.mean**2,
+                squares(view.patterns),
+                ones * kernel.own.main.sum(),
+                ones * kernel.own.amplitude.sum(),
+            ]
+        )
+
+
+class Target:
+    """A Gaussian process for the logarithm of the metric on one machine, which may be new."""
+
+    def __init__(self, lab: Lab, machine: int) -> None:
+        sample = lab.sample
+        self.others = others = Others(lab, machine)
+        self.rows: Codes = others.left_out
+        self.seen = others.view(sample.places[self.rows])
+        self.any_level = ANY_LEVEL * sample.variance
+        residual = sample.value[self.rows] - self.seen.mean
+        offset = residual.sum() / max(len(residual), 1)
+        residual -= offset
+        self.level = offset + (0 if machine == UNKNOWN else sample.centre[machine])
+        parts = others.parts(self.seen, self.seen)
+        repeats = sample.noise[self.rows]
+
+        few = slice(_SCALE_ROWS)
+        slope = others.slope if machine == UNKNOWN else lab.slope[machine]
+        departure = lab.typical_departure * np.exp(0.0 * (others.count > 2))
+        expected = [
+            max(slope**2, 0.01),
+            0.1**2 * (1 if others.count < 3 else 1 / others.count),
+            1.0,
+            departure,
+            departure,
+            lab.typical_noise,
+        ]
+        covariance = np.diag(np.array([0.5, 1.5, 1.0, 0.7, 0.7, 1.0]) ** 2)
+        common = np.array([0, 0, 0, 1.2, 1.2, 0])
+        covariance += np.outer(common, common)
+        scales, self.spread = _fit_scales(
+            np.array([part[few, few] for part in parts] + [np.eye(len(residual[few]))]),
+            np.diag(repeats[few]) + self.any_level,
+            residual[few],
+            np.log(expected),
+            covariance,
+        )
+        self.scales = scales[:-1]
+        lab_repeats = repeats if len(repeats) else sample.noise
+        self.noise = scales[-1] + (lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
+        self.white = whitener(add_diagonal(self._sum(parts), scales[-1] + repeats))
+        self.weights = self.white.T @ (self.white @ residual)
+
+    def _sum(self, parts: list[Floats]) -> Floats:
+        total = np.full(parts[0].shape, self.any_level)
+        for scale, part in zip(self.scales, parts, strict=True):
+            total += scale * part
+        return total
+
+    def predict(self, places: Floats) -> tuple[Floats, Floats]:
+        """The mean and the variance of the response, without the noise of measuring it."""
+        mean, variance = np.empty((2, len(places)))
+        for start in range(0, len(places), _BATCH):
+            batch = slice(start, start + _BATCH)
+            view = self.others.view(places[batch])
+            link = self._sum(self.others.parts(view, self.seen))
+            mean[batch] = self.level + view.mean + link @ self.weights
+            before = self.scales @ self.others.variances(view) + self.any_level
+            variance[batch] = before - squares(link @ self.white.T)
+        return mean, np.maximum(variance, 0)
+
+    def covariance(self, rows: Floats, columns: Floats) -> Floats:
+        """The covariance of the response between two short lists of configurations."""
+        first, second = self.others.view(rows), self.others.view(columns)
+        left, right = (
+            self._sum(self.others.parts(view, self.seen)) @ self.white.T for view in (first, second)
+        )
+        return self._sum(self.others.parts(first, second)) - left @ right.T
+
+
+def _fit_scales(
+    parts: Floats, fixed: Floats, residual: Floats, expected: Floats, spread: Floats
+) -> tuple[Floats, Floats]:
+    """The size of each cause of variance on this machine, by Fisher scoring on its logarithm."""
+    prior = np.linalg.inv(spread)
+    logs, curvature = expected.copy(), prior
+    for turn in range(20 if len(residual) > 1 else 0):
+        scaled = parts * np.exp(logs)[:, None, None]
+        white = whitener(scaled.sum(axis=0) + fixed)
+        inverse = white.T @ white
+        weights = inverse @ residual
+        shares = inverse @ scaled
+        moved = scaled @ weights
+        gradient = (moved @ weights - np.einsum("kii->k", shares)) / 2 - prior @ (logs - expected)
+        flat = len(parts), -1
+        fisher = shares.reshape(flat) @ shares.transpose(0, 2, 1).reshape(flat).T / 2
+        curvature = prior + fisher
+        step = np.linalg.solve(curvature + moved @ inverse @ moved.T / 2, gradient)
+        logs += step / max(1, np.abs(step).max() / 2)
+        if np.abs(step).max() < 0.05:
+            break
+    doubt = np.linalg.inv(curvature)
+    return np.exp(logs + 0.5 * doubt.diagonal() / 2), doubt
