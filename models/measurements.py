@@ -26,12 +26,26 @@ class Measurements:
     count: Codes
     variance: Floats  # between a row's repeats; NaN for a single one
     left_out: int
+    trial_row: Codes  # for each usable row of the table, the row here that averages it
+    trial_value: Floats
 
     def encode(self, configurations: pd.DataFrame) -> Codes:
         """(rows, options) codes, with UNKNOWN for a level in neither the space nor the table."""
         _require(configurations, "the configurations", [option.name for option in self.options])
         columns = [option.encode(configurations[option.name]) for option in self.options]
         return _stack(columns, len(configurations))
+
+    def decode(self, codes: Codes) -> pd.DataFrame:
+        """These configurations, with their levels as text."""
+        columns = {
+            option.name: np.array(option.texts, dtype=object)[column]
+            for option, column in zip(self.options, codes.T, strict=True)
+        }
+        return pd.DataFrame(columns, index=range(len(codes)))
+
+    def most_measured(self) -> int:
+        """The code of the machine with the most configurations; UNKNOWN for an empty table."""
+        return int(np.bincount(self.machine).argmax()) if len(self.machine) else UNKNOWN
 
     def machine_code(self, machine: object) -> int:
         """The code of a machine that must have measurements."""
@@ -98,6 +112,8 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
         count=count,
         variance=squares / np.where(count > 1, count - 1, np.nan),
         left_out=len(table) - len(values),
+        trial_row=group,
+        trial_value=values,
     )
 
 

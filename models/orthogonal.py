@@ -14,7 +14,6 @@ from models.errors import ModelError
 
 MAX_RUNS = 100_000
 _FAR = 100  # further than any resolution that fits in MAX_RUNS
-_CATALOGUED = 20
 
 
 def orthogonal_array(level_counts: list[int], resolution: int) -> NDArray[np.int64]:
@@ -47,7 +46,8 @@ def _fraction(prime: int, powers: list[int], resolution: int, most: int) -> NDAr
     """The design for options that have prime**power levels."""
     order = sorted(range(len(powers)), key=lambda option: -powers[option])
     columns, rank = _greedy_columns(prime, [powers[option] for option in order], resolution, most)
-    if prime == 2 and set(powers) == {1} and 3 <= resolution <= len(powers) <= _CATALOGUED:
+    # pyDOE finds the smallest two-level designs. Past these sizes its search takes many seconds.
+    if prime == 2 and set(powers) == {1} and resolution <= 6 and resolution <= len(powers) <= 24:
         from pydoe import fracfact_by_res
 
         return np.asarray(fracfact_by_res(len(powers), resolution) > 0, dtype=np.int64)

@@ -1,0 +1,220 @@
+"""The fitted tree with its lines: predictions, their error, and reasons to doubt them."""
+
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from models.cart.line import MIN_SHARED, Line, fit_line, held_out_ratios, misfit
+from models.cart.tree import MIN_SAMPLE, Indicators, Tree
+from models.cart.uncertainty import COVERAGE, Errors, extrapolation
+from models.errors import ModelError
+from models.levels import UNKNOWN, Codes, Floats, as_text
+from models.measurements import Measurements, clean, listing, match_rows
+
+_ENOUGH_PER_FEATURE = 3
+_ENOUGH_SHARED = 5
+_POOR_FIT = 0.06
+_WIDEST = np.log(1000)
+
+
+@dataclass(frozen=True)
+class _Transfer:
+    line: Line
+    source_rows: Codes  # the configurations measured on both machines
+    target_rows: Codes
+
+
+def fit(
+    table: pd.DataFrame, space: pd.DataFrame, *, source: object, metric: str, seed: int
+) -> "CartModel":
+    data = clean(table, space, metric)
+    if not len(data.mean):
+        raise ModelError(
+            f"there is no successful measurement of {metric} to learn from; measure at least "
+            f"{MIN_SAMPLE} configurations on one machine, such as those from `harness suggest`"
+        )
+    origin = data.most_measured() if source is None else data.machine_code(source)
+    return CartModel(data, origin, seed)
+
+
+class CartModel:
+    """Lines and cross-validation are computed when a machine is first asked for."""
+
+    def __init__(self, data: Measurements, origin: int, seed: int) -> None:
+        self._data, self._origin, self._rows = data, origin, data.rows(origin)
+        self._indicators = Indicators(data.options)
+        self._transfers: dict[int, _Transfer] = {}
+        self.source = data.machines.texts[origin]
+        self.left_out = data.left_out
+        if len(self._rows) < MIN_SAMPLE:
+            raise ModelError(self._too_few_on_source())
+        values = data.mean[self._rows]
+        self._span = float(values.min()), float(values.max())
+        self._tree = Tree(self._indicators, data.codes[self._rows], values, seed)
+
+    def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
+        transfer = self._transfer(machine)
+        on_source = self._tree.predict(self._data.encode(configurations))
+        predicted = transfer.line(np.clip(on_source, *self._span))
+        width = np.full(len(predicted), self._errors(transfer).half_width())
+        if len(transfer.source_rows):
+            x, y = self._points(transfer)
+            scatter = np.sqrt(np.sum((transfer.line(x) - y) ** 2) / (len(x) - 2))
+            reach = stdtrit(len(x) - 2, (1 + COVERAGE) / 2) * scatter * extrapolation(x, on_source)
+            width = np.hypot(width, np.log1p(reach / predicted))
+        factor = np.exp(np.minimum(width, _WIDEST))
+        columns = {"predicted": predicted, "low": predicted / factor, "high": predicted * factor}
+        return pd.DataFrame(columns, index=configurations.index)
+
+    def error(self, machine: object) -> float:
+        return self._errors(self._transfer(machine)).mean_relative()
+
+    def line(self, machine: object) -> Line:
+        """The transfer to a machine: its `intercept` and `slope`."""
+        return self._transfer(machine).line
+
+    def nodes(self) -> pd.DataFrame:
+        """The tree: node, parent, depth, condition, configurations, value, leaf."""
+        return self._tree.nodes()
+
+    def warnings(self, machine: object) -> list[str]:
+        transfer = self._transfer(machine)
+        found = self._tree_warnings()
+        if len(transfer.source_rows):
+            found += self._line_warnings(transfer, as_text(machine))
+        return found
+
+    def explain(self, machine: object) -> str:
+        transfer, metric = self._transfer(machine), self._data.metric
+        lines = [f"Tree of {metric} on {self.source} (mean, and number of configurations):"]
+        for node in self.nodes().to_dict("records"):
+            indent = "  " + "| " * node["depth"]
+            lines.append(
+                f"{indent}{node['condition']}: {node['value']:.4g} ({node['configurations']})"
+            )
+        if shared := len(transfer.source_rows):
+            line, sign = transfer.line, "-" if transfer.line.slope < 0 else "+"
+            lines += [
+                f"Line, from {shared} configurations measured on both machines:",
+                f"  {metric} on {as_text(machine)} = {line.intercept:.4g} "
+                f"{sign} {abs(line.slope):.4g} * {metric} on {self.source}",
+            ]
+        else:
+            lines.append(f"No line is needed: {self.source} is the source.")
+        return "\n".join(lines)
+
+    def _transfer(self, machine: object) -> _Transfer:
+        target = self._data.machines.code(machine)
+        if target == self._origin:
+            return _Transfer(Line(0.0, 1.0), self._rows[:0], self._rows[:0])
+        if target not in self._transfers:
+            codes, mean, rows = self._data.codes, self._data.mean, self._data.rows(target)
+            found = match_rows(codes[rows], codes[self._rows])
+            ours, theirs = self._rows[found[found != UNKNOWN]], rows[found != UNKNOWN]
+            if len(ours) < MIN_SHARED:
+                raise ModelError(self._too_few_shared(machine, len(ours)))
+            line = fit_line(mean[ours], mean[theirs], self._span)
+            self._transfers[target] = _Transfer(line, ours, theirs)
+        return self._transfers[target]
+
+    def _points(self, transfer: _Transfer) -> tuple[Floats, Floats]:
+        return self._data.mean[transfer.source_rows], self._data.mean[transfer.target_rows]
+
+    @cached_property
+    def _held_out(self) -> Floats:
+        return np.clip(self._tree.cross_validated(), *self._span)
+
+    def _errors(self, transfer: _Transfer) -> Errors:
+        tree = np.log(transfer.line(self._data.mean[self._rows]) / transfer.line(self._held_out))
+        if not len(transfer.source_rows):
+            return Errors(tree, np.zeros(1))
+        return Errors(tree, np.log(held_out_ratios(*self._points(transfer), self._span)))
+
+    def _more_on_source(self) -> int:
+        """How many more configurations make the sample that the paper recommends."""
+        enough = max(_ENOUGH_PER_FEATURE * len(self._indicators), MIN_SAMPLE)
+        return max(0, min(enough - len(self._rows), len(self._data.unmeasured(self._origin))))
+
+    def _too_few_on_source(self) -> str:
+        size, more = len(self._rows), self._more_on_source()
+        problem = f"a tree needs {MIN_SAMPLE} configurations, and {self.source} has {size}"
+        if size + more < MIN_SAMPLE:
+            return f"{problem}; so small a space needs no model: measure all of it on each machine"
+        return f"{problem}; {_advice(more, self.source)}"
+
+    def _too_few_shared(self, machine: object, shared: int) -> str:
+        name, known = as_text(machine), self._data.machines
+        new = f" (there are measurements on {listing(known.texts)})"
+        return (
+            f"a line needs {MIN_SHARED} configurations measured on both {self.source} and {name}, "
+            f"and there are {shared}{new if known.code(machine) == UNKNOWN else ''}; "
+            + _advice(min(10, len(self._rows)) - shared, name)
+        )
+
+    def _tree_warnings(self) -> list[str]:
+        data, found = self._data, []
+        if more := self._more_on_source():
+            found.append(
+                f"small sample: {len(self._rows)} configurations on {self.source} are few for a "
+                f"tree with {len(self._indicators)} features; {_advice(more, self.source)}"
+            )
+        unseen = [
+            f"{option.name}={option.texts[level]}"
+            for column, option in enumerate(data.options)
+            for level in np.setdiff1d(data.space[:, column], data.codes[self._rows, column])
+        ]
+        if unseen:
+            found.append(
+                f"{self.source} has no measurement with {listing(unseen, 6)}, so the tree cannot "
+                "know the effect, and the stated error leaves it out; measure some there"
+            )
+        return found
+
+    def _line_warnings(self, transfer: _Transfer, name: str) -> list[str]:
+        (x, y), found = self._points(transfer), []
+        if len(x) < min(_ENOUGH_SHARED, len(self._rows)):
+            found.append(
+                f"small sample: only {len(x)} configurations are measured on both {self.source} "
+                f"and {name}; {_advice(min(10, len(self._rows)) - len(x), name)}"
+            )
+        if (distance := misfit(transfer.line, x, y)) > _POOR_FIT:
+            cause = (
+                "The repeats differ about as much: measure more repeats, on quieter machines"
+                if distance < 2 * self._noise(transfer)
+                else "The options seem to act differently on these machines: try another "
+                "--source, or --method joint"
+            )
+            found.append(
+                f"the line does not fit: it misses the {len(x)} configurations measured on both "
+                f"{self.source} and {name} by {distance:.0%} on average. {cause}"
+            )
+        if transfer.line.is_ratio:
+            found.append(
+                f"no line from {self.source} to {name} keeps every prediction positive, so the "
+                f"mean ratio is used; measure both fast and slow configurations on {name}"
+            )
+        elif np.ptp(x) < (self._span[1] - self._span[0]) / 4:
+            found.append(
+                f"the configurations measured on {name} span under a quarter of the range on "
+                f"{self.source}, so the line is extrapolated; {_advice(5, name)}"
+            )
+        return found
+
+    def _noise(self, transfer: _Transfer) -> float:
+        """The mean relative distance from the line that the scatter of repeats would cause."""
+        data, variance = self._data, 0.0
+        for rows in (transfer.source_rows, transfer.target_rows):
+            relative = data.variance[rows] / data.count[rows] / data.mean[rows] ** 2
+            variance += np.nansum(relative) / max(np.count_nonzero(data.count[rows] > 1), 1)
+        return float(np.sqrt(2 / np.pi * variance))
+
+
+def _advice(count: int, machine: str) -> str:
+    return (
+        f"measure {count} more on {machine}, such as those from "
+        f"`harness suggest DATA --method cart --target {shlex.quote(machine)} -n {count}`"
+    )
