@@ -1,0 +1,13 @@
+#!/bin/sh
+# ssh runs this in place of a prompt. It hands the question to the controller; see askpass.py.
+[ "$SSH_ASKPASS_PROMPT" = none ] && exit 0
+exec "$HARNESS_ASKPASS_PYTHON" -I -S -c '
+import os, socket, sys
+link = socket.socket(socket.AF_UNIX)
+link.connect(os.environ["HARNESS_ASKPASS_SOCKET"])
+link.sendall(os.fsencode(sys.argv[1]))
+link.shutdown(socket.SHUT_WR)
+answer = link.makefile("rb").read()
+sys.stdout.buffer.write(answer)
+sys.exit(not answer)
+' "$1"

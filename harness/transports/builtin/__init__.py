@@ -1,0 +1,1 @@
+"""The default SSH transport, on paramiko. Nothing outside this folder imports paramiko."""
