@@ -88,7 +88,7 @@ class Connector:
         """Let go of every connection, also those that are still logging in."""
         with self._lock:
             self._closed = True
-            everything = [*self._started, *self._transports.values()]
+            everything: list[Pipes | _SshTransport] = [*self._started, *self._transports.values()]
         self._throttle.close()
         self._prompts.close()
         for each in everything:

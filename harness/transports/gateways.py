@@ -16,6 +16,7 @@ class Gateway(Protocol):
     def close(self) -> None: ...
 
 
+T = TypeVar("T")
 G = TypeVar("G", bound=Gateway)
 
 
@@ -33,7 +34,20 @@ class Gateways(Generic[G]):
         self._lock = threading.Lock()
         self._entries: dict[str, _Entry[G]] = {}
 
-    def get(self, host: Host) -> G:
+    def reach(self, host: Host, log_in: Callable[[G | None], T]) -> T:
+        """Call log_in with the host's gateway, and again if that had to be replaced meanwhile."""
+        if host.gateway is None:
+            return log_in(None)
+        gateway = self._get(host.gateway)
+        try:
+            return log_in(gateway)
+        except LinkError:
+            replacement = self._get(host.gateway)
+            if replacement is gateway:
+                raise
+        return log_in(replacement)
+
+    def _get(self, host: Host) -> G:
         """A live connection. All who wait for one attempt share its failure."""
         asked_at = time.monotonic()
         with self._lock:

@@ -10,8 +10,9 @@ import subprocess
 import threading
 import time
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from harness.errors import LinkError
 from harness.transports import base
@@ -22,6 +23,8 @@ from harness.transports.process import ProcessPipes
 from harness.transports.prompts import Dialogue, Prompts
 from harness.transports.ssh_config import Host
 from harness.transports.throttle import Throttle
+
+T = TypeVar("T")
 
 _SSH_FAILED = 255
 _LOG_BYTES = 256 * 1024
@@ -113,6 +116,12 @@ class _Master:
     def answers(self) -> bool:
         return self._pipes.is_running() if self._pipes else _is_master(self.socket)
 
+    def reason_for_refusing(self) -> str:
+        """Its log does not say which host a reason is for, so one counts only if it is alone."""
+        log = self._pipes.error_output() if self._pipes else ""
+        reasons = set(re.findall(r"open failed: .*", log))
+        return reasons.pop() if len(reasons) == 1 else ""
+
     def close(self) -> None:
         if self._pipes is not None:
             self._pipes.close()
@@ -139,9 +148,12 @@ class OpenSshTransport:
             pipes = _SshPipes(_command(host, options, None, command), os.environ)
             pipes.skip_login()
             return pipes
-        gateway = self._gateways.get(host.gateway) if host.gateway else None
-        ssh = _command(host, [*options, "-oControlPath=none"], gateway, command)
-        return self._throttle.run(host, lambda: self._log_in(host, ssh, is_gateway=False))
+
+        def log_in(gateway: _Master | None) -> _SshPipes:
+            ssh = _command(host, [*options, "-oControlPath=none"], gateway, command)
+            return self._log_in(host, ssh, gateway, is_gateway=False)
+
+        return self._reach(host, log_in)
 
     def close(self) -> None:
         with self._lock:
@@ -153,23 +165,29 @@ class OpenSshTransport:
     def _start_master(self, host: Host) -> _Master:
         if socket := _users_master(host):
             return _Master(socket, None)
-        gateway = self._gateways.get(host.gateway) if host.gateway else None
 
-        def log_in() -> _Master:
+        def log_in(gateway: _Master | None) -> _Master:
             socket = socket_folder() / "master"
             ssh = _command(host, ["-N", "-oControlMaster=yes", "-S", str(socket)], gateway)
             guarded = ["/bin/sh", "-c", _WHILE_WE_LIVE, str(socket.parent), *ssh]
             try:
-                return _Master(socket, self._log_in(host, guarded, is_gateway=True))
+                return _Master(socket, self._log_in(host, guarded, gateway, is_gateway=True))
             except BaseException:
                 shutil.rmtree(socket.parent, ignore_errors=True)
                 raise
 
-        master = self._throttle.run(host, log_in)
+        master = self._reach(host, log_in)
         self._keep(master)
         return master
 
-    def _log_in(self, host: Host, ssh: list[str], is_gateway: bool) -> _SshPipes:
+    def _reach(self, host: Host, log_in: Callable[[_Master | None], T]) -> T:
+        return self._gateways.reach(
+            host, lambda gateway: self._throttle.run(host, lambda: log_in(gateway))
+        )
+
+    def _log_in(
+        self, host: Host, ssh: list[str], gateway: _Master | None, is_gateway: bool
+    ) -> _SshPipes:
         with Dialogue(self._prompts, host, is_gateway) as dialogue, Askpass(dialogue) as askpass:
             pipes = _SshPipes(ssh, askpass.environment)
             askpass.on_no_answer = pipes.stop
@@ -177,7 +195,10 @@ class OpenSshTransport:
             if pipes.wait_for_login():
                 return pipes
             pipes.close()
-            error = diagnose(host, pipes.log.decode(errors="replace"), dialogue.unanswered)
+            log = pipes.log.decode(errors="replace")
+            if gateway and "Stdio forwarding request failed" in log:
+                log += gateway.reason_for_refusing()
+            error = diagnose(host, log, dialogue.unanswered)
             if host.proxy_command and isinstance(error, LinkError):
                 askpass.explain_proxy_failure(str(error))
             raise error

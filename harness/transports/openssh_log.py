@@ -26,6 +26,8 @@ def diagnose(host: Host, log: str, unanswered: bool) -> MachineError:
         )
     if host.gateway and "administratively prohibited" in said:
         return refusals.forwarding_refused(host)
+    if host.gateway and (reason := re.search(r"open failed: (.*\w)", said)):
+        return refusals.unreachable(host, reason[1])
     if "timed out" in said:
         return refusals.silent(host)
     if "Stdio forwarding request failed" in said:

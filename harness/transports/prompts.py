@@ -98,12 +98,12 @@ class Dialogue:
         answer = self._recall(subjects)
         if answer is None and self._take_turn():
             answer = self._recall(subjects)
-            if answer is None and subject not in self._prompts.given_up:
+            if answer is None and self._prompts.given_up.isdisjoint(subjects):
                 again = "That was refused. " if subject in self._given else ""
-                answer = self._ask(again + prompt) or None
-                if answer is None:
-                    self._prompts.given_up.add(subject)
-        if answer is None:
+                answer = self._ask(again + prompt)
+                if not answer:  # an empty line skips one machine; the end of input skips them all
+                    self._prompts.given_up.update(subjects if answer is None else [subject])
+        if not answer:
             self.unanswered = True
             return None
         with self._state:

@@ -5,9 +5,10 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import paramiko
-from paramiko.common import OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED
+from paramiko.common import MSG_CHANNEL_CLOSE, OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED
 from paramiko.ssh_exception import IncompatiblePeer
 
 from harness.errors import LinkError, MachineError
@@ -41,6 +42,28 @@ class _Transport(paramiko.Transport):
     def run(self) -> None:
         with contextlib.suppress(Exception):  # a thread's traceback would land on the display
             super().run()
+
+
+class _NothingAfterClose:
+    """Stands between a gateway's channel and its transport.
+
+    One thread's data can otherwise overtake another's closing of the channel, and sshd then ends
+    the whole connection, with every machine behind it.
+    """
+
+    def __init__(self, transport: paramiko.Transport) -> None:
+        self._transport: Any = transport
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def _send_user_message(self, message: paramiko.Message) -> None:
+        with self._lock:
+            if not self._closed:
+                self._closed = message.asbytes()[0] == MSG_CHANNEL_CLOSE
+                self._transport._send_user_message(message)
 
 
 class Connection:
@@ -92,6 +115,7 @@ class Connection:
             if "Timeout" in str(error):
                 raise refusals.silent(target) from error
             raise refusals.unreachable(target, "Connect failed") from error
+        channel.transport = _NothingAfterClose(self.transport)  # type: ignore[assignment]
         return Wire(channel)
 
     def answers(self) -> bool:

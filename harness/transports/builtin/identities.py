@@ -192,5 +192,6 @@ def _agent_keys(host: Host) -> Iterator[dict[bytes, AgentKey]]:
                 link.connect(path)
                 agent._connect(link)  # type: ignore[attr-defined]
         for key in agent.get_keys():
-            key.inner_key = None  # or paramiko would offer a certificate's bare key
+            # Otherwise paramiko would offer a certificate's bare key.
+            key.inner_key = None  # type: ignore[attr-defined]
         yield {key.blob: key for key in agent.get_keys()}

@@ -45,8 +45,11 @@ class ParamikoTransport:
                     f"paramiko has no {setting}, which the ssh configuration sets for {host}. "
                     "Give this machine `transport: openssh`."
                 )
-        gateway = self._gateways.get(host.gateway) if host.gateway else None
-        return self._throttle.run(host, lambda: self._log_in(host, gateway, is_gateway))
+
+        def through(gateway: Connection | None) -> Connection:
+            return self._throttle.run(host, lambda: self._log_in(host, gateway, is_gateway))
+
+        return self._gateways.reach(host, through)
 
     def _log_in(self, host: Host, gateway: Connection | None, is_gateway: bool) -> Connection:
         with Dialogue(self._prompts, host, is_gateway) as dialogue, contextlib.ExitStack() as stack:
