@@ -1,0 +1,122 @@
+"""Analyses the files of programs in parallel, into one table and an account of its gaps."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from joblib import Parallel, cpu_count, delayed
+
+from harness.source.calls import Symbol, call_edges, call_frequencies, symbol_of
+from harness.source.counts import source_metrics
+from harness.source.gcc import Gcc
+from harness.source.joining import Analysis, Found, analyse
+from harness.source.units import HEADERS, Program
+from models.platform import metrics
+
+Row = dict[str, str | float]
+
+LABELS = ("program", "group", "file", "function", "line", "expanded")
+COLUMNS = (*LABELS, *metrics.ALL, metrics.CALL_FREQUENCY)
+
+_NOT_COMPILED = "not compiled: an inactive #if branch, or an unused template or header"
+_FILES_PER_WORKER = 4
+
+
+@dataclass
+class Gap:
+    """Functions that have no graph metrics, for one reason."""
+
+    functions: int = 0
+    files: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Survey:
+    rows: list[Row] = field(default_factory=list)
+    files: int = 0
+    failed_files: int = 0
+    gaps: defaultdict[str, Gap] = field(default_factory=lambda: defaultdict(Gap))
+    lost: set[str] = field(default_factory=set)
+    """Functions that gcc compiled, but that were not found in the text."""
+
+
+def survey(
+    programs: Sequence[Program],
+    gcc: Gcc | None,
+    jobs: int | None = None,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> Survey:
+    tasks = [(unit, program.root) for program in programs for unit in program.units]
+    workers = min(jobs or cpu_count(), 1 + len(tasks) // _FILES_PER_WORKER)
+
+    def analyses() -> Iterator[Analysis]:
+        run = Parallel(workers, return_as="generator")
+        for done, analysis in enumerate(run(delayed(analyse)(*task, gcc) for task in tasks), 1):
+            report(done, len(tasks))
+            yield analysis
+
+    result = Survey(files=len(tasks))
+    stream = analyses()
+    for program in programs:
+        _add(result, program, list(islice(stream, len(program.units))), gcc is not None)
+    next(stream, None)
+    return result
+
+
+def _add(result: Survey, program: Program, analyses: list[Analysis], with_gcc: bool) -> None:
+    def named(file: Path | str) -> str:
+        return os.path.relpath(file, program.root) if os.path.isabs(file) else str(file)
+
+    listed = {str(unit.path) for unit in program.units}
+    errors = {str(analysis.unit.path): analysis.error for analysis in analyses if analysis.error}
+    result.failed_files += len(errors)
+    for file, error in errors.items():
+        result.gaps[error].files.add(named(file))
+    for analysis in analyses:
+        result.lost |= {f"{named(lost.file)}:{lost.line}: {lost.name}" for lost in analysis.lost}
+
+    functions = _merge(analyses)
+    # An inline function of a header that was merely included counts only if something calls it.
+    entries = [
+        symbol
+        for found, symbols in functions
+        if found.file in listed
+        or not found.function.inline
+        or Path(found.file).suffix not in HEADERS
+        for symbol in symbols
+    ]
+    calls = call_frequencies(call_edges([analysis.graphs for analysis in analyses]), entries)
+    for found, symbols in functions:
+        if symbols and not any(symbol in calls for symbol in symbols):
+            continue
+        function = found.function
+        labels = (program.name, program.group, named(found.file), function.name, function.line)
+        row: Row = dict(zip(LABELS, (*labels, int(found.expanded)), strict=True))
+        row |= source_metrics(function.body, function.parameters, function.inline)
+        if found.graphs:
+            # Of a template's instances, the largest; of a destructor's, not the one that deletes.
+            graph = max(found.graphs, key=lambda g: ("D0Ev" not in g.symbol, g.metrics["nodes"]))
+            row |= graph.metrics
+            row[metrics.CALL_FREQUENCY] = sum(calls.get(symbol, 0.0) for symbol in set(symbols))
+        elif with_gcc:
+            gap = result.gaps[errors.get(found.file, _NOT_COMPILED)]
+            gap.functions += 1
+            gap.files.add(named(found.file))
+        result.rows.append(row)
+
+
+def _merge(analyses: list[Analysis]) -> list[tuple[Found, list[Symbol]]]:
+    """Each function once, however many files include it, with all of its symbols."""
+    merged: dict[tuple[str, int, int, str], tuple[Found, list[Symbol]]] = {}
+    for number, analysis in enumerate(analyses):
+        for found in analysis.found:
+            function = found.function
+            # A macro can write several functions at one place.
+            key = (found.file, function.line, function.column, function.name * found.expanded)
+            first, symbols = merged.get(key, (found, []))
+            symbols += [symbol_of(number, graph) for graph in found.graphs]
+            merged[key] = (first if first.graphs else found, symbols)
+    return [merged[key] for key in sorted(merged)]

@@ -1,0 +1,1 @@
+"""Chooses a program's fastest platform from the metrics of its functions."""
