@@ -8,7 +8,7 @@ import pytest
 from harness.transports import Address
 from harness.transports.prompts import Dialogue, Prompts
 from harness.transports.ssh_config import SshConfig
-from tests.support.programs import require
+from tests.support.programs import require, unavailable
 from tests.support.sshd import USER, can_set_password, make_key, public_key
 
 PASSWORD = "correct hörse $HOME 'staple'"
@@ -38,7 +38,7 @@ def server_for(lab, key):
 
 def password_server(lab, name="a", method="password", password=PASSWORD):
     if not can_set_password():
-        pytest.skip("a private password file needs root and a mount namespace")
+        unavailable("a private password file needs root and a mount namespace")
     return lab.server(name, METHODS[method], password=password)
 
 

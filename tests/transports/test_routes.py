@@ -186,6 +186,16 @@ def test_a_lost_or_silent_gateway_is_replaced_once(lab, fault, impatient):
     assert gateway.logins() == 2
 
 
+def test_a_gateway_that_is_only_quiet_is_kept(lab, impatient):
+    gateway = lab.server("gateway")
+    lab.configure(a=lab.server(), gateway=gateway)
+    pipes = lab.connect().start(jump="gateway")
+    time.sleep(0.4)
+    assert lab.run(jump="gateway")
+    assert echoes(pipes)
+    assert gateway.logins() == 1
+
+
 def test_closing_ends_a_login_that_hangs(lab):
     relay = lab.enter(Relay(lab.server()))
     lab.configure("ConnectTimeout 1000", a=relay)
