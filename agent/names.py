@@ -1,10 +1,26 @@
 """Names that the controller and the agent must agree on."""
 
+from typing import Any, Dict
+
+Record = Dict[str, Any]
+"""A JSON object: a request, a reply, a part of a plan, or a line of a journal."""
+
 PYTHON_MARK = "\0"
 """Stands for the agent's interpreter in a word of a command. No level can hold it."""
 
 PYTHON_VARIABLE = "HARNESS_PYTHON"
 """Holds the agent's interpreter for shell commands."""
 
-HARDWARE = ("cpu_model", "arch", "cpus", "ram_gib")
-"""The specs that tell one kind of machine from another."""
+LOCALE_VARIABLE = "HARNESS_LC_ALL"
+"""Holds the login's LC_ALL, while the agent itself runs in a UTF-8 locale."""
+
+ENV_VARIABLE = "HARNESS_ENV"
+"""Carries the users' `env` to the runner, so that no file holds a secret among them."""
+
+
+class AgentError(Exception):
+    """Something that the user must mend on the machine."""
+
+
+class Wiped(Exception):
+    """The agent's files were removed under it. A new start mends that."""

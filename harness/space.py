@@ -1,4 +1,4 @@
-"""The valid configurations of a benchmark: counted, listed and sampled without building them all."""
+"""The valid configurations of a benchmark, counted and sampled without listing them."""
 
 import heapq
 import itertools

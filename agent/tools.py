@@ -1,0 +1,96 @@
+"""A benchmark's environment, and whether the machine has the programs that it needs."""
+
+import os
+import shutil
+import subprocess
+import sys
+from typing import Dict, List, Optional
+
+from agent.layout import remove_tree
+from agent.names import ENV_VARIABLE, LOCALE_VARIABLE, PYTHON_MARK, PYTHON_VARIABLE, Record, Wiped
+from agent.output import Capture
+from agent.processes import kill
+
+_VERSION_TIMEOUT_S = 60
+
+
+def environment(*layers: Dict[str, str]) -> Dict[str, str]:
+    """The login's environment as it was before the agent started, with the layers on top."""
+    env = dict(os.environ)
+    env.pop(ENV_VARIABLE, None)
+    if LOCALE_VARIABLE in env:
+        env["LC_ALL"] = env.pop(LOCALE_VARIABLE)
+        if not env["LC_ALL"]:
+            del env["LC_ALL"]
+    env[PYTHON_VARIABLE] = sys.executable
+    for layer in layers:
+        env.update({name: with_python(value) for name, value in layer.items()})
+    return env
+
+
+def with_python(word: str) -> str:
+    return word.replace(PYTHON_MARK, sys.executable)
+
+
+def place_files(files: List[Record], root: str, folder: str, as_links: bool = False) -> None:
+    for file in files:
+        source = os.path.join(root, "cache", file["sha256"])
+        target = os.path.join(folder, file["name"])
+        if not os.path.exists(source):
+            raise Wiped
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if as_links:
+            os.symlink(source, target)
+        else:
+            shutil.copyfile(source, target)
+            os.chmod(target, 0o755 if file["executable"] else 0o644)
+    for file in files:
+        short = os.path.join(folder, os.path.basename(file["name"]))
+        if file["by_base_name"] and not os.path.lexists(short):
+            os.symlink(file["name"], short)
+
+
+def inspect(tools: Record, env: Dict[str, str], root: str) -> Record:
+    """`missing` programs and the `version`, as seen from a folder with the benchmark's files."""
+    folder = os.path.join(root, "inspect-" + os.urandom(6).hex())
+    os.mkdir(folder)
+    try:
+        place_files(tools["files"], root, folder, as_links=True)
+        missing = [
+            name
+            for name in map(with_python, tools["requires"])
+            if not shutil.which(
+                os.path.join(folder, name) if "/" in name else name, path=env.get("PATH")
+            )
+        ]
+        version = None if missing else read_version(tools["version"], env, folder)
+        return {"missing": missing, "version": version}
+    finally:
+        remove_tree(folder)
+
+
+def read_version(script: Optional[str], env: Dict[str, str], folder: str) -> Optional[str]:
+    """None if there is no such program. Other failures count: many programs print and fail."""
+    if not script:
+        return None
+    output = Capture(folder)
+    try:
+        child = subprocess.Popen(
+            ["/bin/sh", "-c", script],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output.descriptor,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            code = child.wait(_VERSION_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            code = 127
+        kill(-child.pid)
+        child.wait()
+        text = os.pread(output.descriptor, 4096, 0).decode(errors="replace")
+        return None if code in (126, 127) else text.strip().replace(folder, ".")
+    finally:
+        output.close()
