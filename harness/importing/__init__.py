@@ -1,0 +1,1 @@
+"""Takes a file of measurements into a store: layout, staging, overlap, checks, merge."""
