@@ -1,0 +1,51 @@
+"""Gathers the metrics and run times that `platform evaluate` and `train` learn from."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from harness.cli.output import warn
+from harness.cli.platform_sources import Reader
+from harness.errors import InputError
+from harness.platforms import lab
+from harness.platforms.listings import read_metrics, read_runtimes
+from models.platform.dataset import Dataset, join, mean_times
+
+_NAMES_SHOWN = 5
+
+
+def load_dataset(
+    data: Path | None,
+    metrics: Path | None,
+    runtimes: Path | None,
+    platforms: str | None,
+    reader: Reader,
+) -> Dataset:
+    timed = data or runtimes
+    if timed is None or (data and runtimes):
+        raise InputError("give the run times once: a store, or --runtimes FILE")
+    chosen = [name.strip() for name in platforms.split(",") if name.strip()] if platforms else None
+    if lab.is_store(timed):
+        benchmarks = lab.read_benchmarks(timed, with_source=metrics is None)
+        times = lab.runtimes(benchmarks, chosen)
+        if failed := sum(results.left_out for results in benchmarks):
+            warn(f"left out {failed:,} trials that failed or timed out")
+    elif metrics is None:
+        raise InputError(f"{timed} is not a store, so it names no source; add --metrics FILE")
+    else:
+        times = read_runtimes(timed)
+    # A mistyped platform should not cost a compilation.
+    mean_times(times, chosen)
+    if metrics:
+        table = read_metrics(metrics)
+    else:
+        programs = [
+            reader.program(listed.name, listed.paths, group=listed.group)
+            for listed in lab.sources(benchmarks)
+        ]
+        table = pd.DataFrame(reader.read(programs).rows)
+    dataset = join(table, times, chosen)
+    for reason, names in dataset.left_out.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        warn(f"left out, with {reason}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+    return dataset
