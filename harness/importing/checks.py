@@ -1,5 +1,6 @@
 """Keeps an import from mixing what must stay apart: options, workloads and hardware."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -18,6 +19,14 @@ def spelled_as(names: Iterable[str], known: Iterable[str]) -> list[str]:
     names, known = list(names), list(known)
     spelling = {name.casefold(): name for name in known if name not in names}
     return [name if name in known else spelling.get(name.casefold(), name) for name in names]
+
+
+def lookalikes(names: Iterable[str]) -> list[str]:
+    """The first names that differ only in letter case, encoding or a spreadsheet's ".0"."""
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(names):
+        spellings[unicodedata.normalize("NFKC", name).casefold().removesuffix(".0")].append(name)
+    return next((found for found in spellings.values() if len(found) > 1), [])
 
 
 def check_columns(definition: Definition, options: Sequence[str], metrics: Sequence[str]) -> None:

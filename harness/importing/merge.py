@@ -23,6 +23,7 @@ from harness.store.view import View
 
 _SUPERSEDED = "superseded"
 """A fingerprint and a digest that nothing current ever has."""
+_MOST_LEVELS = 100
 
 
 class Merge:
@@ -186,6 +187,13 @@ class Merge:
                 f"the trials that were already stored do not gain {', '.join(late)}; "
                 "for that, import the file into a new store or under another name"
             )
+        machines = [each.machine for each in (*self._view.contexts.values(), *self._part.groups)]
+        if current and (alike := checks.lookalikes(machines)):
+            yield (
+                f"{' and '.join(alike)} count as different machines; "
+                "if they are one, import into a new store with --rename OLD=NEW"
+            )
+        doubtful, most_levels = [], min(max(20, self._part.count * 0.9), _MOST_LEVELS)
         for name, known in self._definition.options.items():
             levels = {self._levels[each][name] for each in current}
             if self._definition.space and (unknown := sorted(levels.difference(known))):
@@ -193,11 +201,16 @@ class Merge:
                     f"{name} has levels outside the benchmark's space: {', '.join(unknown[:5])}; "
                     f"its own are {', '.join(known[:10])}"
                 )
-            elif len(levels) > max(20, self._part.count * 0.9) and len(self._part.groups) > 1:
-                yield (
-                    f"{name} is taken as an option, but has another level in nearly every row; "
-                    "if it is none, use --options or --metrics, and import under another name"
-                )
+            elif len(levels) > most_levels and len(self._part.groups) > 1:
+                doubtful.append(name)
+            elif levels - set(known) and (alike := checks.lookalikes([*known, *sorted(levels)])):
+                yield f"{' and '.join(alike)} count as different levels of {name}, as typed"
+        if doubtful:
+            yield (
+                "taken as options, but with more levels than an option usually has: "
+                f"{', '.join(doubtful)}. If they are none, name the right columns with --options "
+                "or --metrics, and import under another name"
+            )
 
 
 def _former_options(part: Part, columns: list[str]) -> set[str]:

@@ -93,9 +93,12 @@ class Part:
         machine = self._request.machine or cells[fields["machine"]]
         if not machine.strip():
             raise self._table.error(line, "the machine is empty; fill it in, or remove the row")
-        levels = [cells[column] for column in self.layout.options.values()]
-        if machine.lower().rstrip(":") in _SUMMARY_ROWS and levels and not any(levels):
-            raise self._table.error(line, f"'{machine}' is a summary, not a trial; remove the row")
+        is_vouched = (
+            self._table.verbatim or self._request.machine or machine in self._request.renames
+        )
+        if machine.lower().rstrip(":") in _SUMMARY_ROWS and not is_vouched:
+            fix = f"remove the row, or, if it is a machine, pass --rename '{machine}={machine}'"
+            raise self._table.error(line, f"'{machine}' looks like a summary, not a trial; {fix}")
         return Group(
             machine=self._request.renames.get(machine, machine),
             specs=self._reader.machine_specs(cells, line),

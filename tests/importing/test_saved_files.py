@@ -51,7 +51,7 @@ def test_a_saved_copy_gives_the_same_trials_and_adds_nothing_to_them(take, store
         (CLEAN + "c,1\n", "line 5: has 2 cells"),
         (CLEAN + 'c,"1,2\nd,1,2\n', "line 5.*quotes"),
         (CLEAN + ",1,2\n", "line 5: the machine is empty"),
-        (CLEAN + "Total,,1237\n", "line 5.*summary"),
+        (CLEAN + "Total,1,1237\n", "line 5.*summary"),
         ('title\nmachine,x,time_s\na,"1\n2",1\na,1,x\n', "line 5"),
         ('machine,time_s\na,"1,234"\n', "could mean 1.234 or 1234"),
         ("machine;time_s\na;1.234\n", "could mean 1.234 or 1234"),
@@ -96,3 +96,15 @@ def test_flags_settle_what_the_file_leaves_open(take, store):
     )
     row = harness.load(store).trials.iloc[0]
     assert list(row[["threads", "time_s", "größe", "ram_bytes"]]) == ["2", 1.5, 7, 2**21]
+
+
+def test_a_column_of_job_numbers_that_is_taken_as_an_option_gets_a_warning(take):
+    text = "machine,job,x,time_s\n" + "".join(f"{'ab'[n % 2]},{n // 4},1,2\n" for n in range(500))
+    assert "usually has: job." in take(text).warnings[0]
+    assert not take(text, benchmark="named", options=["x"]).warnings
+
+
+def test_names_that_differ_only_in_spelling_stay_apart_with_a_warning(take):
+    outcome = take("machine,x,time_s\nlab,1,1\nLab,1.0,2\nSum,2,1\n", renames={"Sum": "Sum"})
+    assert outcome.machines == ["lab", "Lab", "Sum"]
+    assert [each.split(" count")[0] for each in outcome.warnings] == ["lab and Lab", "1 and 1.0"]
