@@ -5,15 +5,21 @@ import zlib
 import numpy as np
 import pandas as pd
 
+from models.errors import ModelError
+from models.joint import account
 from models.joint.algebra import one_thread
+from models.joint.effects import Effects
 from models.joint.kernel import locate
 from models.joint.lab import Lab
 from models.joint.learning import learn
 from models.joint.sample import Sample
 from models.joint.selection import most_informative
 from models.joint.target import Target
-from models.levels import Codes, as_text
+from models.levels import Codes, Floats, as_text
 from models.measurements import Measurements
+
+_SURVEYED = 1000
+_DRAWS = 200
 
 
 class JointModel:
@@ -49,13 +55,43 @@ class JointModel:
         )
 
     def error(self, machine: object) -> float:
-        return float("nan")
+        code = self.data.machine_code(machine)
+        if len(self.data.rows(code)) < 3:
+            return float("nan")
+        free = self.data.unmeasured(code)
+        codes = self.data.space[free] if len(free) else self.data.codes[self.data.rows(code)]
+        target = self.target(code)
+        with one_thread():
+            variance = target.predict(self._survey(codes).astype(float))[1]
+        return float(np.mean(np.sqrt(2 / np.pi * (variance + target.noise))))
 
     def warnings(self, machine: object) -> list[str]:
-        return []
+        return account.warnings(self.data, self.data.machine_code(machine), self.error(machine))
 
     def explain(self, machine: object) -> str:
-        return ""
+        return account.explanation(
+            self.data, self.data.machine_code(machine), self.effects(machine)
+        )
+
+    def covariance(self, configurations: pd.DataFrame, machine: object) -> Floats:
+        """How the errors of a short list of predictions go together, in logarithms."""
+        target = self.target(self.data.machine_code(machine))
+        places = locate(self.data, configurations)
+        with one_thread():
+            return target.covariance(places, places) + target.noise * np.eye(len(places))
+
+    def effects(self, machine: object) -> Effects:
+        target = self.target(self.data.machine_code(machine))
+        if not len(self.data.space):
+            raise ModelError("the space is empty, so no option has an effect in it")
+        codes = self._survey(self.data.space)
+        places = codes.astype(float)
+        with one_thread():
+            mean = target.predict(places)[0][:, None]
+            variances, axes = np.linalg.eigh(target.covariance(places, places))
+            normal = np.random.default_rng(self.seed).standard_normal((len(codes), _DRAWS))
+            draws = mean + (axes * np.sqrt(np.maximum(variances, 0))) @ normal
+            return Effects(self.data.options, codes, np.hstack([mean, draws]))
 
     def suggest(self, machine: object, count: int) -> Codes:
         """Positions in the space of the configurations to measure next."""
@@ -66,3 +102,7 @@ class JointModel:
         with one_thread():
             places = self.data.space[free].astype(float)
             return free[most_informative(self.target(code), places, count, rng)]
+
+    def _survey(self, codes: Codes) -> Codes:
+        """A sample that is large enough for any average over these configurations."""
+        return codes[np.sort(np.random.default_rng(self.seed).permutation(len(codes))[:_SURVEYED])]
