@@ -187,7 +187,8 @@ class Merge:
                 f"the trials that were already stored do not gain {', '.join(late)}; "
                 "for that, import the file into a new store or under another name"
             )
-        machines = [each.machine for each in (*self._view.contexts.values(), *self._part.groups)]
+        machines = [context.machine for context in self._view.contexts.values()]
+        machines += [group.machine for group in self._part.groups]
         if current and (alike := checks.lookalikes(machines)):
             yield (
                 f"{' and '.join(alike)} count as different machines; "
