@@ -14,3 +14,13 @@ def protect(text: str) -> str:
 def unprotect(text: str) -> str:
     """The reverse of `protect`."""
     return text[1:] if text.startswith("'") and protect(text[1:]) == text else text
+
+
+def csv_cell(value: object) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else repr(value)
+    text = protect(value)
+    # Spreadsheets of many locales split at semicolons, which would set a formula free.
+    if '"' in text or "," in text or ";" in text or not text.isprintable():
+        return '"' + text.replace('"', '""') + '"'
+    return text

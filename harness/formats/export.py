@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from harness.errors import InputError
-from harness.formats.cells import protect
+from harness.formats.cells import csv_cell
 from harness.store.table import Columns, Table, column_names
 
 
@@ -40,20 +40,10 @@ def _encoded(column: Sequence[Any], encode: Callable[[Any], str]) -> Iterable[st
     return map({value: encode(value) for value in set(column)}.__getitem__, column)
 
 
-def _csv_cell(value: Any) -> str:
-    if not isinstance(value, str):
-        return "" if value is None else repr(value)
-    text = protect(value)
-    # Spreadsheets of many locales split at semicolons, which would set a formula free.
-    if '"' in text or "," in text or ";" in text or not text.isprintable():
-        return '"' + text.replace('"', '""') + '"'
-    return text
-
-
 def write_csv(export: Export, file: IO[bytes]) -> None:
-    file.write((",".join(map(_csv_cell, export.names)) + "\n").encode())
+    file.write((",".join(map(csv_cell, export.names)) + "\n").encode())
     for columns in export:
-        cells = [_encoded(column, _csv_cell) for column in columns.values()]
+        cells = [_encoded(column, csv_cell) for column in columns.values()]
         file.write(("\n".join(map(",".join, zip(*cells, strict=True))) + "\n").encode())
 
 
