@@ -117,6 +117,14 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
     )
 
 
+def measured(
+    table: pd.DataFrame, configurations: pd.DataFrame, machine: object, metric: str
+) -> Floats:
+    """The mean of each configuration on a machine, or NaN."""
+    data = clean(table, configurations, metric)
+    return data.lookup(data.space, data.machines.code(machine))
+
+
 def row_ids(codes: Codes) -> Codes:
     """A number for each row, equal for equal rows and in their sorted order."""
     ids = np.zeros(len(codes), dtype=np.intp)

@@ -31,8 +31,12 @@ def print_text(text: str = "") -> None:
 
 
 def print_json(value: Any) -> None:
-    """Print strict JSON: NaN becomes null, and numpy's scalars become plain ones."""
-    print(json.dumps(_plain(value), indent=2, allow_nan=False))
+    print(json_text(value))
+
+
+def json_text(value: Any) -> str:
+    """Strict JSON: NaN becomes null, and numpy's scalars become plain ones."""
+    return json.dumps(_plain(value), indent=2, allow_nan=False)
 
 
 def _plain(value: Any) -> Any:

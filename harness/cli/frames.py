@@ -1,0 +1,70 @@
+"""Prints or saves a DataFrame of results."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from harness.cli.files import replacing
+from harness.cli.output import json_text, print_json, print_table, say
+from harness.errors import InputError
+from harness.formats.cells import csv_cell
+
+
+def emit(
+    frame: pd.DataFrame,
+    what: str,
+    output: Path | None,
+    as_json: bool,
+    formats: Mapping[str, str] | None = None,
+) -> None:
+    """Write the rows to `output` (CSV on standard output for `-`), or else print them."""
+    if output is None:
+        print_json(_records(frame)) if as_json else print_frame(frame, formats or {})
+    elif is_stdout(output):
+        sys.stdout.buffer.write(_json(frame) if as_json else _csv(frame))
+        sys.stdout.buffer.flush()
+    else:
+        ending = output.suffix.lower()
+        if ending in (".tsv", ".jsonl", ".parquet", ".xlsx"):
+            raise InputError(f"{output}: {what} are written as .csv or .json; name such a file")
+        with replacing(output) as file:
+            is_json = ending == ".json" or (as_json and ending != ".csv")
+            file.write(_json(frame) if is_json else _csv(frame))
+        if as_json:
+            print_json(_records(frame))
+        say(f"wrote {len(frame):,} {what} to {output}")
+
+
+def is_stdout(output: Path | None) -> bool:
+    return str(output) == "-"
+
+
+def print_frame(frame: pd.DataFrame, formats: Mapping[str, str], title: str = "") -> None:
+    """`formats` has a format specification for some columns; other numbers get four digits."""
+    rows = [
+        [_cell(value, formats.get(name)) for name, value in row.items()] for row in _records(frame)
+    ]
+    print_table(list(frame.columns), rows, title)
+
+
+def _cell(value: object, specification: str | None) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    return format(value, specification or (".0f" if abs(value) >= 1000 else "#.4g"))
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, object]]:
+    names, cells = list(frame.columns), frame.astype(object).where(frame.notna(), None)
+    return [dict(zip(names, row, strict=True)) for row in cells.to_numpy().tolist()]
+
+
+def _json(frame: pd.DataFrame) -> bytes:
+    return (json_text(_records(frame)) + "\n").encode()
+
+
+def _csv(frame: pd.DataFrame) -> bytes:
+    rows = [list(frame.columns), *(list(row.values()) for row in _records(frame))]
+    # A lone empty level would make a blank line, which readers skip.
+    return "".join((",".join(map(csv_cell, row)) or '""') + "\n" for row in rows).encode()
