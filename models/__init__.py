@@ -6,15 +6,37 @@ from typing import TYPE_CHECKING, Any
 from models.errors import ModelError
 
 if TYPE_CHECKING:
+    from models.evaluation.grid import evaluate
+    from models.evaluation.similarity import distributions, option_usage, rank_correlations
+    from models.evaluation.transfer import average_learning_curves, learning_curves, transfer_fits
     from models.methods import Model, fit, suggest
 
 _HOMES = {
     "Model": "methods",
     "fit": "methods",
     "suggest": "methods",
+    "evaluate": "evaluation.grid",
+    "distributions": "evaluation.similarity",
+    "option_usage": "evaluation.similarity",
+    "rank_correlations": "evaluation.similarity",
+    "average_learning_curves": "evaluation.transfer",
+    "learning_curves": "evaluation.transfer",
+    "transfer_fits": "evaluation.transfer",
 }
 
-__all__ = ["Model", "ModelError", "fit", "suggest"]
+__all__ = [
+    "Model",
+    "ModelError",
+    "average_learning_curves",
+    "distributions",
+    "evaluate",
+    "fit",
+    "learning_curves",
+    "option_usage",
+    "rank_correlations",
+    "suggest",
+    "transfer_fits",
+]
 
 
 def __getattr__(name: str) -> Any:

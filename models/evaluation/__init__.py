@@ -1,0 +1,1 @@
+"""How well a method predicts measured data, and the paper's analyses of why."""

@@ -1,0 +1,86 @@
+"""Machines side by side: which pairs to look at, and the configurations that they share."""
+
+import math
+import re
+from collections.abc import Iterable
+from itertools import permutations
+
+import numpy as np
+
+from models.designs import feature_count
+from models.errors import ModelError
+from models.levels import UNKNOWN, Codes, Floats, as_text
+from models.measurements import Measurements, row_ids
+
+Pairs = Iterable[tuple[object, object]]
+Size = int | str
+
+ALL = "all"
+_SIZE = re.compile(r"(\d{1,9})|(\d{1,9}(?:\.\d+)?)? ?N", re.ASCII | re.IGNORECASE)
+
+
+class Panel:
+    """Measurements, with one number for a configuration on whatever machine."""
+
+    def __init__(self, data: Measurements) -> None:
+        if not len(data.mean):
+            raise ModelError(f"there is no successful measurement of {data.metric} to evaluate")
+        self.data = data
+        self.names = data.machines.texts
+        self.configuration: Codes = np.unique(row_ids(data.codes), return_inverse=True)[1]
+        self.size = int(self.configuration.max()) + 1
+        self._starts = np.searchsorted(data.machine, np.arange(len(self.names) + 1))
+
+    def rows(self, machine: int) -> Codes:
+        return np.arange(self._starts[machine], self._starts[machine + 1])
+
+    def on(self, machine: int, rows: Codes) -> Codes:
+        """The machine's rows for the same configurations; UNKNOWN where it has none."""
+        start, stop = self._starts[machine : machine + 2]
+        wanted = self.configuration[rows]
+        found = np.searchsorted(self.configuration[start : stop - 1], wanted) + start
+        return np.where(self.configuration[found] == wanted, found, UNKNOWN)
+
+    def shared(self, source: int, target: int) -> tuple[Floats, Floats]:
+        """Both machines' values for the configurations that both have, in the source's order."""
+        ours = self.rows(source)
+        theirs = self.on(target, ours)
+        x, y = self.data.mean[ours[theirs != UNKNOWN]], self.data.mean[theirs[theirs != UNKNOWN]]
+        order = np.argsort(x, kind="stable")
+        return x[order], y[order]
+
+    def machines(self, names: Iterable[object] | None) -> list[int]:
+        if names is None:
+            return list(range(len(self.names)))
+        return list(dict.fromkeys(map(self.data.machine_code, as_list(names))))
+
+    def pairs(self, names: Pairs | None) -> list[tuple[int, int]]:
+        """The named pairs, or every ordered pair of different machines."""
+        if names is None:
+            return list(permutations(range(len(self.names)), 2))
+        pairs = list(names)
+        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+            raise ModelError("pairs must be a list of (source, target)")
+        code = self.data.machine_code
+        return list(dict.fromkeys((code(source), code(target)) for source, target in pairs))
+
+    def count(self, size: Size) -> int | None:
+        """The number of configurations that 30 or 3N stands for; None for `all`."""
+        text = as_text(size).strip()
+        if text.lower() == ALL:
+            return None
+        found = _SIZE.fullmatch(text)
+        if not found or float(found[1] or found[2] or 1) == 0:
+            raise ModelError(
+                f"{text!r} is not a sample size; give a number such as 30, a multiple of the "
+                f"number of features such as 3N, or {ALL}"
+            )
+        features = feature_count(map(len, self.data.options))
+        return int(found[1]) if found[1] else max(1, math.ceil(float(found[2] or 1) * features))
+
+
+def as_list(values: object) -> list[object]:
+    """Let one value stand for a list of one."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
