@@ -7,11 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
-
 from harness.cli.files import replacing
 from harness.cli.output import print_json, progress, say, warn
 from harness.errors import InputError
+from harness.platforms.listings import read_sources
 from harness.platforms.metrics_file import metrics_bytes
 from harness.source import units
 from harness.source.flags import allowed
@@ -20,6 +19,7 @@ from harness.source.survey import COLUMNS, Gap, Survey, survey
 from harness.source.units import Program
 
 _REASONS_SHOWN = 8
+_NAMES_SHOWN = 5
 
 
 class Reader:
@@ -35,7 +35,7 @@ class Reader:
         self._database_path = database
         self._database = units.read_database(database) if database else None
         self._gcc = gcc
-        self.jobs: int = jobs or cpu_count()
+        self._jobs = jobs
 
     def program(
         self, name: str, paths: Sequence[Path], root: Path | None = None, group: str = ""
@@ -50,8 +50,6 @@ class Reader:
         if listing:
             if paths or name:
                 raise InputError("--sources names the programs; give no paths or --program with it")
-            from harness.platforms.listings import read_sources
-
             root = root or listing.parent
             return [
                 self.program(listed.name, listed.paths, root, listed.group)
@@ -80,12 +78,12 @@ class Reader:
             except CompileError as error:
                 warn(f"{error}: source metrics only, no graph metrics; --gcc names another gcc")
         with progress("reading files") as report:
-            result = survey(programs, gcc, self.jobs, report)
+            result = survey(programs, gcc, self._jobs, report)
         _say_coverage(result)
         if not result.rows:
             raise InputError("no function definitions were found in these files")
-        if empty := sorted({p.name for p in programs} - {row["program"] for row in result.rows}):
-            warn(f"no functions in {', '.join(empty)}")
+        if empty := {p.name for p in programs} - {row["program"] for row in result.rows}:
+            warn(f"no functions in {first_few(empty)}")
         return result
 
 
@@ -107,6 +105,7 @@ def _coverage(result: Survey) -> dict[str, Any]:
         "with_graph_metrics": sum("nodes" in row for row in result.rows),
         "expanded": sum(row["expanded"] == 1 for row in result.rows),
         "not_found": sorted(result.lost),
+        "guessed_include_folders": sorted(result.guessed_folders),
         "gaps": [
             {"reason": reason, "functions": gap.functions, "files": sorted(gap.files)}
             for reason, gap in _gaps(result)
@@ -116,6 +115,12 @@ def _coverage(result: Survey) -> dict[str, Any]:
 
 def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Iterable[str]) -> str:
+    listed = sorted(names)
+    more = f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
+    return ", ".join(listed[:_NAMES_SHOWN]) + more
 
 
 def _say_coverage(result: Survey) -> None:
@@ -134,6 +139,8 @@ def _say_coverage(result: Survey) -> None:
         say(f"  {_counted(gap.functions, 'function')} in {min(gap.files)}{more}: {reason}")
     if len(gaps) > _REASONS_SHOWN:
         say(f"  and {len(gaps) - _REASONS_SHOWN} more, which `platform metrics --json` lists")
+    if result.guessed_folders:
+        say(f"headers that no flag led to were taken from {first_few(result.guessed_folders)}")
     if result.failed_files:
         say(
             f"{_counted(result.failed_files, 'file')} did not compile; "

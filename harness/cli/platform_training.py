@@ -5,13 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from harness.cli.output import warn
-from harness.cli.platform_sources import Reader
+from harness.cli.platform_sources import Reader, first_few
 from harness.errors import InputError
 from harness.platforms import lab
-from harness.platforms.listings import read_metrics, read_runtimes
+from harness.platforms.tables import read_metrics, read_runtimes
 from models.platform.dataset import Dataset, join, mean_times
-
-_NAMES_SHOWN = 5
 
 
 def load_dataset(
@@ -26,7 +24,7 @@ def load_dataset(
         raise InputError("give the run times once: a store, or --runtimes FILE")
     chosen = [name.strip() for name in platforms.split(",") if name.strip()] if platforms else None
     if lab.is_store(timed):
-        benchmarks = lab.read_benchmarks(timed, with_source=metrics is None)
+        benchmarks = lab.read_benchmarks(timed)
         times = lab.runtimes(benchmarks, chosen)
         if failed := sum(results.left_out for results in benchmarks):
             warn(f"left out {failed:,} trials that failed or timed out")
@@ -39,13 +37,17 @@ def load_dataset(
     if metrics:
         table = read_metrics(metrics)
     else:
+        if edited := lab.edited_since(benchmarks):
+            warn(
+                f"the source of {first_few(edited)} was saved after its last trial; "
+                "if it changed, run the inventory again"
+            )
         programs = [
             reader.program(listed.name, listed.paths, group=listed.group)
-            for listed in lab.sources(benchmarks)
+            for listed in lab.sources(benchmarks, timed)
         ]
         table = pd.DataFrame(reader.read(programs).rows)
     dataset = join(table, times, chosen)
     for reason, names in dataset.left_out.items():
-        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        warn(f"left out, with {reason}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+        warn(f"left out, with {reason}: {first_few(names)}")
     return dataset

@@ -9,7 +9,7 @@ import pandas as pd
 from harness.errors import InputError
 from harness.platforms.listings import Listed
 from harness.results import Results, benchmark_names, load
-from harness.source.units import SUFFIXES
+from harness.source.units import SUFFIXES, files_under
 from harness.store.locate import is_inventory
 
 
@@ -22,17 +22,10 @@ def is_store(path: Path) -> bool:
         return file.read(16) == b"SQLite format 3\0"
 
 
-def read_benchmarks(data: Path, with_source: bool) -> list[Results]:
+def read_benchmarks(data: Path) -> list[Results]:
     benchmarks = [load(data, name) for name in benchmark_names(data)]
     if not any(len(results.table) for results in benchmarks):
         raise InputError(f"{data} has no successful trials yet; `harness run` measures them")
-    if with_source:
-        benchmarks = [results for results in benchmarks if results.sources]
-    if not benchmarks:
-        raise InputError(
-            f"no benchmark in {data} names its `source:`; add that to the benchmark files and "
-            "run again, or give --metrics FILE"
-        )
     return benchmarks
 
 
@@ -59,8 +52,14 @@ def runtimes(benchmarks: Sequence[Results], machines: Sequence[str] | None) -> p
     return pd.DataFrame(rows, columns=["program", "platform", "seconds"])
 
 
-def sources(benchmarks: Sequence[Results]) -> list[Listed]:
+def sources(benchmarks: Sequence[Results], data: Path) -> list[Listed]:
     """Benchmarks with the same source are one group, so that none is tested on its twin."""
+    benchmarks = [results for results in benchmarks if results.sources]
+    if not benchmarks:
+        raise InputError(
+            f"no benchmark in {data} names its `source:`; add that to the benchmark files and "
+            "run again, or give --metrics FILE"
+        )
     groups: dict[frozenset[Path], str] = {}
     programs = []
     for results in benchmarks:
@@ -74,3 +73,19 @@ def sources(benchmarks: Sequence[Results]) -> list[Listed]:
         group = groups.setdefault(frozenset(paths), results.benchmark)
         programs.append(Listed(results.benchmark, paths or results.sources, group))
     return programs
+
+
+def edited_since(benchmarks: Sequence[Results]) -> list[str]:
+    """The benchmarks whose source may no longer be the program that was timed."""
+    edited = []
+    for results in benchmarks:
+        last_trial = pd.to_datetime(results.trials["started_at"], utc=True).max()
+        files = (
+            file
+            for path in results.sources
+            for file in (files_under(path) if path.is_dir() else [path])
+            if file.exists()
+        )
+        if pd.notna(last_trial) and any(f.stat().st_mtime > last_trial.timestamp() for f in files):
+            edited.append(results.benchmark)
+    return edited

@@ -1,18 +1,10 @@
-"""Reads the three tables that users give: sources, run times and metrics."""
+"""Reads the table that lists each program's files."""
 
-import math
-from array import array
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from harness.errors import InputError
 from harness.formats.tables import Table, open_table
-from models.platform import metrics
-
-_LARGEST_METRIC = 1e30
 
 
 @dataclass
@@ -22,7 +14,7 @@ class Listed:
     group: str = ""
 
 
-def _filled(table: Table, line: int, cells: list[str], column: int) -> str:
+def filled(table: Table, line: int, cells: list[str], column: int) -> str:
     if not cells[column]:
         raise table.error(line, f"{table.header[column]} is empty")
     return cells[column]
@@ -37,8 +29,8 @@ def read_sources(path: Path, root: Path) -> list[Listed]:
         for line, cells in table:
             if not any(cells):
                 continue
-            name = _filled(table, line, cells, program)
-            source = root / _filled(table, line, cells, file).replace("\\", "/")
+            name = filled(table, line, cells, program)
+            source = root / filled(table, line, cells, file).replace("\\", "/")
             if not source.exists():
                 raise table.error(line, f"there is no {source}; files are relative to --root")
             listed = programs.setdefault(name, Listed(name, []))
@@ -50,44 +42,3 @@ def read_sources(path: Path, root: Path) -> list[Listed]:
     if not programs:
         raise InputError(f"{path} lists no files")
     return list(programs.values())
-
-
-def read_runtimes(path: Path) -> pd.DataFrame:
-    """An empty time means that the program was not run there."""
-    names = ["program", "platform", "seconds"]
-    rows = []
-    with open_table(path, names) as table:
-        program, platform, seconds = map(table.column, names)
-        for line, cells in table:
-            if not cells[seconds]:
-                continue
-            time = table.number(cells[seconds], line, seconds)
-            if time <= 0:
-                raise table.error(line, f"seconds is {cells[seconds]}; a run time is above zero")
-            labels = (_filled(table, line, cells, column) for column in (program, platform))
-            rows.append((*labels, time))
-    if not rows:
-        raise InputError(f"{path} has no run times")
-    return pd.DataFrame(rows, columns=names)
-
-
-def read_metrics(path: Path) -> pd.DataFrame:
-    known = (*metrics.ALL, metrics.CALL_FREQUENCY)
-    programs, groups, values = [], [], array("d")
-    with open_table(path, ["program", *known]) as table:
-        program, group = table.column("program"), table.find("group")
-        columns = {name: at for name in known if (at := table.find(name)) is not None}
-        for line, cells in table:
-            if not any(cells):
-                continue
-            programs.append(_filled(table, line, cells, program))
-            groups.append("" if group is None else cells[group])
-            for name, at in columns.items():
-                value = table.number(cells[at], line, at) if cells[at] else math.nan
-                if value < 0 or value > _LARGEST_METRIC:
-                    raise table.error(line, f"{name} is {cells[at]}, which no function can have")
-                values.append(value)
-    if not programs:
-        raise InputError(f"{path} has no functions")
-    numbers = np.array(values).reshape(len(programs), len(columns))
-    return pd.DataFrame(numbers, columns=list(columns)).assign(program=programs, group=groups)

@@ -1,4 +1,4 @@
-"""Writes the table of metrics. Reading it needs pandas, so that is in `listings`."""
+"""Writes the table of metrics. Reading it needs pandas, so that is in `tables`."""
 
 import csv
 import io

@@ -36,6 +36,7 @@ class Analysis:
     graphs: list[Graph] = field(default_factory=list)
     lost: list[Graph] = field(default_factory=list)
     error: str = ""
+    guessed_folders: list[str] = field(default_factory=list)
 
 
 def analyse(unit: Unit, root: Path, gcc: Gcc | None) -> Analysis:
@@ -53,7 +54,8 @@ def analyse(unit: Unit, root: Path, gcc: Gcc | None) -> Analysis:
     except CompileError as error:
         missing = error.missing_header
         return Analysis(unit, own, error=f"no header {missing}" if missing else str(error))
-    return Analysis(unit, joiner.found(), graphs, lost)
+    guessed = flags.values("-idirafter")[len(unit.flags.values("-idirafter")) :]
+    return Analysis(unit, joiner.found(), graphs, lost, guessed_folders=guessed)
 
 
 class _Joiner:
@@ -171,5 +173,5 @@ def _may_be_implicit(graph: Graph) -> bool:
     scope, _, member = graph.name.rpartition("::")
     if not scope:
         return False
-    special = re.search(r"[CD]I?[0-4](?:B\w+)?[EI]", graph.symbol) is not None
+    special = re.search(r"[CD][0-4](?:B\w+)?[EI]|CI[12]", graph.symbol) is not None
     return special or member in ("operator=", "operator==", "operator<=>")

@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from joblib import Parallel, cpu_count, delayed
-
 from harness.source.calls import Symbol, call_edges, call_frequencies, symbol_of
 from harness.source.counts import source_metrics
 from harness.source.gcc import Gcc
 from harness.source.joining import Analysis, Found, analyse
-from harness.source.units import HEADERS, Program
+from harness.source.units import HEADERS, Program, Unit
 from models.platform import metrics
 
 Row = dict[str, str | float]
@@ -22,7 +20,9 @@ LABELS = ("program", "group", "file", "function", "line", "expanded")
 COLUMNS = (*LABELS, *metrics.ALL, metrics.CALL_FREQUENCY)
 
 _NOT_COMPILED = "not compiled: an inactive #if branch, or an unused template or header"
-_FILES_PER_WORKER = 4
+# The files that repay starting one more process.
+_COMPILED_PER_WORKER = 4
+_PARSED_PER_WORKER = 200
 
 
 @dataclass
@@ -41,6 +41,8 @@ class Survey:
     gaps: defaultdict[str, Gap] = field(default_factory=lambda: defaultdict(Gap))
     lost: set[str] = field(default_factory=set)
     """Functions that gcc compiled, but that were not found in the text."""
+    guessed_folders: set[str] = field(default_factory=set)
+    """Where headers were found that no flag led to."""
 
 
 def survey(
@@ -50,11 +52,9 @@ def survey(
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Survey:
     tasks = [(unit, program.root) for program in programs for unit in program.units]
-    workers = min(jobs or cpu_count(), 1 + len(tasks) // _FILES_PER_WORKER)
 
     def analyses() -> Iterator[Analysis]:
-        run = Parallel(workers, return_as="generator")
-        for done, analysis in enumerate(run(delayed(analyse)(*task, gcc) for task in tasks), 1):
+        for done, analysis in enumerate(_analyse_all(tasks, gcc, jobs), 1):
             report(done, len(tasks))
             yield analysis
 
@@ -64,6 +64,19 @@ def survey(
         _add(result, program, list(islice(stream, len(program.units))), gcc is not None)
     next(stream, None)
     return result
+
+
+def _analyse_all(
+    tasks: list[tuple[Unit, Path]], gcc: Gcc | None, jobs: int | None
+) -> Iterator[Analysis]:
+    worthwhile = 1 + len(tasks) // (_COMPILED_PER_WORKER if gcc else _PARSED_PER_WORKER)
+    if 1 in (jobs, worthwhile):
+        return (analyse(*task, gcc) for task in tasks)
+    # Importing it takes as long as parsing 20,000 lines.
+    from joblib import Parallel, cpu_count, delayed
+
+    run = Parallel(min(jobs or cpu_count(), worthwhile), return_as="generator")
+    return iter(run(delayed(analyse)(*task, gcc) for task in tasks))
 
 
 def _add(result: Survey, program: Program, analyses: list[Analysis], with_gcc: bool) -> None:
@@ -77,6 +90,7 @@ def _add(result: Survey, program: Program, analyses: list[Analysis], with_gcc: b
         result.gaps[error].files.add(named(file))
     for analysis in analyses:
         result.lost |= {f"{named(lost.file)}:{lost.line}: {lost.name}" for lost in analysis.lost}
+        result.guessed_folders |= set(map(named, analysis.guessed_folders))
 
     functions = _merge(analyses)
     # An inline function of a header that was merely included counts only if something calls it.

@@ -20,6 +20,18 @@ _NAMES = {
     *("operator_name", "operator_cast", "template_function", "template_method"),
 }
 _INLINE = re.compile(rb"\b_{0,2}inline_{0,2}\b")
+_MACRO = rb"[A-Z_][A-Z0-9_]{2,}+"
+_CALLED = rb"%b(?:\([^(){};]*\))?" % _MACRO
+# Macros that stand for attributes. The grammar reads `class EXPORT Name {` as a function.
+_DECORATIONS = [
+    re.compile(pattern)
+    for pattern in (
+        rb"\b(?:class|struct)\s+((?:%b\s+){1,4})(?!final\b)\w++\s*(?:final\s*)?[{:<]" % _CALLED,
+        rb"\bnamespace\s+\w+\s+(%b)\s*\{" % _CALLED,
+        rb"\*\s*+(%b)\s++\w++\s*+[,)]" % _MACRO,
+        rb"[;{}:]\s*+(%b)[ \t]*+\n\s*+~?\w++\(" % _MACRO,
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,8 @@ def _parser(cpp: bool) -> Parser:
 def find_functions(source: bytes, cpp: bool) -> list[Function]:
     """Every definition, in order. Lambdas and local classes count as part of their function."""
     code = strip(source)
-    parsed = _definitions(code, _parser(cpp).parse(code.text).root_node, cpp)
+    text = _undecorated(code.text) if cpp else code.text
+    parsed = _definitions(code, _parser(cpp).parse(text).root_node, cpp)
     if cpp:
         return [function for _, function in parsed]
     # In C every outermost block is a function, a type or an initialiser, so the braces can
@@ -55,6 +68,14 @@ def find_functions(source: bytes, cpp: bool) -> list[Function]:
     # A macro that holds a brace hides the rest of the file from the count of braces.
     last = max((function.line for function in recovered), default=0)
     return recovered + [function for function in by_range.values() if function.line > last]
+
+
+def _undecorated(text: bytes) -> bytes:
+    plain = bytearray(text)
+    for pattern in _DECORATIONS:
+        for match in pattern.finditer(text):
+            plain[match.start(1) : match.end(1)] = b" " * len(match[1])
+    return bytes(plain)
 
 
 def _definitions(code: Code, root: Node, cpp: bool) -> Iterator[tuple[tuple[int, int], Function]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
 from models.errors import ModelError
 from models.platform import metrics
@@ -131,9 +131,10 @@ def _round(data: Dataset, method: str, shuffled: bool, seed: int, number: int) -
 
 
 def _rounds(
-    data: Dataset, method: str, shuffled: bool, seed: int, count: int, jobs: int
+    data: Dataset, method: str, shuffled: bool, seed: int, count: int, jobs: int | None
 ) -> Iterator[Round]:
     """In batches, so that a caller who stops early wastes little. `jobs` changes no result."""
+    jobs = jobs or cpu_count()
     if method == "tree" and len(data.functions.program) < _ROWS_WORTH_WORKERS:
         jobs = 1
     batch = 1 if jobs == 1 else 3 * jobs
@@ -147,7 +148,7 @@ def cross_validate(
     method: str,
     repeats: int = REPEATS,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: int | None = 1,
     report: Report = _silent,
 ) -> tuple[dict[str, Score], dict[str, float]]:
     """The score of each vote, and the ranking of metrics. One seed gives all methods one split."""
@@ -177,7 +178,7 @@ def evaluate(
     repeats: int = REPEATS,
     permutations: int = PERMUTATIONS,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: int | None = 1,
     report: Report = _silent,
 ) -> Evaluation:
     """Each shuffle is validated once, not `repeats` times, which makes the p-value cautious."""
@@ -207,7 +208,11 @@ def evaluate(
 
 
 def compare(
-    data: Dataset, repeats: int = REPEATS, seed: int = 0, jobs: int = 1, report: Report = _silent
+    data: Dataset,
+    repeats: int = REPEATS,
+    seed: int = 0,
+    jobs: int | None = 1,
+    report: Report = _silent,
 ) -> list[Variant]:
     """Every classifier and vote, and the trees without quality or graph metrics, on one split."""
     subsets = {"all": (), "no quality": metrics.QUALITY, "no graph": metrics.GRAPH}

@@ -65,7 +65,7 @@ def train(
     repeats: int = REPEATS,
     permutations: int = PERMUTATIONS,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: int | None = 1,
     report: Report = lambda done, total: None,
 ) -> Model:
     def validated(data: Dataset, vote: str, stage: int) -> Validated:

@@ -128,12 +128,12 @@ def evaluate(
     dataset = load_dataset(data, metrics, runtimes, platforms, reader)
     with progress("validating") as report:
         result = evaluation.evaluate(
-            dataset, method.value, vote.value, repeats, permutations, seed, reader.jobs, report
+            dataset, method.value, vote.value, repeats, permutations, seed, jobs, report
         )
     variants = []
     if compare:
         with progress("comparing") as report:
-            variants = evaluation.compare(dataset, repeats, seed, reader.jobs, report)
+            variants = evaluation.compare(dataset, repeats, seed, jobs, report)
     print_evaluation(dataset, method.value, vote.value, repeats, result, variants, as_json)
 
 
@@ -170,7 +170,7 @@ def train(
     dataset = load_dataset(data, metrics, runtimes, platforms, reader)
     with replacing(output) as file, progress("training") as report:
         trained = model.train(
-            dataset, method.value, vote.value, repeats, permutations, seed, reader.jobs, report
+            dataset, method.value, vote.value, repeats, permutations, seed, jobs, report
         )
         file.write(model_bytes(trained))
     say(f"wrote {output}")
