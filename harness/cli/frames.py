@@ -1,40 +1,41 @@
 """Prints or saves a DataFrame of results."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from harness.cli.files import replacing
+from harness.cli.files import check_replaceable, replacing
 from harness.cli.output import json_text, print_json, print_table, say
 from harness.errors import InputError
 from harness.formats.cells import csv_cell
 
 
-def emit(
-    frame: pd.DataFrame,
-    what: str,
-    output: Path | None,
-    as_json: bool,
-    formats: Mapping[str, str] | None = None,
-) -> None:
+def emit(frame: pd.DataFrame, what: str, output: Path | None, as_json: bool) -> None:
     """Write the rows to `output` (CSV on standard output for `-`), or else print them."""
     if output is None:
-        print_json(_records(frame)) if as_json else print_frame(frame, formats or {})
+        print_json(_records(frame)) if as_json else print_frame(frame, {})
     elif is_stdout(output):
         sys.stdout.buffer.write(_json(frame) if as_json else _csv(frame))
         sys.stdout.buffer.flush()
     else:
         ending = output.suffix.lower()
-        if ending in (".tsv", ".jsonl", ".parquet", ".xlsx"):
-            raise InputError(f"{output}: {what} are written as .csv or .json; name such a file")
         with replacing(output) as file:
             is_json = ending == ".json" or (as_json and ending != ".csv")
             file.write(_json(frame) if is_json else _csv(frame))
         if as_json:
             print_json(_records(frame))
         say(f"wrote {len(frame):,} {what} to {output}")
+
+
+def check_output(output: Path | None) -> None:
+    """Refuse a file that cannot be written before the work, which may be long."""
+    if output is None:
+        return
+    if output.suffix.lower() in (".tsv", ".jsonl", ".parquet", ".xlsx"):
+        raise InputError(f"{output}: this command writes .csv or .json; name such a file")
+    check_replaceable(output)
 
 
 def is_stdout(output: Path | None) -> bool:
@@ -65,6 +66,6 @@ def _json(frame: pd.DataFrame) -> bytes:
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
-    rows = [list(frame.columns), *(list(row.values()) for row in _records(frame))]
+    rows: list[Iterable[object]] = [frame.columns, *(row.values() for row in _records(frame))]
     # A lone empty level would make a blank line, which readers skip.
     return "".join((",".join(map(csv_cell, row)) or '""') + "\n" for row in rows).encode()

@@ -12,6 +12,21 @@ class Method(StrEnum):
     cart = "cart"
 
 
+class Validation(StrEnum):
+    holdout = "holdout"
+    loo = "loo"
+
+
+class Analysis(StrEnum):
+    accuracy = "accuracy"
+    distributions = "distributions"
+    correlations = "correlations"
+    options = "options"
+    fits = "fits"
+    curves = "curves"
+    average_curves = "average-curves"
+
+
 MethodName = Annotated[
     Method,
     typer.Option(

@@ -12,8 +12,16 @@ from harness.cli.output import warn
 from harness.columns import MEASUREMENTS
 from harness.config.document import closest
 from harness.errors import InputError
-from harness.results import Results
+from harness.results import Results, load
 from models.errors import ModelError
+
+
+def load_measured(data: Path, benchmark: str | None, metric: str) -> Results:
+    results = load(data, benchmark)
+    if results.trials.empty:
+        raise InputError(f"{data} has no trial of {results.benchmark}; `harness run` measures it")
+    check_metric(results, metric)
+    return results
 
 
 def check_metric(results: Results, metric: str) -> None:

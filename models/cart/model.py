@@ -209,7 +209,7 @@ class CartModel:
         data, variance = self._data, 0.0
         for rows in (transfer.source_rows, transfer.target_rows):
             relative = data.variance[rows] / data.count[rows] / data.mean[rows] ** 2
-            variance += np.nansum(relative) / max(np.count_nonzero(data.count[rows] > 1), 1)
+            variance += np.nansum(relative) / max(int((data.count[rows] > 1).sum()), 1)
         return float(np.sqrt(2 / np.pi * variance))
 
 

@@ -20,8 +20,8 @@ from models.measurements import clean
 from models.methods import DEFAULT_METHOD, method_module, whole_number
 
 COLUMNS = [
-    *("method", "source", "target", "sample", "picks", "sample_size", "picks_used", "draws"),
-    *("tested", "mre_pct", "sd_pct", "ci_low_pct", "ci_high_pct", "added_pct"),
+    *("method", "source", "target", "sample", "picks", "validation", "sample_size", "picks_used"),
+    *("draws", "tested", "mre_pct", "sd_pct", "ci_low_pct", "ci_high_pct", "added_pct"),
     *("fit_ms", "fit_sd_ms", "note"),
 ]
 VALIDATIONS = ("holdout", "loo")
@@ -54,7 +54,7 @@ _Cell = tuple[int, int, str, str]  # source, target, sample, picks
 _Outcomes = dict[tuple[_Cell, str], _Outcome]
 
 
-def most_held_out(methods: list[str]) -> int:
+def _most_held_out(methods: list[str]) -> int:
     """How many configurations one draw of leave-one-out validation tests, at most."""
     return 200 if methods == ["cart"] else 40
 
@@ -117,7 +117,7 @@ def _workers(plan: _Plan, pair_draws: int) -> int:
     """Starting workers takes seconds, which a small job would not win back."""
     splits = pair_draws * len(plan.samples) * len(plan.picks)
     if plan.validation == "loo":
-        splits *= most_held_out(plan.methods)
+        splits *= _most_held_out(plan.methods)
     return -1 if splits * (0.0003 if plan.is_quick else 0.2) > _WORTH_WORKERS_S else 1
 
 
@@ -136,7 +136,7 @@ def _run(panel: Panel, plan: _Plan, pairs: list[tuple[int, int]], number: int) -
                 splits = list(draw.holdout(sample, target, count))
             else:
                 splits = list(
-                    draw.leave_one_out(sample, target, count, most_held_out(plan.methods))
+                    draw.leave_one_out(sample, target, count, _most_held_out(plan.methods))
                 )
             for method, scorer in scorers.items():
                 outcome = outcomes[(source, target, label, picks), method] = _Outcome(note=note)
@@ -159,6 +159,7 @@ def _row(
         "target": panel.names[target],
         "sample": sample,
         "picks": picks,
+        "validation": plan.validation,
         "sample_size": plan.samples[sample] or len(panel.rows(source)),
     }
     # A split that one method could not use is dropped for the others too, unless it could use none.

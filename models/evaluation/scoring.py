@@ -106,4 +106,6 @@ class Scorer:
             predicted = model.predict(data.decode(data.codes[test]), names[data.machine[test[0]]])
             return predicted["predicted"].to_numpy(dtype=float)
 
+        # A model may put off a machine's share of the work until that machine is asked for.
+        predict(rows[-1:])
         return predict, perf_counter() - start

@@ -41,7 +41,7 @@ def learning_curves(
     space: pd.DataFrame,
     *,
     pairs: Pairs | None = None,
-    sizes: Iterable[int] = range(2, 31),
+    sizes: Iterable[int] | None = None,
     draws: int = 100,
     metric: str = "time_s",
     seed: int = 0,
@@ -51,8 +51,10 @@ def learning_curves(
 
     Columns: source, target, sampling (random, stratified or sobol), size, mse and mre_pct (means
     over the draws), and median_mre_pct, which one line through two close points cannot swamp.
+    `sizes` defaults to 2 to 30.
     """
     panel, rows = Panel(clean(table, space, metric)), []
+    sizes = range(2, 31) if sizes is None else sizes
     counts = sorted({whole_number("a size", size, least=2) for size in sizes})
     draws, seed = whole_number("draws", draws, least=1), whole_number("seed", seed)
     chosen = panel.pairs(pairs)

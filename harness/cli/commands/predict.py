@@ -38,17 +38,13 @@ def predict(
 ) -> None:
     """Predict every configuration on a machine, with a 90% interval."""
     import models
-    from harness.cli.frames import emit, is_stdout
-    from harness.cli.model_inputs import advising, check_metric, check_source, only_failed
+    from harness.cli.frames import check_output, emit, is_stdout
+    from harness.cli.model_inputs import advising, check_source, load_measured, only_failed
     from harness.cli.settings import with_settings
-    from harness.errors import InputError
-    from harness.results import load
     from models.measurements import measured
 
-    results = load(data, benchmark)
-    if results.trials.empty:
-        raise InputError(f"{data} has no trial of {results.benchmark}; `harness run` measures it")
-    check_metric(results, metric)
+    check_output(output)
+    results = load_measured(data, benchmark, metric)
     check_source(results, source, method)
     chosen = with_settings(data, results, settings or [])
     with advising(data, results, metric) as complete:

@@ -31,12 +31,13 @@ def suggest(
     import json
 
     import models
-    from harness.cli.frames import emit, is_stdout
+    from harness.cli.frames import check_output, emit, is_stdout
     from harness.cli.model_inputs import advising, check_metric, check_source, only_failed
     from harness.errors import InputError
     from harness.results import load
     from models.measurements import listing
 
+    check_output(output)
     results = load(data, benchmark)
     if not results.options:
         raise InputError(f"{results.benchmark} has no options, so there is nothing to choose")
