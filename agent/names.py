@@ -17,6 +17,9 @@ LOCALE_VARIABLE = "HARNESS_LC_ALL"
 ENV_VARIABLE = "HARNESS_ENV"
 """Carries the users' `env` to the runner, so that no file holds a secret among them."""
 
+INIT_VARIABLE = "HARNESS_INIT"
+"""Carries the machine's `init`, for the same reason."""
+
 
 class AgentError(Exception):
     """Something that the user must mend on the machine."""

@@ -7,13 +7,13 @@ import os
 import subprocess
 import sys
 import time
-from typing import Dict, List
+from typing import Dict, Iterator, List
 
 from agent import journal, slurm
 from agent.launch import ticking
 from agent.layout import PlanFolder, list_folder, read_record, read_text, remove_tree, write_whole
 from agent.lock import try_lock
-from agent.names import ENV_VARIABLE, Record
+from agent.names import ENV_VARIABLE, Record, Wiped
 
 _REPLY_BYTES = 1 << 19
 
@@ -26,6 +26,7 @@ class Plans:
     def __init__(self, path: str, code: str) -> None:
         self.path = path
         self._code = code
+        self._token = os.urandom(8).hex().encode()
         self._queue = slurm.Queue()
         self._children: List["subprocess.Popen[bytes]"] = []
         self._last_seen: Dict[str, object] = {}
@@ -38,7 +39,34 @@ class Plans:
             if os.path.exists(folder.plan) or folder.files(journal.ENDING)
         ]
 
+    def take_over(self) -> None:
+        """From now on only this connection may start a plan.
+
+        A request that was held up on a lost link must not start trials that were planned again.
+        """
+        with self._owner() as descriptor:
+            os.pwrite(descriptor, self._token, 0)
+
     def start(self, plan: Record, env: Record, batch: Record) -> None:
+        with self._owner() as descriptor:
+            if os.pread(descriptor, len(self._token), 0) != self._token:
+                raise Wiped
+            self._start(plan, env, batch)
+
+    @contextlib.contextmanager
+    def _owner(self) -> Iterator[int]:
+        os.makedirs(os.path.join(self.path, "owner"), exist_ok=True)
+        descriptor = os.open(
+            os.path.join(self.path, "owner", "token"), os.O_RDWR | os.O_CREAT, 0o600
+        )
+        try:
+            if not try_lock(descriptor):
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def _start(self, plan: Record, env: Record, batch: Record) -> None:
         folder = PlanFolder(os.path.join(self.path, plan["id"]))
         os.makedirs(os.path.join(folder.path, "claims"))
         runner_env = dict(os.environ, **{ENV_VARIABLE: json.dumps(env)})

@@ -35,6 +35,7 @@ class Service:
         self._root = root
         self._own = (store, slug(machine))
         self._plans = Plans(os.path.join(root, "stores", *self._own), code)
+        self.take_over = self._plans.take_over
         self.start, self.poll = self._plans.start, self._plans.poll
         self.stop, self.drop = self._plans.stop, self._plans.drop
 

@@ -7,7 +7,15 @@ import sys
 from typing import Dict, List, Optional
 
 from agent.layout import remove_tree
-from agent.names import ENV_VARIABLE, LOCALE_VARIABLE, PYTHON_MARK, PYTHON_VARIABLE, Record, Wiped
+from agent.names import (
+    ENV_VARIABLE,
+    INIT_VARIABLE,
+    LOCALE_VARIABLE,
+    PYTHON_MARK,
+    PYTHON_VARIABLE,
+    Record,
+    Wiped,
+)
 from agent.output import Capture
 from agent.processes import kill
 
@@ -18,6 +26,7 @@ def environment(*layers: Dict[str, str]) -> Dict[str, str]:
     """The login's environment as it was before the agent started, with the layers on top."""
     env = dict(os.environ)
     env.pop(ENV_VARIABLE, None)
+    env.pop(INIT_VARIABLE, None)
     if LOCALE_VARIABLE in env:
         env["LC_ALL"] = env.pop(LOCALE_VARIABLE)
         if not env["LC_ALL"]:

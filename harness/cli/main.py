@@ -1,6 +1,7 @@
 """The `harness` command: finds the subcommands, and turns errors into exit statuses."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -50,6 +51,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="harness")
     except HarnessError as error:

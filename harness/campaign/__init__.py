@@ -1,0 +1,1 @@
+"""Measuring a lab: what is missing, a plan for each machine, and collecting its journal."""

@@ -1,0 +1,87 @@
+"""Keeps the store's idea of what is current in step with the inventory and the machines."""
+
+from collections.abc import Callable
+
+from harness.config.benchmark import Benchmark
+from harness.config.machine import Machine
+from harness.digest import digest
+from harness.store.database import Store
+from harness.store.definitions import (
+    IMPORTED,
+    Definition,
+    read_definitions,
+    resolve_configurations,
+    write_definition,
+)
+from harness.store.standings import Identity, read_standing, write_identity
+from harness.store.view import View
+
+Tell = Callable[[str], None]
+
+
+def settings_of(machine: Machine) -> dict[str, str]:
+    return {"cpus": digest(machine.cpus), "init": digest(machine.init), "env": digest(machine.env)}
+
+
+def placement_of(machine: Machine) -> str | None:
+    if not (slurm := machine.slurm):
+        return None
+    request = [slurm.partition, slurm.constraint, slurm.nodelist, slurm.exclusive, slurm.args]
+    return digest([request, settings_of(machine)])
+
+
+def adopt_definition(store: Store, benchmark: Benchmark, tell: Tell) -> None:
+    new = benchmark.definition
+    with store.transaction():
+        old = read_definitions(store).get(benchmark.name)
+        if old == new:
+            return
+        is_changed = old is not None and old.digest != new.digest
+        before = _current_ids(store, old) if old and is_changed else set()
+        write_definition(store, new)
+        resolve_configurations(store, benchmark.name, benchmark.workload)
+        if old and is_changed:
+            parts = [part for part, value in new.parts.items() if old.parts.get(part) != value]
+            why = f"its {' and '.join(parts)} changed"
+            if old.digest == IMPORTED:
+                why = "the imported trials have other options"
+            _explain(benchmark.name, why, before, _current_ids(store, new), tell)
+
+
+def is_still_defined(store: Store, benchmark: Benchmark) -> bool:
+    """Whether the store has this definition. If so, trials collected late are brought under it."""
+    stored = read_definitions(store).get(benchmark.name)
+    if stored is None or stored.digest != benchmark.workload.digest:
+        return False
+    resolve_configurations(store, benchmark.name, benchmark.workload)
+    return True
+
+
+def adopt_identity(store: Store, benchmark: str, machine: str, new: Identity, tell: Tell) -> bool:
+    """Returns whether it takes the place of another fingerprint."""
+    old = read_standing(store, benchmark, machine).identity
+    if old == new:
+        return False
+    if old is None or old.fingerprint == new.fingerprint:
+        write_identity(store, benchmark, machine, new)
+        return False
+    definition = read_definitions(store)[benchmark]
+    before = _current_ids(store, definition, machine)
+    write_identity(store, benchmark, machine, new)
+    after = _current_ids(store, definition, machine)
+    _explain(benchmark, ", ".join(new.changes_from(old)), before, after, tell)
+    return True
+
+
+def _current_ids(store: Store, definition: Definition, machine: str | None = None) -> set[int]:
+    return {row[0] for rows in View(store, definition, machine).batches() for row in rows}
+
+
+def _explain(benchmark: str, why: str, before: set[int], after: set[int], tell: Tell) -> None:
+    effects = []
+    if lost := len(before - after):
+        effects.append(f"{lost:,} stored trials are no longer current (`export --all` has them)")
+    if regained := len(after - before):
+        effects.append(f"{regained:,} stored trials are current again")
+    if effects:
+        tell(f"{benchmark}: {why}, so {' and '.join(effects)}")

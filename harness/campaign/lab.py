@@ -1,0 +1,125 @@
+"""Works on all machines at once, each in a thread, and keeps their connections up."""
+
+import contextlib
+import queue
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from harness.campaign.tally import MachineState, Phase
+from harness.config.inventory import Inventory
+from harness.config.machine import Machine
+from harness.errors import LinkError, MachineError
+from harness.link.session import Session
+from harness.transports import Connector
+
+_FIRST_PAUSE_S = 0.25
+_LONGEST_PAUSE_S = 30.0
+_STEADY_S = 10.0
+_FEW_TRIES = 3
+
+Work = Callable[[Session], None]
+"""Goes on where it was, if it is called again with a new connection."""
+
+
+class Note(NamedTuple):
+    machine: str
+    text: str
+    is_warning: bool
+
+
+class Lab:
+    def __init__(
+        self,
+        inventory: Inventory,
+        store_id: str,
+        accept_new_host_keys: bool,
+        ask: Callable[[str], str | None],
+    ) -> None:
+        self.inventory = inventory
+        self.states = {machine.name: MachineState(machine.name) for machine in inventory.machines}
+        self.notes: queue.SimpleQueue[Note] = queue.SimpleQueue()
+        self.interrupted = threading.Event()
+        self.finished = threading.Event()
+        self.failure: BaseException | None = None
+        """An error that concerns every machine, such as a store that cannot be written."""
+        self._store_id = store_id
+        self._connector = Connector(inventory.ssh_config, accept_new_host_keys, ask)
+        self._unfinished = set(self.states)
+
+    def start(
+        self,
+        work_for: Callable[[Machine], Work],
+        is_patient: bool,
+        on_end: Callable[[Machine], None] = lambda machine: None,
+    ) -> None:
+        """A patient lab waits for a machine that was reached once and then lost."""
+
+        def attend(machine: Machine) -> None:
+            state = self.states[machine.name]
+            try:
+                self._keep_connected(machine, work_for(machine), is_patient)
+            except MachineError as error:
+                state.error, state.detail = error, str(error)
+                state.phase = Phase.UNREACHABLE if isinstance(error, LinkError) else Phase.FAILED
+            except BaseException as error:
+                self.failure = self.failure or error
+                self.finished.set()
+            on_end(machine)
+            self._unfinished.discard(machine.name)
+            if not self._unfinished:
+                self.finished.set()
+
+        for machine in self.inventory.machines:
+            threading.Thread(target=attend, args=[machine], daemon=True).start()
+
+    def tell(self, machine: str, text: str, is_warning: bool = False) -> None:
+        self.notes.put(Note(machine, text, is_warning))
+
+    def close(self) -> None:
+        self._connector.close()
+
+    def _keep_connected(self, machine: Machine, work: Work, is_patient: bool) -> None:
+        state = self.states[machine.name]
+        was_reached, tries, refusals, lost_s = False, 0, 0, time.monotonic()
+        while True:
+            began_s, progress, session = time.monotonic(), state.new_trials, None
+            try:
+                with self._session(machine) as session:
+                    was_reached = True
+                    return work(session)
+            except MachineError as error:
+                is_lasting = not isinstance(error, LinkError)
+                # A machine that is still booting refuses logins that it will soon accept.
+                refusals += is_lasting
+                if is_lasting and (session or not was_reached or refusals > _FEW_TRIES):
+                    raise
+                now_s = time.monotonic()
+                if session and (state.new_trials > progress or now_s - began_s > _STEADY_S):
+                    tries, refusals = 0, 0
+                if not tries:
+                    lost_s = now_s
+                tries += 1
+                if not (was_reached and is_patient):
+                    if tries >= _FEW_TRIES or now_s - began_s > _STEADY_S:
+                        raise
+                elif now_s - lost_s >= self.inventory.reconnect_for_s and not self._is_busy():
+                    raise LinkError(f"lost, and may be measuring on alone: {error}") from error
+                elif tries == 1:
+                    self.tell(machine.name, f"{error}; reconnecting", is_warning=True)
+                state.phase = Phase.RECONNECTING if was_reached else Phase.CONNECTING
+                state.detail = str(error)
+                pause_s = min(_FIRST_PAUSE_S * 2 ** min(tries - 1, 10), _LONGEST_PAUSE_S)
+                if self.interrupted.wait(pause_s * random.uniform(0.5, 1)) and tries > 1:
+                    raise
+
+    @contextlib.contextmanager
+    def _session(self, machine: Machine) -> Iterator[Session]:
+        with contextlib.closing(self._connector.start(machine.address, "sh")) as pipes:
+            yield Session(pipes, machine, self._store_id)
+
+    def _is_busy(self) -> bool:
+        """While the run goes on anyway, waiting for a lost machine costs nothing."""
+        return any(state.phase == Phase.MEASURING for state in self.states.values())

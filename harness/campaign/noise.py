@@ -1,0 +1,33 @@
+"""Sources of noise, each with its remedy. The product never changes a machine's settings."""
+
+from collections.abc import Iterable
+
+from agent.names import Record
+from harness.config.benchmark import Benchmark
+
+REMEDIES = {
+    "load": "other programs use the CPU; end them, or measure when the machine is free",
+    "steal": "the hypervisor gives CPU time to other guests; use a dedicated instance",
+    "swap": "the machine is swapping; free memory, or scale the input down",
+    "throttling": "the CPU is throttled by heat or a quota; improve the cooling, or lift the quota",
+    "suspend": "the machine slept during a trial; turn off automatic suspend",
+    "governor": "the CPU governor is {}, so the clock follows the load; "
+    "run `sudo cpupower frequency-set -g performance`",
+    "turbo": "turbo is on, so the clock follows the temperature; as root, write {}",
+    "battery": "it runs on battery, which may lower the clock; plug it in",
+    "throttled_before": "the CPU has been throttled by heat since it booted; check the cooling",
+    "logout": "systemd ends your processes at logout, so trials stop when the link is lost; "
+    "run `loginctl enable-linger`",
+    "noexec": "{} is mounted noexec, so a benchmark's own programs cannot start there; "
+    "set 'scratch:' to another folder",
+    "tmpfs": "{} measures the disk, but its folder is in memory (tmpfs); "
+    "set 'workdir:' or 'scratch:' to a folder on a disk",
+}
+
+
+def findings(noise: Record, specs: Record, benchmarks: Iterable[Benchmark]) -> dict[str, str]:
+    """A sentence for each kind of noise that an agent saw."""
+    on_disk = [benchmark.name for benchmark in benchmarks if benchmark.uses_disk]
+    if on_disk and specs.get("filesystem") in ("tmpfs", "ramfs"):
+        noise = dict(noise, tmpfs=", ".join(on_disk))
+    return {kind: REMEDIES[kind].format(detail) for kind, detail in noise.items()}

@@ -1,0 +1,146 @@
+"""Decides what one machine still has to measure, and hands it the plan."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from agent.specs import hardware
+from harness.campaign import plan
+from harness.campaign.batch import sbatch_arguments
+from harness.campaign.currency import adopt_identity, is_still_defined, placement_of, settings_of
+from harness.campaign.lab import Lab
+from harness.campaign.missing import Missing, find_missing, read_history
+from harness.campaign.news import News
+from harness.campaign.rounds import Rounds
+from harness.campaign.survey import survey
+from harness.campaign.tally import Phase
+from harness.config.benchmark import Benchmark
+from harness.config.machine import Machine
+from harness.errors import MachineError
+from harness.link.scripts import job_script
+from harness.link.session import Session
+from harness.store.database import Store
+from harness.store.standings import Identity, read_standing
+
+
+class Interrupted(Exception):
+    """Ctrl-C came in the middle of a file, so the connection is of no more use."""
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """What the machines of one run share."""
+
+    lab: Lab
+    store: Store
+    rounds: Rounds
+    detach: bool = False
+    retry_failed: bool = False
+
+
+class Planner:
+    def __init__(self, campaign: Campaign, machine: Machine, news: News) -> None:
+        self._campaign, self._machine, self._news = campaign, machine, news
+        self._store, self._state = campaign.store, campaign.lab.states[machine.name]
+        self._surveyed: set[str] = set()
+        self._retry_up_to: int | None = None if campaign.retry_failed else 0
+        self.awaited: list[Benchmark] = []
+        """The benchmarks that wait for their source."""
+        self.excluded_nodes: set[str] = set()
+
+    def start_missing(self, session: Session, running: Collection[str]) -> str | None:
+        """Start a plan if the benchmarks that are not running need one. Returns its id."""
+        if self._retry_up_to is None:
+            self._retry_up_to = self._store.query("SELECT coalesce(max(id), 0) FROM trials")[0][0]
+        benchmarks = self._campaign.lab.inventory.benchmarks
+        free = [each for each in benchmarks if each.name not in {*running, *self._state.skipped}]
+        if unknown := [each for each in free if each.name not in self._surveyed]:
+            self._identify(session, unknown)
+            self._surveyed.update(each.name for each in unknown)
+        self.awaited, parts = [], []
+        for benchmark in benchmarks:
+            is_free = benchmark in free and benchmark.name not in self._state.skipped
+            missing = self._assess(benchmark, decide=is_free)
+            standing = read_standing(self._store, benchmark.name, self._machine.name)
+            # Only a job can tell whether a changed request leads to other hardware.
+            is_moved = standing.identity and standing.identity.placement != placement_of(
+                self._machine
+            )
+            if (
+                is_free
+                and benchmark.name not in self._state.skipped
+                and (missing.needs or is_moved)
+            ):
+                parts.append((benchmark, standing, missing))
+            elif benchmark.name not in running:
+                self._campaign.rounds.settle(benchmark, self._machine.name)
+        return self._start(session, parts) if parts else None
+
+    def is_source_ready(self) -> bool:
+        rounds, name = self._campaign.rounds, self._machine.name
+        return any(not rounds.awaits_source(benchmark, name) for benchmark in self.awaited)
+
+    def _assess(self, benchmark: Benchmark, decide: bool) -> Missing:
+        """Bring the benchmark's tally up to date."""
+        name, rounds = self._machine.name, self._campaign.rounds
+        if not is_still_defined(self._store, benchmark):
+            self._news.skip(benchmark.name, "skipped: another run has changed its definition")
+            return Missing()
+        history = read_history(self._store, benchmark, name)
+        wanted = rounds.wanted(benchmark, name, history, decide)
+        retry_up_to = (self._retry_up_to or 0) if decide else 0
+        missing = find_missing(wanted.configurations, history, benchmark.repeats, retry_up_to)
+        self._state.tallies[benchmark.name] = missing.tally
+        self._state.outcomes[benchmark.name] = wanted.outcome or wanted.later
+        if wanted.problem:
+            self._news.skip(benchmark.name, f"skipped: {wanted.problem}")
+        if decide and wanted.later and benchmark.design.transfer:
+            self.awaited.append(benchmark)
+        if missing.failure:
+            configuration, row = missing.failure
+            error = self._store.query("SELECT error FROM trials WHERE id = ?", [row])[0][0]
+            self._news.failure(benchmark.name, benchmark.space.named(configuration), error)
+        return missing
+
+    def _identify(self, session: Session, benchmarks: Sequence[Benchmark]) -> None:
+        machine, settings = self._machine, settings_of(self._machine)
+        found = (
+            None if machine.slurm else survey(session, machine, benchmarks, False, self._sending)
+        )
+        for name in (benchmark.name for benchmark in benchmarks):
+            if not found:
+                # A login host says nothing about the nodes, so the last job's word stands.
+                known = read_standing(self._store, name, machine.name).identity
+                identity = known and replace(known, settings=settings)
+            elif lacking := found["tools"][name]["missing"]:
+                identity = None
+                self._news.skip(name, f"skipped: it needs {', '.join(lacking)}")
+            else:
+                version = found["tools"][name]["version"]
+                identity = Identity(hardware(found["specs"]), version, settings)
+            if identity:
+                adopt_identity(self._store, name, machine.name, identity, self._news.tell)
+
+    def _start(self, session: Session, parts: Sequence[plan.Part]) -> str:
+        machine, benchmarks = self._machine, [benchmark for benchmark, _, _ in parts]
+        session.send_files([f for each in benchmarks for f in each.workload.files], self._sending)
+        made = plan.make_plan(self._store.id, machine, self._campaign.lab.inventory.seed, parts)
+        batch = machine.slurm and {
+            "script": job_script(machine),
+            "arguments": sbatch_arguments(machine.slurm, self.excluded_nodes),
+        }
+        try:
+            session.call(
+                "start", plan=made, env=plan.environments(machine, benchmarks), batch=batch
+            )
+        except MachineError as error:
+            if self.excluded_nodes and type(error) is MachineError:
+                fix = "narrow 'constraint:', or use --fresh to start over on the new hardware"
+                raise MachineError(f"{error}. The other nodes' hardware differs; {fix}") from error
+            raise
+        self._state.workers = made["workers"]
+        return str(made["id"])
+
+    def _sending(self, name: str) -> None:
+        if self._campaign.lab.interrupted.is_set():
+            raise Interrupted
+        self._state.phase, self._state.detail = Phase.PREPARING, f"sending {name}"

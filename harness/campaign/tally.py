@@ -1,0 +1,99 @@
+"""How far a machine has come. Its thread writes these records, and the display reads them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from harness.errors import MachineError
+
+_OVERHEAD_S = 0.002
+
+
+@dataclass
+class Tally:
+    """The planned trials of one benchmark on one machine."""
+
+    planned: int = 0
+    ok: int = 0
+    failed: int = 0
+    disturbed: int = 0
+    seconds: float = 0.0
+    disturbances: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def done(self) -> int:
+        return self.ok + self.failed
+
+    @property
+    def missing(self) -> int:
+        return max(0, self.planned - self.done)
+
+    def add(self, status: str, time_s: float | None, disturbance: str | None) -> None:
+        self.ok += status == "ok"
+        self.failed += status != "ok"
+        self.seconds += time_s or 0.0
+        if disturbance:
+            self.disturbed += 1
+            self.disturbances.update(disturbance.split(","))
+
+
+class Phase(StrEnum):
+    CONNECTING = "connecting"
+    PREPARING = "preparing"
+    WAITING = "waiting"
+    MEASURING = "measuring"
+    RECONNECTING = "reconnecting"
+    STOPPING = "stopping"
+    # The phases in which a command leaves a machine.
+    DONE = "done"
+    STARTED = "started"
+    STOPPED = "stopped"
+    INCOMPLETE = "incomplete"
+    UNREACHABLE = "unreachable"
+    FAILED = "failed"
+
+
+@dataclass
+class MachineState:
+    name: str
+    phase: Phase = Phase.CONNECTING
+    detail: str = ""
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why a benchmark was left unfinished."""
+    outcomes: dict[str, str] = field(default_factory=dict)
+    """How a design that goes in rounds ended, or what it still needs."""
+    rounds_follow: bool = False
+    new_trials: int = 0
+    workers: int = 1
+    error: MachineError | None = None
+
+    @property
+    def total(self) -> Tally:
+        tallies = list(self.tallies.values())
+        return Tally(
+            planned=sum(max(each.planned, each.done) for each in tallies),
+            ok=sum(each.ok for each in tallies),
+            failed=sum(each.failed for each in tallies),
+            disturbed=sum(each.disturbed for each in tallies),
+            seconds=sum(each.seconds for each in tallies),
+        )
+
+    @property
+    def seconds_left(self) -> float | None:
+        """None until a trial is done. A benchmark with none is taken to be like the others."""
+        total = self.total
+        if not total.done:
+            return None
+        left_s = 0.0
+        for name, tally in list(self.tallies.items()):
+            like = tally if tally.done else total
+            if name not in self.skipped:
+                left_s += tally.missing * (like.seconds / like.done + _OVERHEAD_S)
+        return left_s / self.workers
+
+    @property
+    def exit_status(self) -> int:
+        if self.error:
+            return self.error.exit_status
+        return int(bool(self.skipped or self.total.failed))
