@@ -76,6 +76,7 @@ class _Joiner:
 
     def place(self, graph: Graph) -> bool:
         """Give the graph to its function. False if the user wrote one and it was not found."""
+        graph = self._at_definition(graph)
         file = _real(graph.file)
         if file != str(self._unit.path) and self._is_system(graph.file):
             return True
@@ -89,6 +90,22 @@ class _Joiner:
         if match:
             match.graphs.append(graph)
         return bool(match) or _may_be_implicit(graph)
+
+    def _at_definition(self, graph: Graph) -> Graph:
+        """gcc places a C function at its prototype, if that is in a system or guessed folder."""
+        if self._unit.cpp:
+            return graph
+        guessed = any(map(Path(graph.file).is_relative_to, self._flags.values("-idirafter")))
+        if not (guessed or (self._is_system(graph.file) and not graph.local)):
+            return graph
+        if _real(graph.file) == str(self._unit.path) or graph.name not in self._defined:
+            return graph
+        found = self._defined[graph.name]
+        return replace(graph, file=found.file, line=found.function.line)
+
+    @cached_property
+    def _defined(self) -> dict[str, Found]:
+        return {found.function.name: found for there in self._expanded.values() for found in there}
 
     def _behind_macro(self, file: str, name: str, graph: Graph, there: list[Found]) -> Found | None:
         expanded = _nearest(self._expanded.get((file, graph.line), []), name, graph)

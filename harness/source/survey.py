@@ -71,12 +71,13 @@ def _analyse_all(
 ) -> Iterator[Analysis]:
     worthwhile = 1 + len(tasks) // (_COMPILED_PER_WORKER if gcc else _PARSED_PER_WORKER)
     if 1 in (jobs, worthwhile):
-        return (analyse(*task, gcc) for task in tasks)
+        yield from (analyse(*task, gcc) for task in tasks)
+        return
     # Importing it takes as long as parsing 20,000 lines.
     from joblib import Parallel, cpu_count, delayed
 
     run = Parallel(min(jobs or cpu_count(), worthwhile), return_as="generator")
-    return iter(run(delayed(analyse)(*task, gcc) for task in tasks))
+    yield from run(delayed(analyse)(*task, gcc) for task in tasks)
 
 
 def _add(result: Survey, program: Program, analyses: list[Analysis], with_gcc: bool) -> None:

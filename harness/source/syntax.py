@@ -26,10 +26,11 @@ _CALLED = rb"%b(?:\([^(){};]*\))?" % _MACRO
 _DECORATIONS = [
     re.compile(pattern)
     for pattern in (
-        rb"\b(?:class|struct)\s+((?:%b\s+){1,4})(?!final\b)\w++\s*(?:final\s*)?[{:<]" % _CALLED,
+        rb"\b(?:class|struct)\s+((?:%b\s+){1,4})(?:\[\[|(?!final\b)\w++\s*(?:final\s*)?[{:<])"
+        % _CALLED,
         rb"\bnamespace\s+\w+\s+(%b)\s*\{" % _CALLED,
         rb"\*\s*+(%b)\s++\w++\s*+[,)]" % _MACRO,
-        rb"[;{}:]\s*+(%b)[ \t]*+\n\s*+~?\w++\(" % _MACRO,
+        rb"[;{}:]\s*+(%b)[ \t]*+\n\s*+~?\w" % _MACRO,
     )
 ]
 
@@ -114,6 +115,8 @@ def _function(
         text = text[: text.rindex("(")].strip()
     if lost or text in _KEYWORDS or header.startswith(b"namespace "):
         return None
+    # A constructor's work begins with its initialisers.
+    first = next((p for p in definition.children if p.type == "field_initializer_list"), body)
     return Function(
         name=scope + text,
         line=code.line(name.start_byte),
@@ -123,7 +126,7 @@ def _function(
             _text(code, parameter) not in ("void", "...") for parameter in parameters.named_children
         ),
         inline=in_class or bool(_INLINE.search(header)),
-        body=count_body(code, body, *body.byte_range, cpp),
+        body=count_body(code, body, first.start_byte, body.end_byte, cpp),
     )
 
 
