@@ -17,13 +17,13 @@ def emit(frame: pd.DataFrame, what: str, output: Path | None, as_json: bool) -> 
     if output is None:
         print_json(_records(frame)) if as_json else print_frame(frame, {})
     elif is_stdout(output):
-        sys.stdout.buffer.write(_json(frame) if as_json else _csv(frame))
+        sys.stdout.buffer.write(_json(frame) if as_json else csv_bytes(frame))
         sys.stdout.buffer.flush()
     else:
         ending = output.suffix.lower()
         with replacing(output) as file:
             is_json = ending == ".json" or (as_json and ending != ".csv")
-            file.write(_json(frame) if is_json else _csv(frame))
+            file.write(_json(frame) if is_json else csv_bytes(frame))
         if as_json:
             print_json(_records(frame))
         say(f"wrote {len(frame):,} {what} to {output}")
@@ -65,7 +65,7 @@ def _json(frame: pd.DataFrame) -> bytes:
     return (json_text(_records(frame)) + "\n").encode()
 
 
-def _csv(frame: pd.DataFrame) -> bytes:
+def csv_bytes(frame: pd.DataFrame) -> bytes:
     rows: list[Iterable[object]] = [frame.columns, *(row.values() for row in _records(frame))]
     # A lone empty level would make a blank line, which readers skip.
     return "".join((",".join(map(csv_cell, row)) or '""') + "\n" for row in rows).encode()
