@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,20 @@ def load(data: str | os.PathLike[str], benchmark: str | None = None) -> Results:
         return _results(view.definition, Table(view), origins)
 
 
+def load_planned(data: Path, benchmark: str | None) -> Results:
+    """Like `load`, with the space that an inventory has now and not the one of its last run."""
+    planned = _planned_definitions(data)
+    if not planned or (benchmark and benchmark not in planned):
+        return load(data, benchmark)
+    definition = pick(planned, benchmark, data)
+    results = load(data, definition.name)
+    if set(results.options) != set(definition.options):
+        return _results(definition, [], [])
+    space = Space(definition.options, definition.exclude)
+    seen = results.trials[list(space.options)].drop_duplicates().itertuples(index=False, name=None)
+    return replace(results, space=space_frame(space, seen), space_size=space.size)
+
+
 def benchmark_names(data: str | os.PathLike[str]) -> list[str]:
     return list(_stored_definitions(Path(data)) or _planned_definitions(Path(data)))
 
@@ -88,7 +102,7 @@ def _stored_definitions(data: Path) -> dict[str, Definition]:
 def _planned_definitions(data: Path) -> dict[str, Definition]:
     from harness.config.inventory import read_inventory
 
-    benchmarks = read_inventory(data).benchmarks if is_inventory(data) else []
+    benchmarks = read_inventory(data, with_designs=False).benchmarks if is_inventory(data) else []
     return {benchmark.name: benchmark.definition for benchmark in benchmarks}
 
 

@@ -56,7 +56,7 @@ class Benchmark:
 
 
 def read_benchmark(
-    layers: Layers, inventory: InventoryKeys, machines: Collection[str]
+    layers: Layers, inventory: InventoryKeys, machines: Collection[str], with_design: bool
 ) -> Benchmark:
     keys = layers.keys
     if not keys.name:
@@ -77,7 +77,8 @@ def read_benchmark(
         raise layers.error(("design", "transfer", "source"), f"no such machine; {fix}")
     try:
         listed = layers.resolve("design", design.listed) if design.listed else None
-        configurations = choose(design, workload.space, repeats.max, inventory.seed, listed)
+        space, seed = workload.space, inventory.seed
+        configurations = choose(design, space, repeats.max, seed, listed) if with_design else []
     except InputError as error:
         raise layers.error(("design",), str(error)) from error
     return Benchmark(

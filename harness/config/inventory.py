@@ -52,7 +52,10 @@ def store_of(path: Path) -> Path:
     return _store(document, document.validate(InventoryKeys, document.data))
 
 
-def read_inventory(path: Path, with_benchmarks: bool = True) -> Inventory:
+def read_inventory(
+    path: Path, with_benchmarks: bool = True, with_designs: bool = True
+) -> Inventory:
+    """Without designs nothing is chosen, so a list need not exist yet nor a plan be small."""
     document = Document(path)
     keys = document.validate(InventoryKeys, document.data)
     for key in ("machines", "benchmarks"):
@@ -64,7 +67,9 @@ def read_inventory(path: Path, with_benchmarks: bool = True) -> Inventory:
     if ssh_config and not ssh_config.exists():
         raise document.error(("ssh_config",), f"there is no file {ssh_config}; correct the path")
     machines = _machines(document, keys)
-    benchmarks = _benchmarks(document, keys, list(machines)) if with_benchmarks else []
+    benchmarks = (
+        _benchmarks(document, keys, list(machines), with_designs) if with_benchmarks else []
+    )
     store = _store(document, keys)
     return Inventory(
         path, list(machines.values()), benchmarks, keys.seed, store, ssh_config, keys.reconnect_for
@@ -89,11 +94,13 @@ def _machines(document: Document, keys: InventoryKeys) -> dict[str, Machine]:
     return machines
 
 
-def _benchmarks(document: Document, keys: InventoryKeys, machines: list[str]) -> list[Benchmark]:
+def _benchmarks(
+    document: Document, keys: InventoryKeys, machines: list[str], with_designs: bool
+) -> list[Benchmark]:
     benchmarks: dict[str, Benchmark] = {}
     for index, entry in enumerate(keys.benchmarks):
         place = ("benchmarks", index)
-        benchmark = read_benchmark(Layers(document, place, entry), keys, machines)
+        benchmark = read_benchmark(Layers(document, place, entry), keys, machines, with_designs)
         if benchmarks.setdefault(benchmark.name, benchmark) is not benchmark:
             raise document.error(place, f"'{benchmark.name}' is repeated; give each a 'name:'")
     try:

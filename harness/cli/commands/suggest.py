@@ -29,16 +29,17 @@ def suggest(
 ) -> None:
     """List the configurations most worth measuring next on a machine, the best first."""
     import json
+    import shlex
 
     import models
     from harness.cli.frames import check_output, emit, is_stdout
     from harness.cli.model_inputs import advising, check_metric, check_source, only_failed
     from harness.errors import InputError
-    from harness.results import load
+    from harness.results import load_planned
     from models.measurements import listing
 
     check_output(output)
-    results = load(data, benchmark)
+    results = load_planned(data, benchmark)
     if not results.options:
         raise InputError(f"{results.benchmark} has no options, so there is nothing to choose")
     check_metric(results, metric)
@@ -61,4 +62,7 @@ def suggest(
         say(f"{left} left to measure on {target}")
     if len(picks) and output and not is_stdout(output) and output.suffix.lower() != ".json":
         path = json.dumps(str(output), ensure_ascii=False)
-        say(f"to measure them, give {results.benchmark} `design: {{list: {path}}}` and run it")
+        say(
+            f"to measure them, give {results.benchmark} `design: {{list: {path}}}`, "
+            f"and run the inventory with --machine {shlex.quote(target)}"
+        )
