@@ -88,6 +88,8 @@ def evaluate(
         validation=validation,
         seed=whole_number("seed", seed),
     )
+    if not (plan.methods and plan.samples and plan.picks):
+        raise ModelError("give at least one method, one sample size and one number of picks")
     for name in plan.methods:
         method_module(name)
     if validation not in VALIDATIONS:
