@@ -16,7 +16,7 @@ _REFUSED_WITH_VALUE = {
 }
 _PLAIN = re.compile(
     r"-std=(c|gnu|iso9899:)[\w+]+|-ansi|-pthread|-nostdinc(\+\+)?|-trigraphs"
-    r"|-f(no-)?(openmp|openmp-simd|exceptions|rtti|signed-char|unsigned-char|ms-extensions"
+    r"|-f(no-)?(exceptions|rtti|signed-char|unsigned-char|ms-extensions"
     r"|gnu89-inline|coroutines|concepts|char8_t|builtin|operator-names|asm|short-enums)"
     r"|-ffreestanding|-m(32|64)|-m(arch|cpu|fpu)=\w[\w.+-]*"
     r"|-m(no-)?(mmx|s?sse|avx|fma|f16c|bmi|popcnt|lzcnt|aes|pclmul|sha|crc32|altivec|vsx)[\w.]*"
@@ -49,6 +49,9 @@ def allowed(words: Iterable[str], folder: Path) -> Flags:
         flag = next((flag for flag in _WITH_VALUE if word.startswith(flag)), None)
         if word in _REFUSED_WITH_VALUE:
             refused += [word, next(rest, "")]
+        elif word == "-fopenmp":
+            # The flag itself would move each parallel loop out of its function's graph.
+            kept += ["-D", "_OPENMP=201511"]
         elif _PLAIN.fullmatch(word):
             kept.append(word)
         elif flag is None or "\0" in word:

@@ -63,6 +63,18 @@ def test_loops_are_found_however_they_are_written(read, gcc):
     }
 
 
+def test_a_parallel_loop_stays_in_its_function(read, gcc):
+    code = """
+    #ifdef _OPENMP
+    void f(int *a) {
+    #pragma omp parallel for
+        for (int i = 0; i < 99; i++) a[i]++;
+    }
+    #endif
+    """
+    assert by_name(read({"a.c": code}, gcc, ["-fopenmp"]))["f"]["loops_sum"] == 1
+
+
 def test_functions_that_macros_write_or_name(read, gcc):
     code = """
     #define P2(a, b) (a, b)
