@@ -2,15 +2,23 @@
 
 import re
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 
 from agent.names import PYTHON_MARK, PYTHON_VARIABLE
+from harness.shell_syntax import Context, Quoting, Reader
 
 Words = Mapping[str, Sequence[str]]
 """What each placeholder stands for."""
 
 _PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
-_SHELL_TOKEN = re.compile(r"\\.|\$\(|<<|(?<![^\s;])#|['\"()`\n]", re.DOTALL)
+_PLAIN = re.compile(r"[\w.,:/+@%-]+")
+_SYNTAX = re.compile(
+    r"\w+\+?=.*|case|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while"
+)
+"""Words that need no quotes as arguments, but that sh acts on at the start of a command."""
+_UNFINISHED = re.compile(r"(?<!\\)(?:\\\\)*(\\|\$(?:[A-Za-z_]\w*)?)\Z")
+_ESCAPED = {Quoting.DOUBLE: r'[\\$`"]', Quoting.DOCUMENT: r"[\\$`]"}
 
 
 class Template:
@@ -20,12 +28,11 @@ class Template:
         self.text = text
         found = [match for match in _PLACEHOLDER.finditer(text) if match[1] in declared]
         self.names = [match[1] for match in found]
+        self._starts = [match.start() for match in found]
         edges = [0, *(edge for match in found for edge in match.span()), len(text)]
         self._literals = [
             text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)
         ]
-        self.quotes = [_open_quote(text[: match.start()]) for match in found]
-        """For each placeholder, the shell's quote around it: ', ", << (a here-document) or none."""
         self.is_whole = len(found) == 1 and found[0][0] == text
 
     def words(self, values: Words) -> Sequence[str]:
@@ -39,43 +46,81 @@ class Template:
         return text
 
     def shell(self, values: Words) -> str:
+        """A script for sh. `shell_problem` must have passed these values."""
         text = self._literals[0]
-        for name, quote, literal in zip(self.names, self.quotes, self._literals[1:], strict=True):
-            if not values[name] and not quote and literal[:1] in ("", " ", "\n"):
+        places = zip(self.names, self._contexts, self._literals[1:], strict=True)
+        for number, (name, context, literal) in enumerate(places, 1):
+            if not values[name] and context.quoting is Quoting.NONE:
                 # A level without words must leave the command as it was without the option.
-                text = text.removesuffix(" ")
-            text += _quoted(values[name], quote) + literal
+                if literal[:1].isspace() or (not literal and number == len(self.names)):
+                    text = text.removesuffix(" ")
+                elif literal.startswith("#"):
+                    text += "''"
+            text += _quoted(values[name], context, literal) + literal
         return text
 
-
-def _quoted(words: Sequence[str], quote: str) -> str:
-    if PYTHON_MARK in words:
-        variable = "${" + PYTHON_VARIABLE + "}"
-        return variable if quote in ('"', "<<") else f'{quote}"{variable}"{quote}'
-    text = " ".join(words)
-    if not quote:
-        return shlex.join(words)
-    if quote == "'":
-        return text.replace("'", "'\\''")
-    return re.sub(r'([\\$`"])' if quote == '"' else r"([\\$`])", r"\\\1", text)
-
-
-def _open_quote(script: str) -> str:
-    """The quote that is open at the end of the start of a shell script."""
-    stack = [""]
-    for token in _SHELL_TOKEN.findall(script):
-        inside = stack[-1]
-        if inside in ("'", "#"):
-            if token == ("'" if inside == "'" else "\n"):
-                stack.pop()
-        elif token == inside != "(" or (token, inside) == (")", "("):
-            stack.pop()
-        elif token in ("$(", "`") or (inside != '"' and token in ("'", '"', "(", "#")):
-            stack.append(token[-1])
-        elif token == "<<" and inside == "":
-            opening = re.search(
-                r"<<-?\s*\\?['\"]?(\w+)['\"]?[^\n]*\n(?!.*^\s*\1$)", script, re.S | re.M
+    def shell_problem(self, choices: Mapping[str, Iterable[Sequence[str]]]) -> str | None:
+        """Why one of the placeholders' possible values would not stay literal in a script."""
+        for name, context, before in zip(self.names, self._contexts, self._literals, strict=False):
+            is_literal = context.quoting in (
+                Quoting.SINGLE,
+                Quoting.QUOTED_DOCUMENT,
+                Quoting.COMMENT,
             )
-            if opening:
-                return "<<"
-    return stack[-1] if stack[-1] in ("'", '"') else ""
+            if not is_literal and (start := _UNFINISHED.search(before)):
+                return _unfinished(start[1], name)
+            for words in choices[name]:
+                if problem := _misfit(words, context):
+                    return f"{{{name}}} {problem}"
+        return None
+
+    @cached_property
+    def _contexts(self) -> list[Context]:
+        # Blanked, so that a placeholder's brace does not pass for the end of ${...}.
+        blanks = ["_" * (len(name) + 2) for name in self.names]
+        reader = Reader("".join(map(str.__add__, self._literals, [*blanks, ""])))
+        return [reader.context_at(start) for start in self._starts]
+
+
+def _unfinished(start: str, name: str) -> str:
+    if start == "\\":
+        fix = "remove the backslash"
+    elif start == "$":
+        fix = f"write {{{name}}} for its value, or ${name} for the shell's variable"
+    else:
+        fix = f"write ${{{start[1:]}}}{{{name}}}"
+    return f"{start}{{{name}}} is ambiguous; {fix}"
+
+
+def _misfit(words: Sequence[str], context: Context) -> str | None:
+    text, fix = " ".join(words), "set a shell variable to it first, and use that"
+    if text == PYTHON_MARK:
+        is_inert = context.quoting in (Quoting.QUOTED_DOCUMENT, Quoting.ESCAPES)
+        return f"is not known inside {context.quoting.value}; {fix}" if is_inert else None
+    if context.doubt and not all(map(_PLAIN.fullmatch, words)):
+        return f"can be {text!r}, which would not stay literal inside {context.doubt.value}; {fix}"
+    if context.document_ends and ("\n" in text or text.lstrip("\t") in context.document_ends):
+        return f"can be {text!r}, which could end the here-document; {fix}"
+    return None
+
+
+def _quoted(words: Sequence[str], context: Context, following: str) -> str:
+    quoting, text = context.quoting, " ".join(words)
+    if text == PYTHON_MARK:
+        variable = "${" + PYTHON_VARIABLE + "}"
+        edge = "'" if quoting is Quoting.SINGLE else ""
+        return variable if quoting in _ESCAPED else f'{edge}"{variable}"{edge}'
+    if quoting is Quoting.NONE:
+        # Bare digits before < or > would name a file descriptor.
+        is_descriptor = following.startswith(("<", ">"))
+        return " ".join(_word(word, is_descriptor and word.isdigit()) for word in words)
+    if quoting is Quoting.SINGLE:
+        return text.replace("'", "'\\''")
+    if quoting is Quoting.COMMENT:
+        return text.replace("\n", " ")
+    return re.sub(_ESCAPED[quoting], r"\\\g<0>", text) if quoting in _ESCAPED else text
+
+
+def _word(word: str, needs_quotes: bool) -> str:
+    quoted = shlex.quote(word)
+    return f"'{word}'" if quoted == word and (needs_quotes or _SYNTAX.fullmatch(word)) else quoted

@@ -1,6 +1,7 @@
 """What a trial executes, and the fingerprint that says whether two trials did the same work."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +43,14 @@ class Workload:
     def fixed_words(self) -> Words:
         return {"python": [PYTHON_MARK], **{name: [value] for name, value in self.params.items()}}
 
+    @cached_property
+    def choices(self) -> dict[str, list[list[str]]]:
+        """All that each placeholder can stand for."""
+        choices = {name: [list(words)] for name, words in self.fixed_words.items()}
+        for name, levels in self.space.options.items():
+            choices[name] = [self.vocabulary.get(name, {}).get(level, [level]) for level in levels]
+        return choices
+
     def words(self, configuration: Configuration) -> Words:
         words = dict(self.fixed_words)
         for name, level in zip(self.space.options, configuration, strict=True):
@@ -77,11 +86,17 @@ class Workload:
 
     @cached_property
     def _fixed_parts(self) -> dict[str, str]:
+        # Moving a file to another folder changes nothing, unless only folders tell two apart.
+        uses = Counter(Path(file.name).name for file in self.files)
+        files = sorted(
+            (short if uses[short := Path(file.name).name] == 1 else file.name, file.sha256)
+            for file in self.files
+        )
         return {
             "shell": digest(self.shell),
             "setup": digest(self.setup_script),
             "params": digest(self.params),
-            "files": digest(sorted((Path(file.name).name, file.sha256) for file in self.files)),
+            "files": digest(files),
             "warmup": digest(self.warmup),
         }
 

@@ -1,5 +1,6 @@
 """A benchmark as the rest of the controller sees it, built from its file and checked."""
 
+import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from harness.config.document import Place, closest
 from harness.config.inputs import read_inputs
-from harness.config.layers import Layers
+from harness.config.layers import Layers, built_in_names
 from harness.config.options import check_names, read_space
 from harness.config.schema import Design, InventoryKeys, Repeats
 from harness.designs import choose
@@ -62,6 +63,7 @@ def read_benchmark(
     if not keys.name:
         raise layers.error(("name",), "is missing; add 'name:'")
     check_names(layers)
+    _check_scale(layers)
     workload = _read_workload(layers)
     declared = [*keys.options, *workload.fixed_words]
     file_metrics = {
@@ -99,6 +101,13 @@ def read_benchmark(
     )
 
 
+def _check_scale(layers: Layers) -> None:
+    scale = layers.keys.params.get("scale", "1")
+    is_positive = re.fullmatch(r"[0-9]{0,6}\.?[0-9]{1,6}", scale) and float(scale) > 0
+    if layers.entry.use in built_in_names() and not is_positive:
+        raise layers.error(("params", "scale"), "expected a positive number, such as 4 or 0.5")
+
+
 def _read_workload(layers: Layers) -> Workload:
     keys = layers.keys
     space, vocabulary = read_space(layers)
@@ -132,7 +141,7 @@ def _command_words(layers: Layers) -> list[str]:
         return [command]
     if not isinstance(command, str):
         if isinstance(command, list) and all(isinstance(word, str) for word in command):
-            return command
+            return list(map(str, command))
         raise layers.error(place, 'expected text; put quotes around a word such as "{level}"')
     try:
         return shlex.split(command.replace("\\\n", ""))
@@ -152,12 +161,13 @@ def _check_placeholders(layers: Layers, workload: Workload, version: Template | 
     scripts = {**once, ("prepare",): workload.prepare}
     if workload.shell:
         scripts["command",] = workload.command[0]
+    choices = workload.choices
     for place, template in scripts.items():
-        for name in template.names if template else ():
-            if template and f"${{{name}}}" in template.text:
-                fix = f"write {{{name}}} for its value, or ${name} for the shell's variable"
-                raise layers.error(place, f"${{{name}}} is ambiguous; {fix}")
+        if template and place[0] != "requires" and (problem := template.shell_problem(choices)):
+            raise layers.error(place, problem)
 
+    if all(word.is_whole and [] in choices[word.names[0]] for word in workload.command):
+        raise layers.error(("command",), "some levels leave it empty; start it with a program")
     for word in () if workload.shell else workload.command:
         for name in () if word.is_whole else word.names:
             if any(len(words) > 1 for words in workload.vocabulary.get(name, {}).values()):

@@ -1,6 +1,8 @@
 """YAML files whose scalars stay text, and whose mistakes are reported with their line."""
 
 import difflib
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,10 +15,11 @@ from harness.errors import InputError
 Place = tuple[str | int, ...]
 Schema = TypeVar("Schema", bound=BaseModel)
 
-MOST_BYTES = 2_000_000
-_MOST_VALUES = 500_000
+MOST_BYTES = 1_000_000
+_MOST_VALUES = 250_000
 _MOST_DEPTH = 20
 _BRACES = "put quotes around a value that starts with { or holds ': ', as in \"{level}\""
+_STANDARD_TAG = "tag:yaml.org,2002:"
 _EXPECTED = {
     "string_type": "text",
     "int_parsing": "a whole number",
@@ -29,6 +32,14 @@ _EXPECTED = {
     "dict_type": "a mapping, such as {key: value}",
     "model_type": "a mapping, such as {key: value}",
 }
+
+
+class Null(str):
+    """A bare `null` or `~`. As a level it is that text; as a key's value it is no value."""
+
+
+def is_absent(value: object) -> bool:
+    return value is None or isinstance(value, Null)
 
 
 def closest(word: str, known: Iterable[str]) -> str:
@@ -46,6 +57,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Place, int] = {(): 1}
+        self._values = 0
         try:
             with path.open("rb") as file:
                 content = file.read(MOST_BYTES + 1)
@@ -57,7 +69,9 @@ class Document:
             root = yaml.compose(content, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from error
-        except (yaml.YAMLError, RecursionError) as error:
+        except RecursionError as error:
+            raise self.error((), "brackets are nested too deeply; close them") from error
+        except (yaml.YAMLError, ValueError) as error:
             reason = str(error).splitlines()[0]
             raise InputError(f"{path}: is not YAML text ({reason}); save it as UTF-8") from error
         if not isinstance(root, yaml.MappingNode):
@@ -73,11 +87,8 @@ class Document:
             f"{self.path}:{self._lines[known]}: {keys + ': ' if keys else ''}{message}"
         )
 
-    def has(self, place: Place) -> bool:
-        return place in self._lines
-
     def resolve(self, path: str) -> Path:
-        return self.path.absolute().parent / Path(path).expanduser()
+        return self.path.absolute().parent / os.path.expanduser(path)
 
     def validate(self, schema: type[Schema], value: object, place: Place = ()) -> Schema:
         try:
@@ -99,22 +110,33 @@ class Document:
             fix = "use spaces, not tabs"
         elif "escape" in problem:
             fix = "use single quotes around text with backslashes"
+        elif "another document" in problem:
+            fix = "remove this '---'"
+        elif "alias" in f"{problem} {error.context}" or "any token" in problem:
+            fix = "put quotes around a value that starts with *, &, %, @ or `"
+        elif "but got '['" in problem:
+            fix = "inside [...] or {...}, put quotes around a range such as 'node[1-4]'"
         else:
             fix = f"check the indentation and the closing brackets, and {_BRACES}"
         return InputError(f"{self.path}:{mark.line + 1 if mark else 1}: {problem}; {fix}")
 
     def _convert(self, node: yaml.Node, place: Place) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)
-        if len(self._lines) > _MOST_VALUES or len(place) > _MOST_DEPTH:
-            raise self.error(place[:1], "aliases make this too large or endless; write it out")
+        self._values += 1 + len(node.value) // 50
+        if self._values > _MOST_VALUES or len(place) > _MOST_DEPTH:
+            limits = f"over {_MOST_VALUES:,} values or {_MOST_DEPTH} levels deep"
+            raise self.error(place[:1], f"is {limits}, with its aliases written out; shorten it")
+        if not node.tag.startswith(_STANDARD_TAG):
+            raise self.error(place, "YAML takes a leading ! for a tag; put quotes around the value")
         if isinstance(node, yaml.SequenceNode):
             return [self._convert(item, (*place, i)) for i, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
-        if "\0" in node.value:
-            raise self.error(place, "text cannot hold a NUL character; remove it")
-        is_absent = isinstance(node, yaml.ScalarNode) and not node.value and not node.style
-        return None if is_absent else node.value
+        if found := re.search("[\0\ud800-\udfff]", node.value):
+            raise self.error(place, f"text cannot hold the character {found[0]!a}; remove it")
+        if node.tag == _STANDARD_TAG + "null":
+            return Null(node.value) if node.value else None
+        return node.value
 
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -127,8 +149,9 @@ class Document:
             self._lines[here] = key.start_mark.line + 1
             if key.value in own:
                 raise self.error(here, f"repeated key (first on line {first}); keep one of them")
+            self._convert(key, here)
             converted = self._convert(value, here)
-            if key.tag != "tag:yaml.org,2002:merge":
+            if key.tag != _STANDARD_TAG + "merge":
                 own[key.value] = converted
                 continue
             for base in converted if isinstance(converted, list) else [converted]:
@@ -145,7 +168,7 @@ def _explain(problem: dict[str, Any]) -> str:
     if kind in _EXPECTED:
         # The value itself is shown only where it cannot be a secret.
         shown = repr(given) if kind.endswith("_parsing") else None
-        kinds = {dict: "a mapping", list: "a list", str: "text"}
+        kinds: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
         message = f"expected {_EXPECTED[kind]}, not {shown or kinds.get(type(given), 'nothing')}"
         return f"{message}; {_BRACES}" if kind == "string_type" and type(given) is dict else message
     return str(problem["msg"]).removeprefix("Value error, ").replace("Input should", "must")

@@ -11,21 +11,27 @@ from harness.workload import InputFile
 
 MOST_FILES = 20_000
 
+_SKIPPED_FOLDERS = (".git", "__pycache__")
+
 
 def read_inputs(layers: Layers) -> list[InputFile]:
-    files: dict[str, InputFile] = {}
+    found: dict[str, tuple[Place, Path]] = {}
     for place, name, path in _listed(layers):
-        if name in files and files[name].path != path:
+        if found.setdefault(name, (place, path))[1] != path:
             raise layers.error(place, f"two files would be called {name}; rename one")
-        if len(files) >= MOST_FILES:
+        if len(found) > MOST_FILES:
             raise layers.error(place, f"over {MOST_FILES:,} files; send an archive instead")
+    if os.path.normpath(layers.keys.stdout or "") in found:
+        raise layers.error(("stdout",), "would overwrite an input file; choose another name")
+    files = []
+    for name, (place, path) in sorted(found.items()):
         try:
             with path.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
             raise layers.error(place, f"{path} cannot be read: {error.strerror}") from error
-        files[name] = InputFile(name, path, sha256, os.access(path, os.X_OK))
-    return list(files.values())
+        files.append(InputFile(name, path, sha256, os.access(path, os.X_OK)))
+    return files
 
 
 def _listed(layers: Layers) -> Iterator[tuple[Place, str, Path]]:
@@ -43,13 +49,18 @@ def _listed(layers: Layers) -> Iterator[tuple[Place, str, Path]]:
                 name = Path("input")
             elif name.is_absolute() or text.startswith("~") or ".." in name.parts:
                 name = Path(os.path.basename(os.path.normpath(path)))
-            if path.is_file():
+            if os.path.isfile(path):
                 yield (key, index), str(name), path
-            elif path.is_dir():
-                for inner in sorted(path.rglob("*")):
-                    relative = inner.relative_to(path)
-                    if inner.is_file() and not {".git", "__pycache__"} & set(relative.parts):
-                        yield (key, index), str(name / relative), inner
+            elif os.path.isdir(path):
+                for inner in _walk(path):
+                    if os.path.realpath(inner) not in layers.own_files:
+                        yield (key, index), str(name / inner.relative_to(path)), inner
             else:
                 fix = "paths start at the folder of this file"
                 raise layers.error((key, index), f"there is no file {path}; {fix}")
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if name not in _SKIPPED_FOLDERS]
+        yield from filter(Path.is_file, (Path(folder, name) for name in names))

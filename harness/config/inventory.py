@@ -1,5 +1,6 @@
 """The inventory: which benchmarks to measure on which machines."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -64,7 +65,7 @@ def read_inventory(
     if keys.defaults and keys.defaults.name:
         raise document.error(("defaults", "name"), "each machine has its own name; move it there")
     ssh_config = document.resolve(keys.ssh_config) if keys.ssh_config else None
-    if ssh_config and not ssh_config.exists():
+    if ssh_config and not os.path.exists(ssh_config):
         raise document.error(("ssh_config",), f"there is no file {ssh_config}; correct the path")
     machines = _machines(document, keys)
     benchmarks = (
@@ -78,7 +79,7 @@ def read_inventory(
 
 def _store(document: Document, keys: InventoryKeys) -> Path:
     if keys.store:
-        return document.path.parent / Path(keys.store).expanduser()
+        return document.path.parent / os.path.expanduser(keys.store)
     return document.path.with_suffix(".db")
 
 
@@ -100,11 +101,12 @@ def _benchmarks(
     benchmarks: dict[str, Benchmark] = {}
     for index, entry in enumerate(keys.benchmarks):
         place = ("benchmarks", index)
-        benchmark = read_benchmark(Layers(document, place, entry), keys, machines, with_designs)
+        layers = Layers(document, place, entry, _store(document, keys))
+        benchmark = read_benchmark(layers, keys, machines, with_designs)
         if benchmarks.setdefault(benchmark.name, benchmark) is not benchmark:
             raise document.error(place, f"'{benchmark.name}' is repeated; give each a 'name:'")
-    try:
-        check_size(sum(len(b.configurations) * b.repeats.max for b in benchmarks.values()))
-    except InputError as error:
-        raise document.error(("benchmarks",), str(error)) from error
+        try:
+            check_size(sum(len(b.configurations) * b.repeats.max for b in benchmarks.values()))
+        except InputError as error:
+            raise document.error(place, str(error)) from error
     return list(benchmarks.values())

@@ -1,5 +1,6 @@
 """A benchmark file with an inventory's overrides on top, remembering which said what."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ def built_in_names() -> list[str]:
 
 
 class Layers:
-    def __init__(self, inventory: Document, place: Place, entry: BenchmarkEntry) -> None:
+    def __init__(
+        self, inventory: Document, place: Place, entry: BenchmarkEntry, store: Path
+    ) -> None:
         self._inventory = inventory
         self._place = place
         self._file = Document(self._find(entry.use)) if entry.use else None
@@ -25,6 +28,10 @@ class Layers:
         if self._file:
             self.base = self._file.validate(BenchmarkKeys, self._file.data)
         self.entry = entry
+        own = [document.path for document in (inventory, self._file) if document]
+        own += [store, Path(f"{store}-journal"), store.parent / f".{store.name}.lock"]
+        self.own_files = {os.path.realpath(path) for path in own}
+        """They change between runs, so a folder sent with them would never stay current."""
         overrides: dict[str, Any] = {
             key: getattr(entry, key) for key in entry.model_fields_set - {"use"}
         }
@@ -41,8 +48,11 @@ class Layers:
         return self._origin((key,))[0].resolve(path)
 
     def _origin(self, place: Place) -> tuple[Document, Place]:
-        depth = 2 if place and place[0] in _MERGED_BY_KEY else 1
-        if self._file is None or self._inventory.has((*self._place, *place[:depth])):
+        key = str(place[0])
+        is_overridden = key in self.entry.model_fields_set
+        if key in _MERGED_BY_KEY and place[1:]:
+            is_overridden = place[1] in getattr(self.entry, key)
+        if self._file is None or is_overridden:
             return self._inventory, self._place
         return self._file, ()
 
@@ -50,9 +60,9 @@ class Layers:
         if use in built_in_names():
             return BUILT_IN / use / "benchmark.yaml"
         path = self._inventory.resolve(use)
-        if path.is_dir():
+        if os.path.isdir(path):
             path /= "benchmark.yaml"
-        if not path.is_file():
+        if not os.path.isfile(path):
             fix = "paths start at the inventory's folder"
             if not Path(use).suffix and "/" not in use:
                 fix = f"among the built-in ones, {closest(use, built_in_names())}"

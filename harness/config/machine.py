@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,9 @@ from harness.transports.base import Address
 MOST_MACHINES = 5000
 
 _RANGE = re.compile(r"\[(\d+(?:-\d+)?(?:,\s*\d+(?:-\d+)?)*)\]")
-_HOST = re.compile(r"(?:(?P<user>.+)@)?(?:\[(?P<v6>[^]]+)\]|(?P<host>[^:@]+))(?::(?P<port>\d+))?")
+_HOST = re.compile(
+    r"(?:(?P<user>.+)@)?(?:\[(?P<v6>[^]]+)\]|(?P<host>[^:@]+|[^@]*:[^@]*:[^@]*))(?::(?P<port>\d+))?"
+)
 _SSH_KEYS = ("host", "user", "port", "key", "jump", "transport")
 
 
@@ -38,19 +41,19 @@ def read_machines(
         if entry.local and key in entry.model_fields_set:
             raise document.error((*place, key), "a local machine has no login; remove one of them")
     keys = _with_defaults(entry, defaults)
-    label = keys.name or keys.host or ("local" if keys.local else None)
+    label = keys.name or ("local" if keys.local else keys.host)
     if label is None:
         raise document.error(place, "needs 'host:' or 'local: true'")
     if keys.nodes and not keys.slurm:
         raise document.error((*place, "nodes"), "only a Slurm machine has nodes; add 'slurm:'")
     try:
-        names, hosts = _expand(label), _expand(keys.host or label)
+        names, hosts = _expand(label), _expand(label if keys.local else keys.host or label)
         if len(hosts) not in (1, len(names)):
             raise ValueError("name and host stand for different counts; give both the same range")
         addresses = [_address(document, host, keys, entry) for host in hosts]
     except ValueError as error:
         raise document.error(place, str(error)) from error
-    if (key_file := addresses[0].key) and not key_file.is_file():
+    if (key_file := addresses[0].key) and not os.path.isfile(key_file):
         origin = place if entry.key else ("defaults",)
         raise document.error((*origin, "key"), f"there is no file {key_file}; correct the path")
     slurm = keys.slurm
@@ -110,6 +113,7 @@ def _expand(pattern: str) -> list[str]:
             if not numbers:
                 raise ValueError(f"the range {part} runs backwards; write {last}-{first}")
             choices[-1] += [str(n).zfill(len(first)) for n in numbers[: MOST_MACHINES + 1]]
-    if math.prod(map(len, choices)) > MOST_MACHINES:
-        raise ValueError(f"the range is over the limit of {MOST_MACHINES:,} machines; narrow it")
+            if math.prod(map(len, choices)) > MOST_MACHINES:
+                limit = f"the limit of {MOST_MACHINES:,} machines"
+                raise ValueError(f"the range is over {limit}; narrow it")
     return ["".join(parts) for parts in itertools.product(*choices)]

@@ -6,8 +6,9 @@ from collections import Counter
 from typing import Any
 
 from harness.columns import RESERVED
-from harness.config.document import Place, closest
+from harness.config.document import Place, closest, is_absent
 from harness.config.layers import Layers
+from harness.errors import InputError
 from harness.space import Space
 
 MOST_OPTIONS = 200
@@ -54,7 +55,10 @@ def read_space(layers: Layers) -> tuple[Space, Vocabulary]:
                 fix = closest(level, vocabulary[name])
                 raise layers.error(place, f"'{level}' is not one of its levels; {fix}")
     _check_exclusions(layers, options, vocabulary)
-    space = Space(options, layers.keys.exclude)
+    try:
+        space = Space(options, layers.keys.exclude)
+    except InputError as error:
+        raise layers.error(("exclude",), str(error)) from error
     if not space.size:
         raise layers.error(("exclude",), "no configuration is left; remove a rule or add a level")
     return space, vocabulary
@@ -62,11 +66,11 @@ def read_space(layers: Layers) -> tuple[Space, Vocabulary]:
 
 def _words(layers: Layers, place: Place, given: Any) -> list[str]:
     if isinstance(given, list) and all(isinstance(word, str) for word in given):
-        return given
+        return list(map(str, given))
     if isinstance(given, list | dict):
         raise layers.error(place, "expected the words that the level stands for, as in [-x, 2]")
     try:
-        return shlex.split(given or "")
+        return [] if is_absent(given) else shlex.split(given)
     except ValueError as error:
         raise layers.error(place, f"{error}; write the words as a list") from error
 
@@ -80,10 +84,16 @@ def _levels(layers: Layers, place: Place, given: Any) -> list[str]:
     level, count = Counter(levels).most_common(1)[0]
     if count > 1:
         raise layers.error(place, f"level '{level}' is repeated; keep one")
-    return levels
+    return list(map(str, levels))
 
 
 def _check_exclusions(layers: Layers, options: dict[str, list[str]], words: Vocabulary) -> None:
+    known = {}
+    for name in options:
+        # A rule of the file stays valid when the inventory narrows the option.
+        declared = layers.base.options.get(name) or []
+        declared = [declared] if isinstance(declared, str) else declared
+        known[name] = dict.fromkeys([*options[name], *words.get(name, ()), *map(str, declared)])
     for index, rule in enumerate(layers.keys.exclude):
         if not rule:
             raise layers.error(("exclude", index), "an empty rule excludes everything; remove it")
@@ -91,10 +101,6 @@ def _check_exclusions(layers: Layers, options: dict[str, list[str]], words: Voca
             place = ("exclude", index, name)
             if name not in options:
                 raise layers.error(place, f"no such option; {closest(name, options)}")
-            # A rule of the file stays valid when the inventory narrows the option.
-            declared = layers.base.options.get(name) or []
-            declared = [declared] if isinstance(declared, str) else declared
-            known = dict.fromkeys([*options[name], *words.get(name, ()), *map(str, declared)])
             for level in levels:
-                if level not in known:
-                    raise layers.error(place, f"no level '{level}'; {closest(level, known)}")
+                if level not in known[name]:
+                    raise layers.error(place, f"no level '{level}'; {closest(level, known[name])}")

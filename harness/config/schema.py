@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from harness.config.document import closest
+from harness.config.document import closest, is_absent
 
 _MOST_CPUS = 16384
 
@@ -36,7 +36,9 @@ def _percentage(value: Any) -> float:
 
 def _sample_size(value: Any) -> str:
     text = re.sub(r"[\s*]|_?F$", "", str(value).upper())
-    if not re.fullmatch(r"[1-9]\d*|(\d*\.?\d+)?N", text) or re.fullmatch(r"[0.]+N", text):
+    if not re.fullmatch(r"[1-9]\d{0,30}|(\d{0,9}\.?\d{1,9})?N", text) or re.fullmatch(
+        r"[0.]+N", text
+    ):
         raise ValueError("expected a count such as 30, or a multiple of N_f such as 3N")
     return text
 
@@ -103,7 +105,7 @@ class Keys(BaseModel):
         ]
         if problems:
             raise ValidationError.from_exception_data(cls.__name__, problems)
-        return {key: item for key, item in value.items() if item is not None}
+        return {key: item for key, item in value.items() if not is_absent(item)}
 
 
 class Repeats(Keys):
@@ -148,7 +150,7 @@ class Design(Keys):
     def expand(cls, value: Any) -> Any:
         if value == "full":
             return {}
-        if not isinstance(value, dict) or not value or None in value.values():
+        if not isinstance(value, dict) or not value or any(map(is_absent, value.values())):
             raise ValueError(
                 "expected full, {random: 30}, {fractional: 4}, {list: picks.csv}, "
                 "{transfer: {source: MACHINE}} or {adaptive: 5%}"
@@ -170,11 +172,11 @@ class Metric(Keys):
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Metric":
-        if (self.file_size is None) == (self.regex is None):
+        if bool(self.file_size) == bool(self.regex):
             raise ValueError("expected {file_size: FILE} or {regex: 'PATTERN with one group'}")
         try:
             groups = re.compile(self.regex or "()").groups
-        except re.error as error:
+        except (re.error, OverflowError) as error:
             raise ValueError(f"the regex is not valid: {error}") from error
         if groups != 1:
             raise ValueError(f"the regex has {groups} groups; put one (...) around the number")

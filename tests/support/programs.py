@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -17,3 +18,11 @@ def require(name):
     if path is None:
         unavailable(f"{name} is not installed")
     return path
+
+
+def oldest_python():
+    """The path of a real Python 3.6 with no packages."""
+    path = Path(__file__).parents[2] / ".tools/python36/bin/python"
+    if not path.exists():
+        unavailable("Python 3.6 is not set up; run `make python36`")
+    return str(path)
