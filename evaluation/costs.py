@@ -1,0 +1,39 @@
+"""What a command costs, for the benchmarks beside this file."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from typing import NamedTuple
+
+from tests.support.cli import COMMAND
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    peak_mb: float
+
+
+def cost(command, cwd=None):
+    """Run a command, which must succeed. Its peak memory is never read as less than ours."""
+    with tempfile.TemporaryFile("w+") as errors:
+        started_s = time.perf_counter()
+        process = subprocess.Popen(
+            command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        wall_s = time.perf_counter() - started_s
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{command} failed:\n{errors.read()}")
+    return Cost(wall_s, usage.ru_maxrss * 1024 / 1e6)
+
+
+def harness_cost(*arguments):
+    return cost([*COMMAND, *arguments])
+
+
+def trial_seconds(lab):
+    return sum(float(row["time_s"]) for row in lab.rows())
