@@ -56,6 +56,16 @@ class Effects:
             )
         return _by_share(rows, OPTION_COLUMNS)
 
+    def levels(self) -> pd.DataFrame:
+        """option, level, ratio: the metric at that level over its geometric mean in the space."""
+        rows: list[tuple[object, str, float]] = []
+        for at, effect in self._by_level.items():
+            option = self._options[at]
+            codes, counts = np.unique(self._codes[:, at], return_counts=True)
+            ratios = np.exp(effect[:, 0] - np.average(effect[:, 0], weights=counts))
+            rows += ((option.name, option.texts[c], r) for c, r in zip(codes, ratios, strict=True))
+        return pd.DataFrame(rows, columns=["option", "level", "ratio"])
+
     def pairs(self) -> pd.DataFrame:
         """A row per pair of the options with the largest effects, the strongest first."""
         size = len(self._codes)
