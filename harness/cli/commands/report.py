@@ -1,0 +1,103 @@
+"""`harness report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.arguments import AsJson, BenchmarkNames, Data, Seed
+from harness.cli.output import print_json, print_text, progress, say
+from harness.errors import InputError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)
+
+
+def report(
+    data: Data,
+    benchmarks: BenchmarkNames = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page.")] = Path("report.html"),
+    figures: Annotated[
+        Path | None,
+        typer.Option(
+            "--figures", metavar="DIR", help="Also write each figure as SVG, PDF and CSV."
+        ),
+    ] = None,
+    title: Annotated[
+        str | None, typer.Option("--title", help="Default: the benchmarks' names.")
+    ] = None,
+    source: Annotated[
+        str | None,
+        typer.Option("--source", help="The machine of the tree. Default: the most measured."),
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(
+            "--target", help="Its partner in the transfer figures. Default: a typical one."
+        ),
+    ] = None,
+    maximize: Annotated[
+        list[str] | None,
+        typer.Option("--maximize", metavar="METRIC", help="More of it is better. Repeatable."),
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write one page of answers, tables and figures that works offline."""
+    _check_paths(output, figures)
+
+    from threadpoolctl import threadpool_limits
+
+    from harness.cli.files import replacing
+    from harness.cli.frames import csv_bytes
+    from harness.report import drawing
+    from harness.report.build import build
+    from harness.report.figures import charts, pdf, svg
+    from harness.report.page import render
+    from harness.report.study import Request
+    from harness.report.wording import joined
+
+    flags = [
+        *(("-b", name) for name in benchmarks or ()),
+        *(("--maximize", name) for name in maximize or ()),
+        *(("--source", source), ("--target", target), ("--seed", str(seed))),
+    ]
+    arguments = [word for flag, value in flags if value for word in (flag, value)]
+    request = Request(data.name, seed, source, target, maximize or [], arguments)
+    written = []
+    with drawing.style(), threadpool_limits(1):
+        with replacing(output) as file, progress("report") as advance:
+            made = build(data, benchmarks or [], request, advance)
+            names = [chapter.name for chapter in made.chapters]
+            file.write(render(made, title or joined(names, 5)).encode(errors="replace"))
+        if figures:
+            figures.mkdir(parents=True, exist_ok=True)
+            for name, chart in charts(made.chapters):
+                forms = {"svg": svg(chart, name), "pdf": pdf(chart), "csv": csv_bytes(chart.data)}
+                for ending, content in forms.items():
+                    with replacing(path := figures / f"{name}.{ending}") as file:
+                        file.write(content)
+                    written.append(str(path))
+    say(f"wrote {output}" + f", and {len(written) // 3} figures to {figures}" * bool(figures))
+    if as_json:
+        answers = {
+            chapter.name: {
+                answer.key: {"headline": answer.headline, "detail": answer.detail, **answer.facts}
+                for _, answer in chapter.answers
+            }
+            for chapter in made.chapters
+        }
+        print_json({"report": str(output), "figures": written, "benchmarks": answers})
+        return
+    for chapter in made.chapters:
+        print_text(f"{chapter.name}: {chapter.extent.replace(' ·', ',')}")
+        for _, answer in chapter.answers:
+            print_text(f"  {answer.question}: {' '.join([answer.headline, *answer.levels])}")
+
+
+def _check_paths(output: Path, figures: Path | None) -> None:
+    if output.is_dir() or output.suffix.lower() in (".pdf", ".md", ".csv", ".json", ".png", ".svg"):
+        raise InputError(f"-o {output}: the report is one HTML file; name one, such as report.html")
+    if figures and figures.exists() and not figures.is_dir():
+        raise InputError(f"--figures {figures} is a file; name a folder")

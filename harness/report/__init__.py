@@ -1,0 +1,1 @@
+"""One page about a store: study, sections, page. docs/report.md describes it."""

@@ -1,0 +1,42 @@
+"""Saves figures: as markup for the page, and as files for a paper."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+
+import matplotlib
+
+from harness.report.content import Chapter, Chart
+
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+# Users' text cannot match these, since its angle brackets are escaped.
+_PREAMBLE = re.compile(r".*?<svg [^>]*?(viewBox=\"[^\"]*\")[^>]*>", re.DOTALL)
+_UNNEEDED = re.compile(r"<style .*?</style>|(?<=<g) id=\"[^\"]*\"|(?<=>)\s*\n\s*(?=<)")
+
+
+def inline_svg(chart: Chart, key: str) -> str:
+    """`key` keeps the figure's ids apart from those of the others on the page."""
+    text = _UNNEEDED.sub("", svg(chart, key).decode())
+    return _PREAMBLE.sub(r"<svg \1>", text, count=1)
+
+
+def charts(chapters: Sequence[Chapter]) -> Iterator[tuple[str, Chart]]:
+    """Each with a name for its files."""
+    for chapter in chapters:
+        for section in chapter.sections.values():
+            for block in section.blocks:
+                if isinstance(block, Chart):
+                    yield f"{chapter.slug}-{block.name}", block
+
+
+def svg(chart: Chart, key: str) -> bytes:
+    with matplotlib.rc_context({"svg.hashsalt": key}):
+        chart.figure.savefig(file := io.BytesIO(), format="svg", metadata=_NO_METADATA)
+    # Working out the layout takes as long as drawing, and once is enough.
+    chart.figure.set_layout_engine("none")
+    return file.getvalue()
+
+
+def pdf(chart: Chart) -> bytes:
+    chart.figure.savefig(file := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+    return file.getvalue()

@@ -1,0 +1,100 @@
+"""The regression tree of the source machine, and the options that each machine's trees use."""
+
+from typing import cast
+
+import pandas as pd
+
+import models
+from harness.report import drawing
+from harness.report.content import Block, Branch, Chart, Section, Text, missing
+from harness.report.study import Study
+from harness.report.wording import called, labels, number
+from models.cart.model import CartModel
+from models.cart.tree import MIN_SAMPLE
+
+_DRAWN_DEPTH, _LISTED_DEPTH = 3, 7
+_MOST_OPTIONS = 16
+_DRAWS = 20
+
+
+def section(study: Study) -> Section:
+    if study.measured[study.source] < MIN_SAMPLE:
+        advice = (
+            f"A tree needs {MIN_SAMPLE} configurations. Measure more on {called(study.source)}."
+        )
+        return Section([missing(advice)])
+    model = models.fit(study.table, study.space, "cart", source=study.source, seed=study.seed)
+    nodes = cast(CartModel, model).nodes()
+    listed = nodes[nodes["depth"] <= _LISTED_DEPTH]
+    extent = "in full" if len(listed) == len(nodes) else f"to a depth of {_LISTED_DEPTH}"
+    blocks: list[Block] = [
+        _chart(study, nodes),
+        *_usage(study),
+        Text(f"The tree {extent}: each branch unfolds, with its configurations and mean time."),
+        _root(study, listed),
+    ]
+    return Section(blocks)
+
+
+def _root(study: Study, nodes: pd.DataFrame) -> Branch:
+    branches: dict[int, Branch] = {}
+    largest = nodes["value"].max()
+    for node in nodes.to_dict("records"):
+        value = node["value"]
+        branch = Branch(
+            node["condition"], study.unit.text(value), value / largest, node["configurations"]
+        )
+        branches[node["node"]] = branch
+        if node["parent"] in branches:
+            branches[node["parent"]].children.append(branch)
+    return branches[0]
+
+
+def _chart(study: Study, nodes: pd.DataFrame) -> Chart:
+    top = nodes[nodes["depth"] <= _DRAWN_DEPTH].reset_index(drop=True)
+    figure, axes = drawing.row_canvas(study.unit.label("Mean time"), [""] * len(top), 0.2)
+    values = top["value"] / study.unit.size
+    bars = axes.barh(top.index, values, 0.62, color=study.look(study.source).colour)
+    axes.bar_label(bars, list(map(number, values)), padding=3, size=7.5)
+    axes.set_xlim(0, 1.35 * values.max())
+    names = [labels([condition], 24)[0] for condition in top["condition"]]
+    # The branches get axes of their own, so that the layout keeps them clear of the bars.
+    grid = figure.add_gridspec(1, 2, width_ratios=[max(map(len, names)) + 12, 22])
+    axes.set_subplotspec(grid[1])
+    left = figure.add_subplot(grid[0], xlim=(0, max(map(len, names)) + 10), ylim=axes.get_ylim())
+    left.set_axis_off()
+    row_of = dict(zip(top["node"], top.index, strict=True))
+    for row, (node, name) in enumerate(zip(top.to_dict("records"), names, strict=True)):
+        x = 2.6 * node["depth"]
+        left.text(x, row, name, va="center", size=8, in_layout=False)
+        if node["parent"] in row_of:
+            ys = [row_of[node["parent"]] + 0.45, row, row]
+            left.plot([x - 2, x - 2, x - 0.5], ys, color=drawing.GREY, linewidth=0.7)
+    axes.locator_params("x", nbins=4)
+    caption = (
+        f"Its first splits, grown on all {study.measured[study.source]:,} configurations measured "
+        "there. Each split parts the slow from the fast as cleanly as one level can."
+    )
+    data = nodes.rename(columns={"value": "time_s"})
+    return Chart("tree", f"The tree of {called(study.source)}", caption, figure, data)
+
+
+def _usage(study: Study) -> list[Chart]:
+    usage = models.option_usage(
+        study.table, study.space, machines=study.shown, draws=_DRAWS, seed=study.seed
+    )
+    if usage.empty:
+        return []
+    splits = usage.pivot(index="option", columns="machine", values="splits")
+    splits = splits.loc[splits.mean(axis=1).nlargest(_MOST_OPTIONS).index]
+    looks = {name: study.look(name) for name in study.shown if name in splits}
+    figure, axes = drawing.row_canvas("Splits in a tree", labels(splits.index), 0.3)
+    axes.barh(range(len(splits)), splits.mean(axis=1), 0.76, color=drawing.FAINT)
+    drawing.dots_by_row(axes, pd.Series(range(len(splits))), splits, looks)
+    drawing.machine_legend(axes, looks)
+    caption = (
+        f"The mean over {_DRAWS} trees on random samples of each machine. Where the points "
+        "agree, one machine's tree suits another. Splits count use, not importance: small effects "
+        f"split often near the leaves.{study.sampling_note}"
+    )
+    return [Chart("option-use", "Option use in the trees", caption, figure, usage)]
