@@ -50,7 +50,7 @@ class Inventory:
 def store_of(path: Path) -> Path:
     """The store that an inventory names. Its benchmarks' files need not exist any more."""
     document = Document(path)
-    return _store(document, document.validate(InventoryKeys, document.data))
+    return _store(document, _keys(document, with_benchmarks=False))
 
 
 def read_inventory(
@@ -58,7 +58,7 @@ def read_inventory(
 ) -> Inventory:
     """Without designs nothing is chosen, so a list need not exist yet nor a plan be small."""
     document = Document(path)
-    keys = document.validate(InventoryKeys, document.data)
+    keys = _keys(document, with_benchmarks)
     for key in ("machines", "benchmarks"):
         if not getattr(keys, key):
             raise document.error((key,), "is empty; list at least one")
@@ -75,6 +75,14 @@ def read_inventory(
     return Inventory(
         path, list(machines.values()), benchmarks, keys.seed, store, ssh_config, keys.reconnect_for
     )
+
+
+def _keys(document: Document, with_benchmarks: bool) -> InventoryKeys:
+    """A mistake among the benchmarks must not keep anyone from the machines or the store."""
+    data = document.data
+    if not with_benchmarks and isinstance(data, dict) and data.get("benchmarks"):
+        data = {**data, "benchmarks": ["unread"]}
+    return document.validate(InventoryKeys, data)
 
 
 def _store(document: Document, keys: InventoryKeys) -> Path:
