@@ -27,9 +27,8 @@ class Plans:
         self.path = path
         self._code = code
         self._token = os.urandom(8).hex().encode()
-        self._queue = slurm.Queue()
+        self._watches: Dict[str, slurm.Watch] = {}
         self._children: List["subprocess.Popen[bytes]"] = []
-        self._last_seen: Dict[str, object] = {}
 
     def folders(self) -> List[PlanFolder]:
         folders = [PlanFolder(os.path.join(self.path, name)) for name in list_folder(self.path)]
@@ -82,7 +81,8 @@ class Plans:
                 folder.write_state(worker, {})
             write_whole(folder.plan, json.dumps(plan))
             if batch:
-                self._submit(folder, plan["workers"], runner_env, batch)
+                batch = dict(batch, code=self._code, home=os.getcwd())
+                slurm.submit_all(folder, plan["workers"], batch, runner_env)
                 return
             with open(folder.worker_file(0, "log"), "wb") as log:
                 child = subprocess.Popen(
@@ -114,12 +114,12 @@ class Plans:
         return {"plans": plans, "journals": journals, "has_more": room <= 0}
 
     def stop(self, ids: List[str]) -> None:
-        for folder in self.folders():
-            if folder.id in ids:
-                folder.request_stop()
-                if read_record(folder.about).get("slurm"):
-                    slurm.cancel(folder)
-                    self._queue.forget()
+        folders = [folder for folder in self.folders() if folder.id in ids]
+        for folder in folders:
+            folder.request_stop()
+        for folder in folders:
+            if read_record(folder.about).get("slurm"):
+                self._watch(folder).cancel()
 
     def drop(self, plan_id: str, positions: Dict[str, int]) -> None:
         """Remove an ended plan, unless a journal has a line that was not collected."""
@@ -132,18 +132,9 @@ class Plans:
                 return
         remove_tree(folder.path)
 
-    def _submit(self, folder: PlanFolder, workers: int, env: Dict[str, str], batch: Record) -> None:
-        script = os.path.join(folder.path, "job.sh")
-        write_whole(script, batch["script"])
-        batch = dict(batch, script=script, code=self._code, home=os.getcwd())
-        write_whole(os.path.join(folder.path, "batch.json"), json.dumps(batch))
-        self._queue.forget()
-        for worker in range(workers):
-            slurm.submit(folder, worker, env)
-
     def _describe(self, folder: PlanFolder) -> Record:
         about = read_record(folder.about)
-        jobs = self._jobs(folder) if about.get("slurm") else []
+        jobs = self._watch(folder).jobs() if about.get("slurm") else []
         is_live = bool(jobs) if about.get("slurm") else _is_locked(folder.alive)
         logs = [] if is_live else [read_text(path)[-1000:] for path in folder.files(".log")]
         return {
@@ -151,22 +142,13 @@ class Plans:
             "is_stopping": os.path.exists(folder.stop),
             "intents": about.get("intents", {}),
             "jobs": jobs,
+            "misfits": slurm.misfits(folder),
             "states": [read_record(path) for path in folder.files(".state")],
             "log": "\n".join(filter(None, logs)),
         }
 
-    def _jobs(self, folder: PlanFolder) -> List[Record]:
-        states = [read_record(path) for path in folder.files(".state")]
-        if self._last_seen.setdefault(folder.id, states) != states:
-            self._last_seen[folder.id] = states
-            self._queue.refresh_soon(0.5)
-        jobs = self._queue.jobs(folder)
-        is_finished = any(state.get("end") == "done" for state in states)
-        if is_finished and any(job["state"] == "PENDING" for job in jobs):
-            # A worker has passed the last task, so the jobs that still wait would find none.
-            slurm.cancel(folder, only_pending=True)
-            self._queue.forget()
-        return jobs
+    def _watch(self, folder: PlanFolder) -> slurm.Watch:
+        return self._watches.setdefault(folder.id, slurm.Watch(folder))
 
     def _wait(self, seconds: float) -> None:
         """Sleep, but wake as soon as a runner on this host ends."""

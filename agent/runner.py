@@ -7,9 +7,10 @@ import signal
 import time
 from typing import Dict, Iterator, List, Optional, Set
 
-from agent import slurm, tools
+from agent import tools
 from agent.boot import private_folder
 from agent.disturbance import Monitor
+from agent.job import Job
 from agent.journal import Journal
 from agent.launch import Launcher, ticking
 from agent.layout import PlanFolder, is_disk_full, node_name, slug
@@ -66,7 +67,8 @@ class Runner:
                 reason = self._measure(benchmark, env, self._bench)
             self._bench = None
             if reason:
-                self.state["skipped"][benchmark["name"]] = reason
+                where = f" (on node {node_name()})" if self._plan["slurm"] else ""
+                self.state["skipped"][benchmark["name"]] = reason + where
                 self._folder.write_state(self._worker, self.state)
 
     def _measure(self, benchmark: Record, env: Dict[str, str], bench: Bench) -> Optional[str]:
@@ -195,16 +197,18 @@ def main(path: str, worker: int) -> None:
         with open(folder.plan, "rb") as file:
             plan = json.load(file)
         with contextlib.ExitStack() as stack:
-            job = stack.enter_context(slurm.Job(folder, worker, plan)) if plan["slurm"] else None
+            job = stack.enter_context(Job(folder, worker, plan)) if plan["slurm"] else None
             scratch = job.scratch if job else folder.root
             if plan["scratch"] and not job:
                 scratch = private_folder(plan["scratch"])
             runner = Runner(folder, worker, plan, scratch)
             stack.callback(runner.journal.close)
             state = runner.state
+            state["job"] = job and job.id
             folder.write_state(worker, state)
             if job and not job.is_right_kind(hardware(runner.specs)):
-                state.update(end="other_hardware", hardware=hardware(runner.specs))
+                state["end"] = "other_hardware"
+                job.try_another_node(hardware(runner.specs))
             else:
                 state["end"] = _run(runner, job)
     except (Wiped, FileNotFoundError):
@@ -218,14 +222,14 @@ def main(path: str, worker: int) -> None:
         folder.write_state(worker, state)
 
 
-def _run(runner: Runner, job: Optional[slurm.Job]) -> str:
+def _run(runner: Runner, job: Optional[Job]) -> str:
     try:
         runner.run()
     except Stopped:
         return "stopped"
     except Terminated:
         runner.journal.sync()
-        if job and runner.trials:
-            job.continue_after_time_limit()
+        if job:
+            job.pass_on_the_rest(has_measured=runner.trials > 0)
         return "terminated"
     return "done"

@@ -61,11 +61,11 @@ class Service:
             noise.update(dict.fromkeys(monitor.end() or (), ""))
         return {"specs": read_specs(folder, psutil), "tools": found, "noise": noise}
 
-    def try_job(self, arguments: List[str]) -> None:
-        slurm.call(["sbatch", "--test-only", *arguments], script="#!/bin/sh\n")
+    def try_job(self, request: Record) -> None:
+        slurm.try_job(request)
 
     def list_nodes(self) -> str:
-        return slurm.call(["sinfo", "--noheader", "--Node", "--format=%N|%P|%c|%m|%f|%G"])
+        return slurm.call(["sinfo", "--noheader", "--Node", "--format=%N|%P|%a|%c|%m|%f|%G"])
 
     def lacking(self, sizes: Dict[str, int]) -> List[str]:
         paths = {name: os.path.join(self._root, "cache", name) for name in sizes}

@@ -1,19 +1,31 @@
-"""Starts a plan's workers as Slurm jobs, and keeps track of them."""
+"""Submits a plan's workers to Slurm, and keeps track of their jobs."""
 
+import base64
 import contextlib
 import json
 import os
-import re
 import subprocess
-import tempfile
 import time
+import zlib
 from typing import Dict, List, Optional, Sequence
 
-from agent.layout import PlanFolder, read_text, remove_tree, write_whole
+from agent.layout import PlanFolder, read_record, remove_tree, write_whole
 from agent.names import AgentError, Record
 
-_FIRST_PAUSE_S = 2.0
+SUBMITTED_VARIABLE = "HARNESS_SUBMITTED"
+"""Holds the environment that a job was submitted with, which its successor gets unchanged."""
+
+MISFIT_ENDING = ".misfit"
+
+_FIRST_PAUSE_S = 1.0
 _LONGEST_PAUSE_S = 60.0
+_FINAL_ENDS = ("done", "stopped", "machine", "full")
+# Personal defaults that would hide jobs from us, or make sbatch do other than submit one job here.
+_UNWANTED = (
+    *("SQUEUE_", "SCANCEL_", "SINFO_", "SLURM_TIME_FORMAT"),
+    *("SBATCH_ARRAY_INX", "SBATCH_WAIT", "SBATCH_CLUSTERS"),
+)
+_CLIENT_SETTINGS = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS")
 
 
 def call(words: Sequence[str], env: Optional[Dict[str, str]] = None, script: str = "") -> str:
@@ -23,122 +35,136 @@ def call(words: Sequence[str], env: Optional[Dict[str, str]] = None, script: str
             input=script.encode(),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=env,
+            env={k: v for k, v in (env or os.environ).items() if not k.startswith(_UNWANTED)},
             timeout=120,
         )
     except FileNotFoundError as error:
-        fix = "set 'host:' to a login host, or load Slurm in 'init:'"
+        fix = "use a login host of the cluster, or load Slurm in 'init:'"
         raise AgentError(f"there is no {words[0]} on PATH; {fix}") from error
     except subprocess.TimeoutExpired as error:
         raise AgentError(f"{words[0]} did not answer; is Slurm's controller up?") from error
     if done.returncode:
-        reason = " ".join(done.stderr.decode(errors="replace").split())
-        raise AgentError(f"Slurm refused: {reason}")
+        lines = done.stderr.decode(errors="replace").strip().splitlines()
+        reason = " / ".join(line.replace(f"{words[0]}: error: ", "") for line in lines[:4])
+        raise AgentError(f"Slurm's {words[0]} says: {reason}")
     return done.stdout.decode(errors="replace").strip()
 
 
-def job_name(folder: PlanFolder) -> str:
-    """Jobs are found by this name, since a job's number can be reused by somebody else's."""
-    return "harness-" + folder.id
+def try_job(request: Record) -> None:
+    call(["sbatch", "--test-only", *_arguments(request, [])], script="#!/bin/sh\n")
 
 
-def submit(folder: PlanFolder, worker: int, env: Dict[str, str]) -> None:
-    batch = json.loads(read_text(os.path.join(folder.path, "batch.json")))
-    # Inside a job, these would describe that job and not the new one.
-    env = {k: v for k, v in env.items() if not k.startswith("SLURM") or k == "SLURM_CONF"}
-    log = folder.worker_file(worker, "log").replace("%", "%%")
-    own = [f"--job-name={job_name(folder)}", f"--output={log}", "--open-mode=append"]
-    own += ["--nodes=1", "--export=ALL", f"--chdir={batch['home']}"]
-    script = [batch["script"], batch["code"], folder.path, str(worker)]
-    call(["sbatch", *batch["arguments"], *own, *script], env)
+def submit_all(folder: PlanFolder, workers: int, batch: Record, env: Dict[str, str]) -> None:
+    """A job for each worker, or none at all."""
+    write_whole(os.path.join(folder.path, "job.sh"), batch["script"])
+    write_whole(os.path.join(folder.path, "batch.json"), json.dumps(batch))
+    if "SLURM_JOB_ID" in env:
+        # The controller itself runs in a job, which these describe.
+        env = {k: v for k, v in env.items() if not k.startswith("SLURM") or k in _CLIENT_SETTINGS}
+    # Modules make an environment large, and Linux allows one variable 128 KiB.
+    packed = base64.b64encode(zlib.compress(json.dumps(env).encode())).decode()
+    try:
+        submit(folder, range(workers), packed)
+    except AgentError:
+        folder.request_stop()
+        # An sbatch that timed out may have been heard all the same.
+        with contextlib.suppress(AgentError):
+            cancel(folder)
+        if not any(read_record(path) for path in folder.files(".state")):
+            remove_tree(folder.path)
+        raise
+
+
+def submit(folder: PlanFolder, workers: Sequence[int], packed_env: str, *more: str) -> None:
+    batch = read_record(os.path.join(folder.path, "batch.json"))
+    env = json.loads(zlib.decompress(base64.b64decode(packed_env)).decode())
+    env[SUBMITTED_VARIABLE] = packed_env
+    words = ["sbatch", *_arguments(batch, sorted(misfits(folder))), *more, "--export=ALL"]
+    words += [f"--job-name={_job_name(folder)}", f"--chdir={batch['home']}", "--open-mode=append"]
+    script = [os.path.join(folder.path, "job.sh"), batch["code"], folder.path]
+    for worker in workers:
+        log = folder.worker_file(worker, "log").replace("%", "%%")
+        call([*words, f"--output={log}", f"--error={log}", *script, str(worker)], env)
 
 
 def cancel(folder: PlanFolder, only_pending: bool = False) -> None:
     state = ["--state=PENDING"] if only_pending else []
-    call(["scancel", f"--name={job_name(folder)}", f"--user={os.getuid()}", *state])
+    call(["scancel", f"--name={_job_name(folder)}", f"--user={os.getuid()}", *state])
 
 
-class Queue:
-    """The user's jobs. Slurm is asked ever more rarely while nothing changes."""
+def misfits(folder: PlanFolder) -> Record:
+    """The hardware of each node that turned out to be of another kind."""
+    records = (read_record(path) for path in folder.files(MISFIT_ENDING))
+    return {node: hardware for record in records for node, hardware in record.items()}
 
-    def __init__(self) -> None:
-        self._jobs: Dict[str, List[Record]] = {}
-        self.refresh_soon(0.0)
 
-    def refresh_soon(self, seconds: float = _FIRST_PAUSE_S) -> None:
-        self._pause_s = _FIRST_PAUSE_S
-        self._due_s = time.monotonic() + seconds
+def _job_name(folder: PlanFolder) -> str:
+    """Jobs are found by this name, since a job's number can be reused by somebody else's."""
+    return "harness-" + folder.id
 
-    def forget(self) -> None:
-        """What was last seen is out of date, because a job was submitted or cancelled."""
-        self.refresh_soon(0.0)
 
-    def jobs(self, folder: PlanFolder) -> List[Record]:
-        if time.monotonic() >= self._due_s or job_name(folder) not in self._jobs:
-            self._refresh(job_name(folder))
-        return self._jobs[job_name(folder)]
+def _arguments(request: Record, excluded: List[str]) -> List[str]:
+    words = [*request["arguments"], "--nodes=1"]
+    excluded = request["excluded"] + excluded
+    if request["nodelist"]:
+        allowed = set(call(["scontrol", "show", "hostnames", request["nodelist"]]).split())
+        if len(allowed) > 1:
+            # To sbatch a list means all of these nodes at once, and we want any one of them.
+            known = set(call(["sinfo", "--noheader", "--all", "--Node", "--format=%N"]).split())
+            if allowed - known:
+                raise AgentError(f"Slurm has no node {min(allowed - known)}; correct 'nodelist:'")
+            excluded += sorted(known - allowed)
+        else:
+            words.append("--nodelist=" + request["nodelist"])
+    return words + ["--exclude=" + ",".join(excluded)] * bool(excluded)
 
-    def _refresh(self, name: str) -> None:
-        jobs: Dict[str, List[Record]] = {known: [] for known in [*self._jobs, name]}
-        env = {k: v for k, v in os.environ.items() if not k.startswith("SQUEUE_")}
-        words = ["squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%j|%i|%T|%R"]
+
+class Watch:
+    """The jobs of one plan. Slurm is asked ever more rarely while its workers report no change."""
+
+    def __init__(self, folder: PlanFolder) -> None:
+        self._folder = folder
+        self._states: List[Record] = []
+        self._listed: List[Record] = []
+        self._asked_s = self._pause_s = 0.0
+
+    def jobs(self) -> List[Record]:
+        """Those that may still measure."""
+        states = [read_record(path) for path in self._folder.files(".state")]
+        if states != self._states:
+            self._states, self._pause_s = states, min(self._pause_s, _FIRST_PAUSE_S)
+        # A job that has said its last word need not be waited for while Slurm tidies up.
+        over = {state.get("job") for state in states if state.get("end") in _FINAL_ENDS}
+        is_settled = self._pause_s and all(job["id"] in over for job in self._listed)
+        if not is_settled and time.monotonic() >= self._asked_s + self._pause_s:
+            self._ask()
+            if self._has_spare_jobs():
+                with contextlib.suppress(AgentError):
+                    cancel(self._folder, only_pending=True)
+                self._ask()
+        return [job for job in self._listed if job["id"] not in over]
+
+    def cancel(self) -> None:
+        self._pause_s = 0.0
         try:
-            lines = call([*words, "--name=" + ",".join(jobs)], env).splitlines()
+            cancel(self._folder)
+        except AgentError as error:
+            raise AgentError(f"its jobs will measure no more, but stay queued. {error}") from error
+
+    def _has_spare_jobs(self) -> bool:
+        """Once a worker has passed the last task, only one that was cut off has work left."""
+        ends = {state.get("end") for state in self._states}
+        is_waiting = any(job["state"] == "PENDING" for job in self._listed)
+        return is_waiting and "done" in ends and "terminated" not in ends
+
+    def _ask(self) -> None:
+        own = [f"--user={os.getuid()}", f"--name={_job_name(self._folder)}"]
+        try:
+            lines = call(["squeue", "--noheader", "--all", *own, "--format=%i|%T|%R"]).splitlines()
         except AgentError as error:
             # No answer must never be taken for no job: that would run its trials twice.
-            unknown = [{"id": "?", "state": "UNKNOWN", "reason": str(error)}]
-            lines, jobs = [], dict.fromkeys(jobs, unknown)
-        for fields in (line.split("|", 3) for line in lines):
-            if len(fields) == 4 and fields[0] in jobs:
-                jobs[fields[0]].append({"id": fields[1], "state": fields[2], "reason": fields[3]})
-        self._pause_s = min(1.5 * self._pause_s, _LONGEST_PAUSE_S)
-        self._jobs, self._due_s = jobs, time.monotonic() + self._pause_s
-
-
-class Job:
-    """The batch job that this process runs in."""
-
-    def __init__(self, folder: PlanFolder, worker: int, plan: Record) -> None:
-        self._folder, self._worker, self._plan = folder, worker, plan
-        self._ends_s = time.monotonic() + _seconds_left()
-        places = [os.environ.get(name, "") for name in ("SLURM_TMPDIR", "TMPDIR")]
-        usable = (p for p in [*places, "/var/tmp", "/tmp"] if os.access(p, os.W_OK | os.X_OK))
-        place = os.path.expandvars(os.path.expanduser(plan["scratch"] or next(usable)))
-        os.makedirs(place, 0o700, exist_ok=True)
-        self.scratch = tempfile.mkdtemp(prefix="harness-job-", dir=place)
-
-    def __enter__(self) -> "Job":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        # Nobody can log in to the node to clean up later.
-        remove_tree(self.scratch)
-
-    def is_right_kind(self, hardware: Record) -> bool:
-        """Whether this node is like those measured before, or else like the first to start."""
-        if self._plan["hardware"]:
-            return bool(hardware == self._plan["hardware"])
-        first = os.path.join(self._folder.path, "hardware")
-        own = self._folder.worker_file(self._worker, "hardware")
-        write_whole(own, json.dumps(hardware))
-        with contextlib.suppress(FileExistsError):
-            os.symlink(own, first)
-        return bool(json.loads(read_text(first)) == hardware)
-
-    def continue_after_time_limit(self) -> None:
-        """Submit the rest, so that the plan goes on with no controller there."""
-        if time.monotonic() >= self._ends_s - 5 and not os.path.exists(self._folder.stop):
-            with contextlib.suppress(AgentError):
-                submit(self._folder, self._worker, dict(os.environ))
-
-
-def _seconds_left() -> float:
-    try:
-        text = call(["squeue", "--noheader", "--format=%L", "--job", os.environ["SLURM_JOB_ID"]])
-    except AgentError:
-        text = ""
-    match = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", text)
-    if not match:
-        return float("inf")
-    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+            lines = [f"|UNKNOWN|{error}"]
+        rows = (line.split("|", 2) for line in lines)
+        self._listed = [dict(zip(("id", "state", "reason"), row)) for row in rows if len(row) == 3]
+        self._asked_s = time.monotonic()
+        self._pause_s = min(2 * self._pause_s or _FIRST_PAUSE_S, _LONGEST_PAUSE_S)

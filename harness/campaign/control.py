@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from agent.names import Record
 from harness.campaign import noise
-from harness.campaign.batch import sbatch_arguments
+from harness.campaign.batch import job_request
 from harness.campaign.collector import Collector
 from harness.campaign.news import News
 from harness.campaign.survey import survey
@@ -83,7 +83,7 @@ def clean(session: Session, collector: Collector, machine: Machine) -> Record:
 def check(session: Session, machine: Machine, benchmarks: Sequence[Benchmark]) -> Record:
     """`specs`, `tools` and `noise`. Under Slurm these are empty, as only a job can see a node."""
     if machine.slurm:
-        session.call("try_job", arguments=sbatch_arguments(machine.slurm))
+        session.call("try_job", request=job_request(machine.slurm))
         return {"specs": {}, "tools": {}, "noise": {}}
     found = survey(session, machine, benchmarks, listen=True)
     return dict(found, noise=noise.findings(found["noise"], found["specs"], benchmarks))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from agent.names import Record
 from harness.campaign import plan
+from harness.campaign.batch import why_no_trial
 from harness.campaign.collector import Collector
 from harness.campaign.control import last_stop, stop_plans
 from harness.campaign.news import News
@@ -133,11 +134,7 @@ class Driver:
         for state in ended["states"]:
             if state.get("end") in ("machine", "full"):
                 raise agent_error(state["end"], state["error"])
-            if state.get("end") == "other_hardware":
-                has_progress |= state["node"] not in self._planner.excluded_nodes
-                self._planner.excluded_nodes.add(state["node"])
-                kind = ", ".join(f"{key} {value}" for key, value in state["hardware"].items())
-                self._news.warn(f"leaves out node {state['node']}, whose hardware differs: {kind}")
+        self._planner.excluded_nodes.update(ended.get("misfits", ()))
         if self._collector.identity_changes >= _MOST_IDENTITIES:
             fix = "make 'version:' print the same text each time"
             raise MachineError(f"its hardware or a tool's version keeps changing; {fix}")
@@ -146,8 +143,8 @@ class Driver:
         self._idle_plans = 0 if has_progress else self._idle_plans + 1
         what = "its job" if self._machine.slurm else "its agent"
         if self._idle_plans >= _MOST_IDLE_PLANS:
-            hint = "is 'time:' long enough for one" if self._machine.slurm else "does one kill it"
-            cause = " / ".join(ended["log"].splitlines()[-3:]) or f"{hint}?"
+            cause = " / ".join(ended["log"].splitlines()[-3:]) or "does one kill it?"
+            cause = why_no_trial(ended) if self._machine.slurm else cause
             raise MachineError(f"{what} ended {self._idle_plans} times without a trial: {cause}")
         if not ends & {"done", "stopped", "other_hardware"}:
             again = "resubmitting" if self._machine.slurm else "starting it again for"

@@ -64,6 +64,9 @@ class News:
             self.take_skips(each)
 
     def take_skips(self, plan: Record) -> None:
+        for node, hardware in plan.get("misfits", {}).items():
+            kind = ", ".join(f"{key} {value}" for key, value in hardware.items())
+            self.warn(f"leaves out node {node}, whose hardware differs: {kind}")
         for state in plan["states"]:
             for benchmark, reason in state.get("skipped", {}).items():
                 self.skip(benchmark, reason)

@@ -24,8 +24,6 @@ Part = tuple[Benchmark, Standing, Missing]
 def make_plan(store_id: str, machine: Machine, seed: int, parts: Sequence[Part]) -> Record:
     ids = itertools.count()
     benchmarks = [_benchmark(machine, seed, part, ids) for part in parts]
-    known = (standing.identity for _, standing, _ in parts if standing.identity)
-    placed = [each.hardware for each in known if each.placement == placement_of(machine)]
     return {
         "id": secrets.token_hex(8),
         "store": store_id,
@@ -34,7 +32,6 @@ def make_plan(store_id: str, machine: Machine, seed: int, parts: Sequence[Part])
         "workers": max(1, min(machine.slurm.nodes, next(ids))) if machine.slurm else 1,
         "cpus": machine.cpus,
         "scratch": machine.scratch,
-        "hardware": placed[0] if placed else None,
         "benchmarks": benchmarks,
     }
 

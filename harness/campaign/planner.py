@@ -3,9 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from agent.names import Record
 from agent.specs import hardware
 from harness.campaign import plan
-from harness.campaign.batch import sbatch_arguments
+from harness.campaign.batch import job_request
 from harness.campaign.currency import adopt_identity, is_still_defined, placement_of, settings_of
 from harness.campaign.lab import Lab
 from harness.campaign.missing import Missing, find_missing, read_history
@@ -124,9 +125,10 @@ class Planner:
         machine, benchmarks = self._machine, [benchmark for benchmark, _, _ in parts]
         session.send_files([f for each in benchmarks for f in each.workload.files], self._sending)
         made = plan.make_plan(self._store.id, machine, self._campaign.lab.inventory.seed, parts)
+        made["hardware"] = self._known_hardware()
         batch = machine.slurm and {
             "script": job_script(machine),
-            "arguments": sbatch_arguments(machine.slurm, self.excluded_nodes),
+            **job_request(machine.slurm, self.excluded_nodes),
         }
         try:
             session.call(
@@ -139,6 +141,14 @@ class Planner:
             raise
         self._state.workers = made["workers"]
         return str(made["id"])
+
+    def _known_hardware(self) -> Record | None:
+        """The kind of node that this request has led to before, for any of the benchmarks."""
+        for benchmark in self._campaign.lab.inventory.benchmarks:
+            known = read_standing(self._store, benchmark.name, self._machine.name).identity
+            if known and known.placement == placement_of(self._machine):
+                return known.hardware
+        return None
 
     def _sending(self, name: str) -> None:
         if self._campaign.lab.interrupted.is_set():

@@ -27,6 +27,16 @@ def _split(value: Any) -> Any:
     return shlex.split(value) if isinstance(value, str) else value
 
 
+def _one_job(args: list[str]) -> list[str]:
+    """Jobs that the agent did not expect, or cannot see, would run trials twice."""
+    for word in args:
+        if re.match(r"(--(array|clusters?|wait|wrap|test-only)|:)(=|$)|-[aMW]", word):
+            raise ValueError(f"{word} would not submit one plain job to this cluster; remove it")
+        if re.match(r"--(nodes|nodelist)(=|$)|-[Nw]", word):
+            raise ValueError(f"each job has one node; use 'nodes:' or 'nodelist:' for {word}")
+    return args
+
+
 def _percentage(value: Any) -> float:
     match = isinstance(value, str) and re.fullmatch(r"(\d*\.?\d+)\s*%", value)
     if not match or not 0 < float(match[1]) < 100:
@@ -225,7 +235,7 @@ class Slurm(Keys):
     time: str | None = None
     nodes: Annotated[int, Field(ge=1, le=1000)] = 1
     exclusive: bool = True
-    args: Annotated[list[str], BeforeValidator(_split)] = []
+    args: Annotated[list[str], BeforeValidator(_split), AfterValidator(_one_job)] = []
 
 
 class MachineKeys(Keys):

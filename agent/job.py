@@ -1,0 +1,82 @@
+"""The Slurm job that a runner is in: its scratch folder, its node's kind, and its successor."""
+
+import contextlib
+import json
+import os
+import tempfile
+
+from agent import slurm
+from agent.layout import PlanFolder, node_name, remove_tree, slug, write_whole
+from agent.names import AgentError, Record
+
+_MOST_MISFITS = 20
+
+
+class Job:
+    def __init__(self, folder: PlanFolder, worker: int, plan: Record) -> None:
+        self._folder, self._worker, self._plan = folder, worker, plan
+        self._submitted_env = os.environ.pop(slurm.SUBMITTED_VARIABLE)
+        self.id = os.environ["SLURM_JOB_ID"]
+        self.scratch = _make_scratch(plan["scratch"])
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Nobody can log in to the node to clean up later.
+        remove_tree(self.scratch)
+
+    def is_right_kind(self, hardware: Record) -> bool:
+        """Whether this node is like those measured before, or else like the first to start."""
+        if self._plan["hardware"]:
+            return bool(hardware == self._plan["hardware"])
+        # Making a link is atomic on every shared filesystem, and this one's text is the record.
+        first = os.path.join(self._folder.path, "hardware")
+        with contextlib.suppress(FileExistsError):
+            os.symlink(json.dumps(hardware), first)
+        return bool(json.loads(os.readlink(first)) == hardware)
+
+    def try_another_node(self, hardware: Record) -> None:
+        note = os.path.join(self._folder.path, slug(node_name()) + slurm.MISFIT_ENDING)
+        write_whole(note, json.dumps({node_name(): hardware}))
+        if len(slurm.misfits(self._folder)) < _MOST_MISFITS + self._plan["workers"]:
+            self._submit_successor()
+
+    def pass_on_the_rest(self, has_measured: bool) -> None:
+        """After a time limit or pre-emption, the plan goes on with no controller there.
+
+        A job that somebody cancelled stays cancelled, and one that Slurm requeued comes back.
+        """
+        fields = "--Format=RestartCnt,PreemptTime:40,Reason"
+        with contextlib.suppress(AgentError, ValueError):
+            answer = slurm.call(["squeue", "--noheader", "--states=all", "--job", self.id, fields])
+            restarts, preempted, reason = answer.split(None, 2)
+            is_requeued = int(restarts) > int(os.environ.get("SLURM_RESTART_COUNT", 0))
+            # Were the limit too short for one trial, successors would follow for ever.
+            is_out_of_time = reason == "TimeLimit" and has_measured
+            if not is_requeued and (is_out_of_time or preempted[0].isdigit()):
+                self._submit_successor()
+
+    def _submit_successor(self) -> None:
+        # Two jobs of one worker must never run at once, as both would own its claims.
+        after = f"--dependency=afterany:{self.id}"
+        with contextlib.suppress(AgentError):
+            if not os.path.exists(self._folder.stop):
+                slurm.submit(self._folder, [self._worker], self._submitted_env, after)
+            if os.path.exists(self._folder.stop):
+                slurm.cancel(self._folder, only_pending=True)
+
+
+def _make_scratch(wanted: str) -> str:
+    usual = [os.environ.get("SLURM_TMPDIR", ""), os.environ.get("TMPDIR", ""), "/var/tmp"]
+    # Slurm sets TMPDIR to /tmp if it is unset, and /tmp is more often in memory than /var/tmp.
+    usable = (p for p in usual if p != "/tmp" and os.access(p, os.W_OK | os.X_OK))
+    place = os.path.expandvars(os.path.expanduser(wanted or next(usable, "/tmp")))
+    problem = f"cannot use the scratch folder {place} on node {node_name()}"
+    if "$" in place:
+        raise AgentError(f"{problem}: the job has no such variable; correct 'scratch:'")
+    try:
+        os.makedirs(place, 0o700, exist_ok=True)
+        return tempfile.mkdtemp(prefix="harness-job-", dir=os.path.abspath(place))
+    except OSError as error:
+        raise AgentError(f"{problem}: {error.strerror}; mend it or set 'scratch:'") from error
