@@ -25,6 +25,7 @@ from agent.trial import Bench
 
 # A tool that is upgraded in mid-campaign must not pass for the old one for long.
 _RECHECK_VERSION_S = 300
+_MOST_PAUSED_TRIES = 3
 
 
 class Stopped(Exception):
@@ -52,6 +53,8 @@ class Runner:
         self._context: Record = {}
         self._is_terminated = False
         signal.signal(signal.SIGTERM, self._terminate)
+        self._was_paused = False
+        signal.signal(signal.SIGCONT, self._resume)
 
     def run(self) -> None:
         check_pinning(self._plan["cpus"])
@@ -99,8 +102,19 @@ class Runner:
                 for _ in range(0 if task["configuration"] in warm else benchmark["warmup"]):
                     bench.run(configuration, task, None)
                 warm.add(task["configuration"])
-                self._record(benchmark, task, bench.run(configuration, task, self._monitor))
+                self._record(benchmark, task, self._trial(bench, configuration, task))
         return None
+
+    def _trial(self, bench: Bench, configuration: Record, task: Record) -> Record:
+        """The clock runs on while Slurm suspends a job, so such a trial is measured again."""
+        for _ in range(_MOST_PAUSED_TRIES):
+            self._was_paused = False
+            result = bench.run(configuration, task, self._monitor)
+            if not self._was_paused:
+                return result
+            # Slurm also sends SIGCONT just before it ends a job.
+            self._await_cause(0.5)
+        return dict(result, disturbance="suspend")
 
     def _open_context(
         self, benchmark: Record, env: Dict[str, str], bench: Bench, version: Optional[str]
@@ -174,6 +188,9 @@ class Runner:
 
     def _terminate(self, *_: object) -> None:
         self._is_terminated = True
+
+    def _resume(self, *_: object) -> None:
+        self._was_paused = True
 
 
 def check_pinning(cpus: List[int]) -> None:
