@@ -19,12 +19,12 @@ BENCHMARKS = ("xz", "x264", "sqlite")
 PICKS = (5, 10)
 
 
-def cases(table: pd.DataFrame, seed: int) -> Iterator[dict[str, object]]:
+def cases(table: pd.DataFrame, draw: int) -> Iterator[dict[str, object]]:
     options = list(table.columns.drop(["machine", "time_s"]))
     space = table[options].drop_duplicates(ignore_index=True)
     on = {name: space.merge(rows, how="left") for name, rows in table.groupby("machine")}
     size = 3 * feature_count(space.nunique())
-    for source in on:
+    for seed, source in enumerate(on, start=draw * len(on)):
         drawn = models.suggest(table[:0], space, source, size, "cart", seed=seed).index
         sample = on[source].loc[drawn]
         for count in PICKS:
@@ -53,8 +53,8 @@ def main() -> None:
     rows = []
     for name in BENCHMARKS:
         table = pd.read_csv(arguments.data / f"{name}.csv")
-        for seed in range(arguments.draws):
-            for case in cases(table, seed):
+        for draw in range(arguments.draws):
+            for case in cases(table, draw):
                 is_known_misfit = case.pop("with_81") and name == "x264"
                 rows.append({"pairs": "x264 with 81" if is_known_misfit else name, **case})
     means = pd.DataFrame(rows).groupby(["pairs", "picks"]).mean().reset_index()

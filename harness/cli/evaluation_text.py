@@ -43,7 +43,7 @@ def show(analysis: Analysis, table: pd.DataFrame, results: Results, metric: str)
 
 def _print(table: pd.DataFrame, title: str) -> None:
     short = [name for name in table.columns if name.endswith(("_pct", "_ms")) or name == "splits"]
-    print_frame(table, dict.fromkeys(short, ".2f"), title)
+    print_frame(table, {**dict.fromkeys(short, ".2f"), "picks_used": "g"}, title)
 
 
 def _side_by_side(table: pd.DataFrame) -> pd.DataFrame:
@@ -55,7 +55,9 @@ def _side_by_side(table: pd.DataFrame) -> pd.DataFrame:
 
 def _accuracy(cells: pd.DataFrame, title: str) -> None:
     filled, empty = cells[cells["draws"] > 0], cells[cells["draws"] == 0]
-    hidden = ["validation", "sample_size", "picks_used", "tested", "fit_sd_ms", "note"]
+    hidden = ["validation", "sample_size", "tested", "fit_sd_ms", "note"]
+    if filled["picks_used"].eq(pd.to_numeric(filled["picks"], errors="coerce")).all():
+        hidden.append("picks_used")
     _print(filled.drop(columns=hidden), f"{title} ({cells['validation'].iloc[0]})")
     # Methods are averaged over the same pairs, or the one that fills only the easy ones would win.
     methods = filled.groupby(["source", "target", *_SETTING])["method"].transform("size")

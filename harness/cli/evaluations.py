@@ -49,8 +49,6 @@ def analyse(results: Results, request: Request) -> pd.DataFrame:
     data = clean(table, space[:0], metric)
     if data.left_out:
         warn(f"left out {data.left_out:,} trials that failed, timed out or have no {metric}")
-    if not len(data.mean):
-        raise InputError(f"{results.benchmark} has no successful trial with {metric}")
     sources, targets = (_machines(results, each) for each in (request.sources, request.targets))
 
     if request.analysis is Analysis.distributions:
@@ -126,11 +124,13 @@ def _accuracy(results: Results, request: Request, pairs: list[tuple[str, str]]) 
     cells = grid(validation, "all" if validation is Validation.loo else "3N")
     if not cells["draws"].any() and request.validation is None:
         say("too little is measured to hold some out, so each configuration is left out in turn")
-        cells = grid(Validation.loo, "all")
+        validation = Validation.loo
+        cells = grid(validation, "all")
     if not cells["draws"].any():
+        other = "--validation loo" if validation is Validation.holdout else "measuring more"
         raise InputError(
-            f"nothing can be evaluated: {cells['note'].iloc[0]}; measure more configurations, "
-            "or try a smaller --sample or --validation loo"
+            f"nothing can be evaluated: {cells['note'].iloc[0]}; "
+            f"try another --sample or --picks, or {other}"
         )
     return cells
 

@@ -21,6 +21,11 @@ def load_measured(data: Path, benchmark: str | None, metric: str) -> Results:
     if results.trials.empty:
         raise InputError(f"{data} has no trial of {results.benchmark}; `harness run` measures it")
     check_metric(results, metric)
+    if results.table[metric].isna().all():
+        raise InputError(
+            f"no successful trial of {results.benchmark} has {metric}; "
+            "`harness show` says what was measured and what failed"
+        )
     return results
 
 

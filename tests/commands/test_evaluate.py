@@ -81,6 +81,13 @@ def test_cells_without_a_result_are_explained(tmp_path, capsys):
     assert "1 of 2 rows: new has only 20 configurations" in capsys.readouterr().err
 
 
+def test_the_table_shows_when_there_were_fewer_picks_than_asked_for(tmp_path):
+    store = make_store(tmp_path / "s.db", "toy", thinned(lab(), old=27, new=6))
+    lines = harness("evaluate", store, "--method", "cart", "--source", "old").stdout.splitlines()
+    row = dict(zip(lines[1].split(), lines[2].split(), strict=False))
+    assert (row["picks"], row["picks_used"]) == ("10", "5")
+
+
 def test_a_lone_machine_is_its_own_source(tmp_path):
     cells = analyse(results_of(tmp_path, thinned(lab(), new=0)), PLAIN)
     assert cells[["source", "target", "draws"]].to_numpy().tolist() == [["old", "old", 100]]

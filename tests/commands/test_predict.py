@@ -75,6 +75,7 @@ def test_advice_is_a_command_that_runs(tmp_path):
     ("arguments", "message"),
     [
         (["--metric", "size_byte"], "did you mean 'size_bytes'?"),
+        (["--metric", "user_s"], "no successful trial of toy has user_s"),
         (["--source", "olb"], "did you mean 'old'?"),
         (["--target", "nobody"], "there are some on new, old"),
         (["-o", "missing/p.csv"], "there is no folder"),
