@@ -134,9 +134,10 @@ class Watch:
         if states != self._states:
             self._states, self._pause_s = states, min(self._pause_s, _FIRST_PAUSE_S)
         # A job that has said its last word need not be waited for while Slurm tidies up.
-        over = {state.get("job") for state in states if state.get("end") in _FINAL_ENDS}
-        is_settled = self._pause_s and all(job["id"] in over for job in self._listed)
-        if not is_settled and time.monotonic() >= self._asked_s + self._pause_s:
+        over = [state.get("job") for state in states if state.get("end") in _FINAL_ENDS]
+        if states and len(over) == len(states):
+            return []
+        if time.monotonic() >= self._asked_s + self._pause_s:
             self._ask()
             if self._has_spare_jobs():
                 with contextlib.suppress(AgentError):

@@ -55,6 +55,12 @@ def describe_jobs(jobs: Iterable[Record]) -> str:
     )
 
 
+def is_outage(problem: str) -> bool:
+    """Whether Slurm did not answer, as opposed to refusing."""
+    signs = "Unable to contact slurm controller|Socket timed out|sbatch did not answer"
+    return bool(re.search(signs, problem))
+
+
 def why_no_trial(ended: Record) -> str:
     """The likeliest reason that a plan's jobs ended and measured nothing."""
     lines = ended["log"].splitlines()

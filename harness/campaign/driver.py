@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from agent.names import Record
 from harness.campaign import plan
-from harness.campaign.batch import why_no_trial
+from harness.campaign.batch import is_outage, why_no_trial
 from harness.campaign.collector import Collector
 from harness.campaign.control import last_stop, stop_plans
 from harness.campaign.news import News
@@ -17,6 +17,8 @@ from harness.store.standings import read_standing
 
 _MOST_IDLE_PLANS = 5
 _MOST_IDENTITIES = 3
+_FIRST_OUTAGE_PAUSE_S = 2.0
+_LONGEST_OUTAGE_PAUSE_S = 60.0
 
 
 class Driver:
@@ -31,6 +33,7 @@ class Driver:
         self._watched: dict[str, int] = {}
         """The plans seen running, with the count of trials collected until then."""
         self._idle_plans = 0
+        self._outage_pause_s = 0.0
         # Asking less often spares the measured machine, and a large lab's store.
         self._wait_s = min(3.0, max(1.0, len(self._lab.states) / 50))
 
@@ -60,7 +63,12 @@ class Driver:
                 continue
             if is_plan_due:
                 running = {name for each in live.values() for name in each["intents"]}
-                is_plan_due, started = False, self._planner.start_missing(session, running)
+                try:
+                    started = self._planner.start_missing(session, running)
+                except MachineError as error:
+                    self._sit_out(error)
+                    continue
+                is_plan_due, self._outage_pause_s = False, 0.0
                 if started:
                     self._watched[started], wait_s = self._state.new_trials, 0.0
                     continue
@@ -68,6 +76,15 @@ class Driver:
                 self._collector.forget_all_but(live)
                 return self._finish(live)
             self._show(live)
+
+    def _sit_out(self, error: MachineError) -> None:
+        """A restart of Slurm's controller must not end a campaign. Other errors are raised."""
+        if self._campaign.detach or not is_outage(str(error)):
+            raise error
+        self._state.phase, self._state.detail = Phase.WAITING, f"will submit later. {error}"
+        pause_s = 2 * self._outage_pause_s or _FIRST_OUTAGE_PAUSE_S
+        self._outage_pause_s = min(pause_s, _LONGEST_OUTAGE_PAUSE_S)
+        self._lab.interrupted.wait(self._outage_pause_s)
 
     def _show(self, live: Mapping[str, Record]) -> None:
         if live:
