@@ -95,7 +95,7 @@ def scale(axes: Axes, which: str, values: ArrayLike, above: float = 12) -> None:
             axis.set_minor_locator(ticker.NullLocator())
             axis.set_label_text(f"{axis.get_label_text()}, log scale")
         else:
-            axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
         axis.set_major_formatter(lambda value, _: f"{value:,.9g}".replace("-", "\u2212"))
 
 
@@ -128,12 +128,23 @@ def machine_legend(axes: Axes, looks: Mapping[str, Look]) -> None:
 
 
 def dots_by_row(
-    axes: Axes, rows: "pd.Series[Any]", values: pd.DataFrame, looks: Mapping[str, Look]
+    axes: Axes,
+    rows: Sequence[int],
+    values: pd.DataFrame,
+    looks: Mapping[str, Look],
+    sure: pd.DataFrame | None = None,
 ) -> None:
-    """`values` has a column per machine and `rows` each line's row. Machines fan out within it."""
+    """`values` has a column per machine, and `rows` says where each of its lines goes.
+
+    Machines fan out within a row. What is not `sure` is hollow.
+    """
     offsets = np.linspace(-0.3, 0.3, len(looks) + 2)[1:-1]
     for (machine, look), offset in zip(looks.items(), offsets, strict=True):
-        points(axes, values[machine], rows + offset, look, markersize=4.5, clip_on=False)
+        x, y = values[machine].to_numpy(), np.add(rows, offset)
+        solid = np.ones(len(x), bool) if sure is None else sure[machine].to_numpy(bool)
+        points(axes, x[solid], y[solid], look, ms=4.5, clip_on=False, in_layout=False)
+        hollow = {"mfc": "white", "mec": look.colour, "mew": 0.7, "clip_on": False}
+        points(axes, x[~solid], y[~solid], look, ms=4, in_layout=False, **hollow)
 
 
 def pair_map(cells: pd.DataFrame, label: str, span: tuple[float, float], colours: str) -> Figure:

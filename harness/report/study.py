@@ -73,6 +73,12 @@ class Study:
         return self.advisor.estimates(TIME).model
 
     @cached_property
+    def varied(self) -> list[str]:
+        """The options that tell configurations apart."""
+        seen = pd.concat([self.space, self.results.trials[self.options].drop_duplicates()])
+        return [name for name in self.options if seen[name].nunique() > 1] or self.options
+
+    @cached_property
     def means(self) -> pd.DataFrame:
         """A row per machine and configuration that has a time."""
         groups = self.table.groupby(["machine", *self.options], sort=False)

@@ -60,7 +60,7 @@ def _columns(study: Study, rows: pd.DataFrame) -> list[Column]:
         study.unit.column("Time", rows[TIME]),
         shares("Margin", rows[f"{TIME}.high"] / rows[TIME] - 1),
         Column("Basis", list(np.where(rows[f"{TIME}.measured"], "measured", "predicted"))),
-        *level_columns(rows, study.options),
+        *level_columns(rows, study.varied),
     ]
 
 
@@ -83,5 +83,5 @@ def _answer(study: Study, machine: str, top: pd.DataFrame) -> Answer:
         "measured": is_measured,
     }
     headline = f"{study.unit.text(first[TIME])} on {called(machine)}"
-    levels = settings(first, study.options)
+    levels = settings(first, study.varied)
     return Answer("best_configuration", "Best configuration", headline, detail, facts, levels)

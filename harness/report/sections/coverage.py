@@ -140,7 +140,7 @@ def _failures(study: Study) -> Table:
         "…" * (len(text) > _LONGEST_OUTPUT) + text[-_LONGEST_OUTPUT:]
         for text in firsts["trial.error"].fillna("").str.strip()
     ]
-    examples = [" ".join(settings(row, study.options)) for row in firsts.to_dict("records")]
+    examples = [" ".join(settings(row, study.varied)) for row in firsts.to_dict("records")]
     columns = [
         counts("Trials", map(len, kinds)),
         Column("Status", list(firsts["status"])),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from harness.report import drawing
-from harness.report.content import Answer, Block, Chart, Column, Section, Table, missing
+from harness.report.content import Answer, Block, Chart, Column, Section, Table, Text, missing
 from harness.report.palette import evenly
 from harness.report.study import Study
 from harness.report.wording import (
@@ -22,6 +22,7 @@ from harness.report.wording import (
 _FEWEST = 2
 _MOST_OPTIONS, _MOST_LEVEL_ROWS, _MOST_LEVELS = 16, 32, 12
 _MATTERS = 0.05
+_HOLLOW = " A hollow point could be chance."
 _QUESTION = "options", "Options that matter"
 
 
@@ -37,9 +38,14 @@ def section(study: Study) -> Section:
     order = options.groupby("option")["share"].mean().sort_values(ascending=False, kind="stable")
     blocks: list[Block] = [
         _share_chart(study, options, list(order.index)),
-        _level_chart(study, levels, list(order.index)),
+        _level_chart(
+            study, levels.merge(options[["machine", "option", "clear"]]), list(order.index)
+        ),
         _table(study, options),
     ]
+    if not options["clear"].any():
+        doubt = "No effect is larger than its uncertainty, so the order below may be chance."
+        blocks.insert(0, Text(f"{doubt} Measure more configurations or repeats.", "warning"))
     pairs = pairs[pairs["clear"] & (pairs["share"] >= 0.005)]
     if len(pairs):
         blocks.append(_pair_table(pairs.sort_values("share", ascending=False, kind="stable")))
@@ -64,7 +70,7 @@ def _answer(options: pd.DataFrame, order: "pd.Series[float]") -> Answer:
     first = rows.iloc[0]
     detail = (
         f"{'It explains' if len(leading) == 1 else 'They explain'} "
-        f"{percent(min(leading.sum(), 1))} of the variation in time"
+        f"{percent(min(leading.sum(), 1))} of the modelled variation"
         + f", on average over {machines} machines"
         * (machines > 1)
         + f". {first['option']}={level(first['highest'])} takes {longer(rows['ratio'].median())} "
@@ -80,13 +86,15 @@ def _share_chart(study: Study, options: pd.DataFrame, order: list[str]) -> Chart
     looks = {name: study.look(name) for name in options["machine"].unique()}
     drawn = order[:_MOST_OPTIONS]
     values = 100 * options.pivot(index="option", columns="machine", values="share").loc[drawn]
+    sure = options.pivot(index="option", columns="machine", values="clear").loc[drawn]
     figure, axes = drawing.row_canvas("Share of the variation in time (%)", labels(drawn), 0.3)
     axes.barh(range(len(drawn)), values.mean(axis=1), 0.76, color=drawing.FAINT)
-    drawing.dots_by_row(axes, pd.Series(range(len(drawn))), values, looks)
+    drawing.dots_by_row(axes, range(len(drawn)), values, looks, sure)
     drawing.machine_legend(axes, looks)
     caption = (
-        "How much of the variance of log time over the space each option explains by itself, "
-        "in the model of all machines. Bars are means."
+        "The share of the modelled variance of log time that each option explains by itself."
+        + " Bars are means." * (len(looks) > 1)
+        + _HOLLOW * (not options["clear"].all())
         + f" These are the {len(drawn)} largest of {len(order)}." * (len(drawn) < len(order))
         + study.sampling_note
     )
@@ -98,7 +106,7 @@ def _level_chart(study: Study, levels: pd.DataFrame, order: list[str]) -> Chart:
     parts: list[pd.DataFrame] = []
     for option in order:
         own = levels[levels["option"] == option]
-        part = own.pivot(index="level", columns="machine", values="ratio")
+        part = own.pivot(index="level", columns="machine", values=["ratio", "clear"])
         part = part.loc[evenly(list(own["level"].unique()), _MOST_LEVELS)]
         if sum(len(each) + 1 for each in [*parts, part]) > _MOST_LEVEL_ROWS:
             break
@@ -116,9 +124,16 @@ def _level_chart(study: Study, levels: pd.DataFrame, order: list[str]) -> Chart:
             label.set_fontweight("bold")
     axes.axvline(0, color=drawing.GREY, linewidth=0.8)
     values = pd.concat(parts)
-    drawing.dots_by_row(axes, pd.Series(rows), 100 * (values - 1), looks)
+    drawing.dots_by_row(
+        axes,
+        rows,
+        100 * (values[["ratio"]].droplevel(0, axis=1) - 1),
+        looks,
+        values[["clear"]].droplevel(0, axis=1),
+    )
     drawing.machine_legend(axes, looks)
     caption = "Time at each level against the machine's typical time, other options being equal."
+    caption += _HOLLOW * (not levels["clear"].all())
     if len(values) < len(levels) / len(looks):
         caption += " Only the largest effects, and some of many levels, are shown."
     return Chart("option-effects", "The effect of each level", caption, figure, levels)

@@ -9,6 +9,7 @@ from harness.report.wording import called, counted, level_columns, machine_colum
 
 _MACHINES, _PICKS = 3, 10
 _DISTURBED = 0.2
+_IDLE = "The same, on idle machines"
 _QUESTION = "next", "What to measure next"
 
 
@@ -23,16 +24,20 @@ def section(study: Study) -> Section:
     repairs = _repairs(study)
     notes: list[Block] = [Text(detail, "warning") for _, detail in repairs]
     if picks:
-        return _more(study, picks, notes)
+        more = _more(study, picks, notes)
+        # More of the same noise would teach little.
+        if idle := dict(repairs).get(_IDLE):
+            return Section(more.blocks, Answer(*_QUESTION, _IDLE, idle))
+        return more
     done = f"Every configuration has been tried on {counted(len(study.everyone), 'machine')}."
-    if any(name not in study.standings for name in study.everyone):
+    if len(study.ranking) < len(study.everyone) or not study.options:
         done = ""
     headline, detail = repairs[0] if repairs else ("Nothing is missing", "")
     blocks: list[Block] = [Text(done)] * bool(done) + notes
     if study.results.space_size > _PICKS:
         # No machine has an empty name.
         rows = study.space.iloc[study.model.suggest("", _PICKS)]
-        columns = level_columns(rows, study.options)
+        columns = level_columns(rows, study.varied)
         blocks.append(Table(f"On a new machine, start with these {len(rows)}", columns))
         detail = detail or f"For a new machine, start with the {len(rows)} listed below."
     return Section(blocks, Answer(*_QUESTION, headline, f"{done} {detail}".strip()))
@@ -73,8 +78,9 @@ def _more(study: Study, picks: dict[str, pd.DataFrame], notes: list[Block]) -> S
     blocks: list[Block] = [
         Table(
             "The configurations that would teach the most",
-            [machine_column(machines), *level_columns(rows, study.options)],
-            "For the machines that are known least well, the best pick first.",
+            [machine_column(machines), *level_columns(rows, study.varied)],
+            "The best pick is first."
+            + " These are the machines that are known least well." * (len(picks) > 1),
         ),
         Text("To measure such picks, save them and set the design to {list: picks.csv}:"),
         Text(study.command("suggest", "--target", name, "-o", "picks.csv"), "command"),
@@ -97,10 +103,12 @@ def _repairs(study: Study) -> list[tuple[str, str]]:
             f"Other activity disturbed {percent(disturbed)} of the trials. "
             "Measure again with harness run --fresh when the machines are idle."
         )
-        found.append(("The same, on idle machines", detail))
+        found.append((_IDLE, detail))
     if len(study.table) == len(study.means):
         detail = "Each time is a single value, so its noise is unknown; 3 repeats would show it."
         found.append(("Repeats", detail))
     if len(study.everyone) == 1:
-        found.append(("A second machine", "Add one to see whether the results carry over."))
+        found.append(
+            ("A second machine", "A second machine would show whether the results carry over.")
+        )
     return found

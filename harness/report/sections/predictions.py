@@ -27,7 +27,7 @@ def section(study: Study) -> Section:
     rows[_MISS] = (rows["predicted"] / rows["measured"] - 1).abs()
     rows[_INSIDE] = rows["measured"].between(rows["low"], rows["high"])
     hidden = (
-        "A hidden configuration was hidden on every machine, as if nobody had measured it."
+        "Whole configurations were hidden, as if no machine had measured them."
         if by_configuration
         else "Other machines may have kept the same configuration, as they have most of those "
         "that are still to be predicted."
@@ -114,7 +114,9 @@ def _chart(study: Study, rows: pd.DataFrame, drawn: pd.DataFrame) -> Chart:
     values = drawn[["measured", "predicted", "low", "high"]] / unit.size
     _draw(study, axes, drawn["machine"], values)
     least, most = (float(f(values[["measured", "predicted"]].to_numpy())) for f in (np.min, np.max))
-    span = least / 1.12, most * 1.12
+    # One wild interval must not squeeze all the points into a corner.
+    span = max(values["low"].min(), least / 2), min(values["high"].max(), most * 2)
+    span = min(span[0], least) / 1.06, max(span[1], most) * 1.06
     axes.plot(span, span, color=drawing.GREY, linewidth=0.8, zorder=1)
     drawing.scale(axes, "xy", span)
     axes.set(xlim=span, ylim=span)
@@ -176,4 +178,5 @@ def _warnings(study: Study) -> list[Text]:
     texts = found[:_MOST_WARNINGS]
     if rest := len(found) - len(texts):
         texts.append(f"harness predict gives {counted(rest, 'more warning')}, machine by machine")
+    texts = [text.replace("harness suggest DATA", study.command("suggest")) for text in texts]
     return [Text(f"Caution: {text}.", "warning") for text in texts]

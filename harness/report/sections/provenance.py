@@ -1,6 +1,7 @@
 """How the data and this page were made."""
 
 import platform
+import re
 import shlex
 from collections import defaultdict
 from importlib.metadata import version
@@ -55,14 +56,14 @@ def _data(study: Study) -> dict[str, str]:
         for name, machines in tools.items()
     )
     if len(started := results.trials["started_at"].dropna()):
-        facts["Measured"] = f"{started.min()} to {started.max()}"
+        facts["Measured"] = re.sub(r"(:\d\d)\.\d+", r"\1", f"{started.min()} to {started.max()}")
     origins: dict[str, dict[str, None]] = defaultdict(dict)
     for origin in results.provenance["origins"]:
         for key, value in origin.items():
             origins[key][_plain(value)] = None
     for key, values in origins.items():
         facts[_TITLES.get(key, key.replace("_", " ").capitalize())] = joined(list(values), _MOST)
-    return {"Store": study.request.data} | {name: text for name, text in facts.items() if text}
+    return {"Read from": study.request.data} | {name: text for name, text in facts.items() if text}
 
 
 def _plain(value: object) -> str:

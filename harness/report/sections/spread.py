@@ -158,7 +158,7 @@ def _measurements(study: Study, rows: pd.DataFrame) -> Table:
             shares("Spread", listed[_SPREAD]),
             counts("Trials", listed["trials.ok"]),
         ]
-    columns += level_columns(listed, study.options)
+    columns += level_columns(listed, study.varied)
     if len(listed) == len(rows):
         return Table("Every measured configuration", columns, folded=len(rows) > _FEW_ROWS)
     note = f"{len(listed):,} of {len(rows):,}. For all trials: {study.command('export')}"

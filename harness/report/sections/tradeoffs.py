@@ -80,7 +80,7 @@ def _against(study: Study, metric: str, slug: str) -> list[Block]:
     columns = [
         study.unit.column("Time", listed[TIME]),
         unit.column(unit.name, listed[metric]),
-        *level_columns(listed, study.options),
+        *level_columns(listed, study.varied),
     ]
     title = f"Time against {name}"
     note = f"The fastest {len(listed)} of {len(front):,}." * (len(listed) < len(front))

@@ -94,15 +94,15 @@ def _distributions(study: Study) -> Chart:
             *(axes, own["rank"], own["value"] / study.unit.size, study.look(str(name))),
             linestyle="" if is_sparse else "-",
             linewidth=1,
-            markevery=1 if is_sparse else max(len(own) // 8, 1),
+            markevery=1 if is_sparse or len(rows) < 100 else max(len(own) // 8, 1),
             zorder=2 + (name in looks),
         )
     axes.locator_params("x", integer=True)
     drawing.scale(axes, "y", rows["value"], above=6)
     drawing.machine_legend(axes, looks)
     caption = (
-        f"Measured means, in their order on {called(study.source)}. "
-        "A machine whose curve rises smoothly ranks the configurations the same way."
+        f"Measured means, in their order on {called(study.source)}."
+        + " A machine whose curve rises smoothly ranks them the same way." * (len(looks) > 1)
         + f" {len(names)} of the {len(study.ranking):,} machines are shown."
         * (len(names) < len(study.ranking))
     )

@@ -76,7 +76,7 @@ def _chart(study: Study, nodes: pd.DataFrame) -> Chart:
         "there. Each split parts the slow from the fast as cleanly as one level can."
     )
     data = nodes.rename(columns={"value": "time_s"})
-    return Chart("tree", f"The tree of {called(study.source)}", caption, figure, data)
+    return Chart("tree", f"The tree for {called(study.source)}", caption, figure, data)
 
 
 def _usage(study: Study) -> list[Chart]:
@@ -86,15 +86,17 @@ def _usage(study: Study) -> list[Chart]:
     if usage.empty:
         return []
     splits = usage.pivot(index="option", columns="machine", values="splits")
+    splits = splits[splits.index.isin(study.varied)]
     splits = splits.loc[splits.mean(axis=1).nlargest(_MOST_OPTIONS).index]
     looks = {name: study.look(name) for name in study.shown if name in splits}
     figure, axes = drawing.row_canvas("Splits in a tree", labels(splits.index), 0.3)
     axes.barh(range(len(splits)), splits.mean(axis=1), 0.76, color=drawing.FAINT)
-    drawing.dots_by_row(axes, pd.Series(range(len(splits))), splits, looks)
+    drawing.dots_by_row(axes, range(len(splits)), splits, looks)
     drawing.machine_legend(axes, looks)
     caption = (
-        f"The mean over {_DRAWS} trees on random samples of each machine. Where the points "
-        "agree, one machine's tree suits another. Splits count use, not importance: small effects "
-        f"split often near the leaves.{study.sampling_note}"
+        f"The mean over {_DRAWS} trees on random samples. Splits count use, not importance: small "
+        "effects split often near the leaves."
+        + " Where the points agree, one machine's tree suits another." * (len(looks) > 1)
+        + study.sampling_note
     )
     return [Chart("option-use", "Option use in the trees", caption, figure, usage)]

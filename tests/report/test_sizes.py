@@ -1,0 +1,98 @@
+"""From no trial to a large lab."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex, to_rgb
+
+from harness.report.palette import LOOKS, OTHERS
+from harness.report.wording import labels, percent, slugs
+
+FIVE = [1.0, 1.1, 0.9, 1.0, 1.05]
+
+
+def test_five_trials_are_shown_and_the_empty_sections_say_what_to_measure(chapter_of):
+    page = chapter_of(pd.DataFrame({"machine": "a", "time_s": FIVE}), drawn=True)
+    assert "1.01 s" in page.answers["fastest_machine"].detail
+    assert list(page.charts["trials"].data["time_s"]) == FIVE
+    assert page.tables["Spread by machine"]["Median spread"] == ["7.3%"]
+    assert "second machine" in page.text("transfer")
+    assert all("Measure" in page.text(anchor) for anchor in ("effects", "tree"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "space"),
+    [
+        ({"machine": "a", "x": [1], "time_s": 1e-7}, {"x": [1, 2]}),
+        ({"machine": "a", "x": range(5), "time_s": FIVE}, {"x": range(9)}),
+        ({"machine": "a", "x": 1, "time_s": FIVE}, None),
+        ({"machine": [*"abcde"], "time_s": FIVE}, None),
+        ({"machine": [*"aabbc"], "x": range(5), "time_s": FIVE}, None),
+        ({"machine": [*"a" * 8, *"b" * 8], "x": [*range(8)] * 2, "time_s": 2.0}, None),
+        ({"machine": "a", "x": [7, 8, 1], "time_s": FIVE[:3]}, {"x": [1, 2]}),
+        ({"machine": [*"ab"], "x": 1, "time_s": 1, "status": ["ok", "timeout"]}, None),
+    ],
+    ids=["one", "five", "repeats", "machines", "disjoint", "constant", "outside", "one-fails"],
+)
+def test_scant_data_still_gives_every_answer_and_section(chapter_of, columns, space):
+    page = chapter_of(pd.DataFrame(columns), space=space, drawn=True)
+    assert all(page.blocks.values())
+    assert {"fastest_machine", "options", "trust", "next"} <= page.answers.keys()
+
+
+def test_a_run_in_which_everything_failed_shows_why(chapter_of):
+    failure = {"machine": "a", "x": [1], "time_s": 1, "status": "failed", "trial.error": "no zip"}
+    page = chapter_of(pd.DataFrame(failure), drawn=True)
+    assert page.tables["Failures"]["Error output"] == ["no zip"]
+    assert list(page.answers) == ["next"]
+
+
+def test_a_large_lab_is_listed_whole_and_drawn_in_part_in_constant_colours(planted, chapter_of):
+    frame = planted({f"node{n}": 1 + n / 10 for n in range(30)}).query("idle == 'a'")
+    page = chapter_of(frame, source="node7", target="node22")
+    assert len(page.tables["Machines and their specs"]["Machine"]) == 30
+    assert page.charts["transfer-map"].data["source"].nunique() == 16
+    assert page.charts["transfer-fit"].title == "From node7 to node22"
+    colours = {
+        (text.get_text(), to_hex(handle.get_color()), handle.get_marker())
+        for chart in page.charts.values()
+        for legend in chart.figure.legends
+        for text, handle in zip(legend.get_texts(), legend.legend_handles, strict=True)
+        if text.get_text().startswith("node")
+    }
+    names, shades, _ = map(set, zip(*colours, strict=True))
+    assert len(names) == len(shades) == len(colours) < 12
+    assert {"node0", "node7", "node22", "node29"} <= names
+
+
+# Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
+VISIONS = {
+    "usual": np.eye(3),
+    "protanopia": [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+    "deuteranopia": [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+    "tritanopia": [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+}
+TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+
+
+@pytest.mark.parametrize("vision", VISIONS)
+def test_the_colours_differ_for_colour_blind_readers(vision):
+    rgb = np.array([to_rgb(look.colour) for look in (*LOOKS, OTHERS)])
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    seen = np.clip(linear @ np.transpose(VISIONS[vision]), 0, 1)
+    x, y, z = np.cbrt(seen @ TO_XYZ.T / TO_XYZ.sum(axis=1)).T
+    lab = np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])
+    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(lab, 2)) > 15
+    assert len({look.marker for look in LOOKS}) == len(LOOKS)
+
+
+def test_shortened_names_stay_apart():
+    names = [f"a-very-long-{n}-name-of-a-machine" for n in "12"]
+    assert len(set(labels(names))) == 2
+    assert slugs(["../A", "a", "é"]) == ["a", "a_", "unnamed"]
+
+
+def test_a_part_is_never_rounded_to_none_or_all():
+    assert list(map(percent, [0, 1e-5, 0.9999, 1])) == ["0%", "<0.1%", "99.9%", "100%"]
