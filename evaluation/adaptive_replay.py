@@ -1,6 +1,6 @@
 """Replays complete tables as a lab under the adaptive design, and checks what it reports.
 
-    python evaluation/adaptive_replay.py [--labs xz,x264] [--seeds 5] [--targets 2,5] [--noise 0,3]
+    python -m evaluation.adaptive_replay DATA/icpe2017/tidy [--targets 2,5] [--noise 0,3]
 
 All machines start at once from an empty table and go at their own speed. Each asks `next_round`
 for more when it has finished its picks, and sees the trials that the others have finished by then.
@@ -12,12 +12,13 @@ import argparse
 import heapq
 import json
 from itertools import product
+from pathlib import Path
 
-import joint_labs
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from evaluation import joint_labs
 from models import joint
 from models.adaptive import next_round
 
@@ -79,6 +80,7 @@ def summary(ends, target):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder of the tidy tables")
     parser.add_argument("--labs", default=",".join(joint_labs.PUBLISHED))
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--targets", default="2,5,10", help="in percent")
@@ -90,7 +92,7 @@ def main():
     for name, noise, target in product(
         args.labs.split(","), map(float, args.noise.split(",")), map(float, args.targets.split(","))
     ):
-        lab = joint_labs.load(name)
+        lab = joint_labs.load(args.data, name)
         ends = Parallel(args.jobs)(
             delayed(replay)(lab.with_noise(noise / 100, seed), target / 100, seed, args.budget)
             for seed in range(args.seeds)

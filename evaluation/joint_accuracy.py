@@ -1,6 +1,6 @@
 """The error and the intervals of the joint model, beside a tree and a forest with a line.
 
-    python evaluation/joint_accuracy.py DATA/icpe2017/tidy [--labs xz,flags] [--noise 0,10]
+    python -m evaluation.joint_accuracy DATA/icpe2017/tidy [--labs xz,flags] [--noise 0,10]
 
 Each row is averaged over all ordered pairs of machines and the seeds. The error is taken on the
 target, over the configurations that neither machine measured.
@@ -11,12 +11,12 @@ from functools import cache
 from itertools import permutations, product
 from pathlib import Path
 
-import joint_labs
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
 import models
+from evaluation import joint_labs
 
 PICKS = 10
 NEW_PICKS = 5

@@ -59,9 +59,9 @@ def locate(data: Measurements, configurations: pd.DataFrame) -> Floats:
         column = configurations[levels.name][unknown]
         numbers = levels.as_numbers(column)
         if levels.numbers is None or not np.isfinite(numbers).all():
+            level = as_text(column.iloc[np.argmin(np.isfinite(numbers))])
             raise ModelError(
-                f"{levels.name} has no level {as_text(column.iloc[np.argmin(np.isfinite(numbers))])!r}; "
-                f"its levels are {listing(levels.texts)}"
+                f"{levels.name} has no level {level!r}; its levels are {listing(levels.texts)}"
             )
         known = levels.numbers
         inside = np.interp(numbers, known, np.arange(len(known)))
@@ -163,7 +163,8 @@ class Kernel:
     def unlike(self, pairs: Pairs) -> Floats:
         """For each pair of levels, from 0 (the same) to 1 (unrelated): a Matérn 3/2 curve."""
         distance, rough = self.distance(pairs), self.rough[pairs.option]
-        return rough * pairs.gaps[0] + (1 - rough) * (1 - (1 + distance) * np.exp(-distance))
+        smooth = 1 - (1 + distance) * np.exp(-distance)
+        return np.asarray(rough * pairs.gaps[0] + (1 - rough) * smooth)
 
     def between(self, rows: Floats, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """The covariances of the shared response, of own main effects, and of own interactions."""

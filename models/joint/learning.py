@@ -45,7 +45,7 @@ class Block:
         options, machines = len(kernel.axes), len(settings.slope)
 
         def by_option(values: Floats) -> Floats:
-            return np.bincount(pairs.option, values, options)
+            return np.bincount(pairs.option, values, options).astype(float)
 
         shared_pull, own_pull = pull * slopes, pull * departures
         in_unlike = np.zeros(len(unlike))
@@ -115,7 +115,7 @@ def _choose_blocks(sample: Sample, rng: np.random.Generator) -> list[Codes]:
     left = [sample.rows[machine] for machine in rng.permutation(len(sample.rows))]
     # Machines with a handful of rows say little about the options, so they come last.
     left.sort(key=lambda rows: len(rows) < 8)
-    blocks = []
+    blocks: list[Codes] = []
     while left and len(blocks) < _MOST_BLOCKS:
         counts = np.array([len(rows) for rows in left])
         enough = np.searchsorted(np.cumsum(counts), size) + 1

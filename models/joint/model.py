@@ -7,7 +7,7 @@ import pandas as pd
 
 from models.errors import ModelError
 from models.joint import account
-from models.joint.algebra import one_thread
+from models.joint.algebra import add_diagonal, one_thread
 from models.joint.effects import Effects
 from models.joint.kernel import locate
 from models.joint.lab import Lab
@@ -78,7 +78,7 @@ class JointModel:
         target = self.target(self.data.machine_code(machine))
         places = locate(self.data, configurations)
         with one_thread():
-            return target.covariance(places, places) + target.noise * np.eye(len(places))
+            return add_diagonal(target.covariance(places, places), target.noise)
 
     def effects(self, machine: object) -> Effects:
         target = self.target(self.data.machine_code(machine))

@@ -75,7 +75,7 @@ class Prior:
         return column
 
     def raw(self, normal: Floats) -> Floats:
-        return np.clip(self.mean + self.loadings @ normal, -60, 15)
+        return np.asarray(np.clip(self.mean + self.loadings @ normal, -60, 15))
 
     def settings(self, raw: Floats) -> Settings:
         at, positive, options = self.slices, np.exp(raw), len(self.axes)

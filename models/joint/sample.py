@@ -54,7 +54,7 @@ class Sample:
 
 
 def _repeat_noise(data: Measurements) -> Floats:
-    """A few repeats say little, so a row's variance leans on its machine's, and that on the lab's."""
+    """Few repeats say little, so a row's variance leans on its machine's, and that on the lab's."""
     lean = 6
     freedom = data.count - 1
     squares = freedom * np.log1p(np.nan_to_num(data.variance / data.mean**2))

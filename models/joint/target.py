@@ -179,7 +179,7 @@ def _fit_scales(
     """The size of each cause of variance on this machine, by Fisher scoring on its logarithm."""
     prior = np.linalg.inv(spread)
     logs, curvature = expected.copy(), prior
-    for turn in range(20 if len(residual) > 1 else 0):
+    for _ in range(20 if len(residual) > 1 else 0):
         scaled = parts * np.exp(logs)[:, None, None]
         white = whitener(scaled.sum(axis=0) + fixed)
         inverse = white.T @ white

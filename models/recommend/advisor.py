@@ -141,7 +141,9 @@ class Advisor:
     ) -> pd.DataFrame:
         """What `keep` leaves of each machine's rows within the limits, and then of all those."""
         numeric = [name for name in self._table.select_dtypes("number") if "." not in str(name)]
-        names = [name for name in dict.fromkeys([*space, *metrics, *numeric]) if name != "machine"]
+        names = [
+            str(name) for name in dict.fromkeys([*space, *metrics, *numeric]) if name != "machine"
+        ]
         limits, allowed = [], np.ones(len(self._space), dtype=bool)
         for limit in parse_limits(where, names):
             if limit.name in space:
@@ -172,7 +174,8 @@ class Advisor:
         for limit in limits:
             meets &= limit.holds(rows[limit.name])
             sure &= limit.holds(rows[f"{limit.name}.low"]) & limit.holds(rows[f"{limit.name}.high"])
-        return rows.assign(**{"pick.sure": sure})[meets]
+        within: pd.DataFrame = rows.assign(**{"pick.sure": sure})[meets]
+        return within
 
     def _failing(self, rows: pd.DataFrame, machine: str, metric: str) -> "np.ndarray":
         if "status" not in self._table or "status" in self._space:
@@ -190,7 +193,7 @@ class Advisor:
         return rows.assign(**{"pick.tied": doubt & (rows.index > 0)})
 
     def _correlation(self, rows: pd.DataFrame, metric: str) -> Floats:
-        """Of each row's error with the first's. Predictions for one machine tend to err together."""
+        """Of each row's error with the first's. One machine's predictions tend to err together."""
         correlation = np.zeros(len(rows))
         if len(rows) > 1 and not rows[f"{metric}.measured"][0]:
             machine = rows["machine"][0]

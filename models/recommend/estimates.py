@@ -71,4 +71,4 @@ class Estimates:
             margin = stdtrit(freedom + lean, 0.95) * np.sqrt(pooled / count)
         else:
             margin = np.full(len(rows), Z * np.sqrt(self.model.target(machine).noise))
-        return mean[:, None] * np.exp(margin[:, None] * [0, -1, 1])
+        return np.asarray(mean[:, None] * np.exp(margin[:, None] * [0, -1, 1]))

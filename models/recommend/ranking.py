@@ -8,7 +8,7 @@ from models.levels import Codes, Floats
 
 
 def cost(rows: pd.DataFrame, metric: str, maximize: bool) -> Floats:
-    return rows[metric].to_numpy(dtype=float) * (-1 if maximize else 1)
+    return np.asarray(rows[metric], dtype=float) * (-1.0 if maximize else 1.0)
 
 
 def margins(rows: pd.DataFrame, metric: str, maximize: bool) -> tuple[Floats, Floats]:
