@@ -25,7 +25,7 @@ def section(study: Study) -> Section:
             [missing("This benchmark has no options. Give it some to compare configurations.")]
         )
     # The machine that is fastest on average need not have the fastest configuration.
-    holder = study.means["machine"][study.means[TIME].idxmin()]
+    holder = study.means["machine"].iloc[int(study.means[TIME].argmin())]
     names = list(dict.fromkeys([holder, study.ranking[0], *study.shown]))
     names = names[: max(_MOST_PREDICTIONS // len(study.space), 1)]
     tops = {name: study.advisor.best(name, count=_LISTED) for name in names}
