@@ -47,4 +47,7 @@ def one_thread() -> AbstractContextManager[Any]:
 
 @cache
 def _pools() -> Any:
+    # glibc hands freed memory back to the kernel until it has seen one large block freed. Without
+    # this, the page faults of short-lived matrices take as long as the arithmetic.
+    np.empty(30 * 2**20, dtype=np.uint8)
     return ThreadpoolController()

@@ -8,7 +8,8 @@ from models.levels import Codes, Floats
 
 
 def cost(rows: pd.DataFrame, metric: str, maximize: bool) -> Floats:
-    return np.asarray(rows[metric], dtype=float) * (-1.0 if maximize else 1.0)
+    values = np.asarray(rows[metric], dtype=float)
+    return -values if maximize else values
 
 
 def margins(rows: pd.DataFrame, metric: str, maximize: bool) -> tuple[Floats, Floats]:
