@@ -53,7 +53,9 @@ def number(value: float, digits: int = 3) -> str:
         return ""
     if value == 0 or not 1e-5 <= abs(value) < 1e15:
         return f"{value:.{digits}g}"
-    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    # Taken after rounding, which can carry into the next power of ten.
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
 
 
 def percent(share: float) -> str:

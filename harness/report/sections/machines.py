@@ -84,14 +84,15 @@ def _answer(study: Study, speeds: pd.DataFrame) -> Answer:
             f"(up to {percent(relative[rivals].max() - 1)}) is within the uncertainty."
         )
     else:
-        detail = (
-            f"Typically {typical}. The next, {called(others[0])}, takes {longer(relative.iloc[1])}"
-        )
-        if len(others) > 1:
-            detail += f"; the slowest, {called(others[-1])}, {longer(relative.iloc[-1])}"
         times = np.column_stack([study.standings[name].times[TIME] for name in study.ranking])
         wins = np.mean(times.argmin(axis=1) == 0)
-        detail += f". It is the fastest in {percent(wins)} of {_basis(study, speeds)}."
+        detail = (
+            f"Typically {typical}, and the fastest in {percent(wins)} of {_basis(study, speeds)}. "
+            f"The next, {called(others[0])}, takes {longer(relative.iloc[1])}"
+            + f"; the slowest, {called(others[-1])}, {longer(relative.iloc[-1])}"
+            * (len(others) > 1)
+            + "."
+        )
     facts = {"machine": first, TIME: speeds[TIME].iloc[0], "tied_with": rivals}
     return Answer("fastest_machine", "Fastest machine", headline, detail, facts)
 

@@ -90,8 +90,9 @@ def _drift_chart(study: Study) -> Chart:
     _trials(study, axes, drawn, drawn["trial.number"], drawn["trial.offset_pct"])
     axes.locator_params("x", integer=True)
     caption = (
-        "Each trial against the median of its repeats. A slope or a step means that the machine "
-        "changed during the run."
+        "Each trial against the median of its repeats."
+        + " A slope or a step means that the machine changed during the run." * bool(is_timed)
+        + " The data has no start times, so drift may not show." * (not is_timed)
         + " Rings mark disturbed trials." * bool(drawn["trial.disturbed"].any())
         + f" The furthest and a sample of the rest are drawn, {len(drawn)} of {len(rows):,}."
         * (len(drawn) < len(rows))

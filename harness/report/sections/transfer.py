@@ -186,7 +186,9 @@ def _maps(
         seed=study.seed,
         jobs=1,
     ).drop(columns=["fit_ms", "fit_sd_ms"])
-    rows = grid[(grid["draws"] > 0) & (grid["source"] != grid["target"])]
+    tested = grid[grid["draws"] > 0]
+    is_own = tested["source"] == tested["target"]
+    rows, alone = tested[~is_own], tested.loc[is_own, "mre_pct"].median()
     if rows.empty:
         return [*blocks, advice]
     caption = (
@@ -197,12 +199,15 @@ def _maps(
     top = float(np.clip(np.ceil(grid["mre_pct"].max()), 5, 50))
     figure = drawing.pair_map(cells(grid, "mre_pct"), "Mean relative error (%)", (0, top), "YlGnBu")
     chart = Chart("transfer-map", "Transfer error for each pair", caption, figure, grid)
-    return [Text(_finding(rows)), chart, *blocks, _pair_table(rows.merge(correlations))]
+    return [Text(_finding(rows, alone)), chart, *blocks, _pair_table(rows.merge(correlations))]
 
 
-def _finding(rows: pd.DataFrame) -> str:
+def _finding(rows: pd.DataFrame, alone_pct: float) -> str:
     usual = rows["mre_pct"].median()
     text = f"The tree and line miss by {percent(usual / 100)} for the median pair."
+    # Without this, a poor tree would read as machines that differ.
+    if np.isfinite(alone_pct):
+        text += f" On its own machine, the median tree misses by {percent(alone_pct / 100)}."
     # A machine that is hard to predict even from its best source is unlike all the others.
     best = rows.groupby("target")["mre_pct"].min().sort_values(ascending=False)
     if len(odd := best[best > max(1.5 * usual, 5)]):
