@@ -99,7 +99,7 @@ def main():
         )
         figures = summary(pd.concat(ends), target / 100)
         rows.append({"lab": name, "noise %": noise, "target %": target, **figures})
-    print(pd.DataFrame(rows).round(2).to_string(index=False))
+        print(pd.DataFrame(rows[-1:]).round(2).to_csv(index=False, header=len(rows) == 1), end="")
 
 
 if __name__ == "__main__":

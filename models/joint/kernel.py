@@ -168,7 +168,9 @@ class Kernel:
 
     def between(self, rows: Floats, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """The covariances of the shared response, of own main effects, and of own interactions."""
-        pairs = Pairs(self.axes, rows, columns)
+        return self.of(Pairs(self.axes, rows, columns))
+
+    def of(self, pairs: Pairs) -> tuple[Floats, Floats, Floats]:
         unlike = self.unlike(pairs)
         shared, *terms = self.shared.parts(pairs, unlike)
         for term in terms:

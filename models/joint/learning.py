@@ -9,7 +9,7 @@ from models.joint.prior import Prior, Settings
 from models.joint.sample import ANY_LEVEL, Sample
 from models.levels import Codes, Floats
 
-_MOST_BLOCKS = 4
+_MOST_BLOCKS = 3
 _MACHINES_IN_BLOCK = 4
 
 

@@ -48,13 +48,25 @@ class JointModel:
         target = self.target(self.data.machine_code(machine))
         with one_thread():
             mean, variance = target.predict(locate(self.data, configurations))
-        margin = 1.645 * np.sqrt(variance + target.noise)
+        margin = target.reach * np.sqrt(variance + target.noise)
         logs = {"predicted": mean, "low": mean - margin, "high": mean + margin}
         return pd.DataFrame(
             {name: np.exp(values) for name, values in logs.items()}, index=configurations.index
         )
 
-    def error(self, machine: object) -> float:
+    def forecast(self, configurations: pd.DataFrame, machine: object) -> tuple[Floats, Floats]:
+        """The logarithm of each prediction, and the absolute error to expect of it."""
+        target = self.target(self.data.machine_code(machine))
+        with one_thread():
+            mean, variance = target.predict(locate(self.data, configurations))
+        return mean, np.sqrt(2 / np.pi * (variance + target.noise))
+
+    def noise(self, machine: object) -> float:
+        """The mean relative error that would remain if the response were known exactly."""
+        return float(np.sqrt(2 / np.pi * self.target(self.data.machine_code(machine)).noise))
+
+    def error(self, machine: object, cross_validated: bool = True) -> float:
+        """The model's own expectation, scaled by its leave-one-out errors unless told not to."""
         code = self.data.machine_code(machine)
         if len(self.data.rows(code)) < 3:
             return float("nan")
@@ -63,7 +75,8 @@ class JointModel:
         target = self.target(code)
         with one_thread():
             variance = target.predict(self._survey(codes).astype(float))[1]
-        return float(np.mean(np.sqrt(2 / np.pi * (variance + target.noise))))
+        expected = float(np.mean(np.sqrt(2 / np.pi * (variance + target.noise))))
+        return expected * target.optimism if cross_validated else expected
 
     def warnings(self, machine: object) -> list[str]:
         return account.warnings(self.data, self.data.machine_code(machine), self.error(machine))

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.joint.algebra import add_diagonal, squares, whitener
-from models.joint.kernel import identities
+from models.joint.calibration import calibrate
+from models.joint.hedge import K, Hedge
+from models.joint.kernel import Pairs, identities
 from models.joint.lab import Lab
 from models.joint.sample import ANY_LEVEL, NOISE_FLOOR
 from models.levels import UNKNOWN, Codes, Floats
 
 _OWN_CHUNKS = 4
-_MOST_PATTERNS = 12
 _SCALE_ROWS = 160
 _BATCH = 2000
+K.update(guess=0.4, fade=0.5, pat=1.0, sh=1, nz=30, own=0.25, h0=0.25, h1=0.15, h2=1.5, hs=1.0, pc=0.0, common=1.2, mean=0.5)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Others:
 
     def __init__(self, lab: Lab, machine: int) -> None:
         self.lab = lab
+        self.hedge = Hedge(lab.kernel, np.sqrt(lab.sample.variance))
         chunks = [] if machine == UNKNOWN else lab.chunks[machine][:_OWN_CHUNKS]
         self.left_out = np.concatenate([np.zeros(0, dtype=np.intp), *chunks])
         precision, shift = lab.precision.copy(), lab.shift.copy()
@@ -42,6 +45,11 @@ class Others:
             shift -= evidence.features.T @ evidence.value
         self.white = whitener(precision)
         self.weights = self.white.T @ (self.white @ shift)
+
+        some = lab.basis[:: len(lab.basis) // 50 + 1]
+        own = np.add(*lab.kernel.between(some, some)[1:])
+        varying = lab.kernel.own.variance - own.sum() / max(own.size, 1)
+        self.own_variance = float(max(varying, 1e-3 * lab.kernel.own.variance))
 
         others = np.arange(len(lab.slope)) != machine
         self.count = int(others.sum())
@@ -80,12 +88,15 @@ class Others:
 
     def parts(self, rows: View, columns: View) -> list[Floats]:
         """The covariance of a machine about the others' mean, one matrix for each cause."""
-        shared, main, interactions = self.lab.kernel.between(rows.places, columns.places)
+        pairs = Pairs(self.lab.kernel.axes, rows.places, columns.places)
+        shared, main, interactions = self.lab.kernel.of(pairs)
         shared -= rows.explained @ columns.explained.T
         shared *= rows.kept[:, None] * columns.kept
         shared += rows.doubt @ columns.doubt.T
         slope = rows.mean[:, None] * columns.mean
-        return [shared, slope, rows.patterns @ columns.patterns.T, main, interactions]
+        patterns = rows.patterns @ columns.patterns.T
+        hedges = self.hedge.parts(pairs, rows.mean, columns.mean)
+        return [shared, slope, patterns, main, interactions, *hedges]
 
     def variances(self, view: View) -> Floats:
         """The diagonals of `parts`."""
@@ -99,6 +110,7 @@ class Others:
                 squares(view.patterns),
                 ones * kernel.own.main.sum(),
                 ones * kernel.own.amplitude.sum(),
+                *[ones] * 3,
             ]
         )
 
@@ -121,17 +133,25 @@ class Target:
 
         few = slice(_SCALE_ROWS)
         slope = others.slope if machine == UNKNOWN else lab.slope[machine]
-        departure = lab.typical_departure * np.exp(0.0 * (others.count > 2))
+        departure = lab.typical_departure
+        # The hedges start between what the lab has shown and a tenth of the options' effects.
+        learnt = departure * others.own_variance
+        trust = 1 - K["guess"] / max(others.count, 1) ** 0.5
+        hedge = learnt**trust * (0.1**2 * sample.variance) ** (1 - trust)
+        hedge /= max(others.count, 1) ** K["fade"]
         expected = [
-            max(slope**2, 0.01),
+            max(slope**2, 0.01) * K["sh"],
             0.1**2 * (1 if others.count < 3 else 1 / others.count),
-            1.0,
-            departure,
-            departure,
-            lab.typical_noise,
+            K["pat"],
+            departure * K["own"],
+            departure * K["own"],
+            hedge * K["h0"],
+            hedge * K["h1"],
+            hedge * K["h2"],
+            lab.typical_noise * (1 + K["nz"] / max(len(sample.value), 8)),
         ]
-        covariance = np.diag(np.array([0.5, 1.5, 1.0, 0.7, 0.7, 1.0]) ** 2)
-        common = np.array([0, 0, 0, 1.2, 1.2, 0])
+        covariance = np.diag(np.array([0.5, 1.5, 1.0, 0.7, 0.7, *[K["hs"]] * 3, 1.0]) ** 2)
+        common = np.array([0, 0, K["pc"], 1, 1, 1, 1, 1, 0]) * K["common"]
         covariance += np.outer(common, common)
         scales, self.spread = _fit_scales(
             np.array([part[few, few] for part in parts] + [np.eye(len(residual[few]))]),
@@ -145,6 +165,7 @@ class Target:
         self.noise = scales[-1] + (lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
         self.white = whitener(add_diagonal(self._sum(parts), scales[-1] + repeats))
         self.weights = self.white.T @ (self.white @ residual)
+        self.reach, self.optimism = calibrate(self.weights / np.sqrt(squares(self.white.T)))
 
     def _sum(self, parts: list[Floats]) -> Floats:
         total = np.full(parts[0].shape, self.any_level)
@@ -195,4 +216,4 @@ def _fit_scales(
         if np.abs(step).max() < 0.05:
             break
     doubt = np.linalg.inv(curvature)
-    return np.exp(logs + 0.5 * doubt.diagonal() / 2), doubt
+    return np.exp(logs + K["mean"] * doubt.diagonal() / 2), doubt

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from models import ModelError
+from models.recommend import Advisor, Limit, parse_limits
+from models.recommend.ranking import undominated
+from tests.support.planted import lab, space_of, thinned
+
+
+def test_the_front_is_what_a_comparison_of_all_pairs_leaves():
+    points = np.unique(np.random.default_rng(0).integers(12, size=(40, 2)), axis=0).astype(float)
+    beaten = (points[:, None] >= points).all(axis=2).sum(axis=1) > 1
+    assert set(undominated(*points.T)) == set(np.flatnonzero(~beaten))
+
+
+def test_limits_are_parsed_and_never_run():
+    limits = parse_limits("a<=2e6 and 'b c' == \"x and y\"", ["a", "b c"])
+    assert limits == [Limit("a", "<=", "2e6"), Limit("b c", "=", "x and y")]
+    for text in ("", "a < 1 or a > 2", "a < 1 and", "len('a')"):
+        with pytest.raises(ModelError, match="cannot read"):
+            parse_limits(text, ["a"])
+
+
+def test_a_configuration_that_only_failed_is_never_picked():
+    table = lab().assign(status="ok")
+    table.loc[table["size"] == "1", "status"] = "failed"
+    assert set(Advisor(table, space_of()).best("old")["size"]) == {"2"}
+
+
+def test_more_can_be_better():
+    best = Advisor(thinned(lab(), new=12), space_of()).best(maximize=["time_s"]).iloc[0]
+    assert (best["machine"], best["size"], best["mode"]) == ("new", "8", "c")
+
+
+def test_a_planted_interaction_is_found_and_no_other():
+    def time(_, space):
+        return np.where((space["x"] == "1") & (space["mode"] == "c"), 2.0, 1.0)
+
+    advisor = Advisor(lab(noise=0.01, only=time), space_of())
+    options, pairs = advisor.importance("only"), advisor.interactions("only")
+    assert set(options["option"][options["clear"]]) == {"mode", "x"}
+    assert pairs[pairs["clear"]][["first", "second"]].to_numpy().tolist() == [["mode", "x"]]
+
+
+def test_a_pick_near_a_limit_is_not_sure():
+    advisor = Advisor(lab(noise=0.02, repeats=3), space_of())
+    best = advisor.best("old")["time_s"][0]
+    assert not advisor.best("old", where=f"time_s < {best * 1.001}")["pick.sure"].any()
+    assert advisor.best("old", where=f"time_s < {best * 2}")["pick.sure"].all()
+
+
+def test_a_metric_with_zeros_is_used_where_it_is_measured():
+    table = thinned(lab(), new=12)
+    table = table.assign(faults=(table["size"] == "1") * 5)
+    best = Advisor(table, space_of()).best("new", where="faults = 0")
+    assert len(best) and best["faults.measured"].all() and "1" not in set(best["size"])
