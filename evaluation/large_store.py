@@ -44,7 +44,13 @@ def fill(path):
                 rows.Trial(
                     *(origin, position, context, key, repeat, "ok"),
                     *(generator.uniform(1, 1.1), generator.random(), generator.random(), 5_000_000),
-                    *(f'{{"size_bytes": {key}}}', "2026-01-01T00:00:00.000000Z", 0, None, ""),
+                    *(
+                        f'{{"size_bytes": {key}}}',
+                        f"2026-01-01T00:00:00.{position:06}Z",
+                        0,
+                        None,
+                        "",
+                    ),
                 )
                 for position, (key, repeat) in enumerate(slots)
             )

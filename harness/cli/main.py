@@ -1,5 +1,6 @@
 """The `harness` command: finds the subcommands, and turns errors into exit statuses."""
 
+import gc
 import importlib
 import io
 import os
@@ -51,6 +52,8 @@ def _root(
 
 
 def main() -> None:
+    # Imports and large stores make millions of objects that live on; searching them is in vain.
+    gc.set_threshold(200_000, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -35,27 +35,34 @@ def _listed(names: list[str]) -> str:
     return json.dumps(names, ensure_ascii=False, separators=(",", ":"))
 
 
-def _encoded(column: Sequence[Any], encode: Callable[[Any], str]) -> Iterable[str]:
-    """Most columns repeat a few values, so each distinct one is encoded once."""
-    return map({value: encode(value) for value in set(column)}.__getitem__, column)
+def _joined(
+    columns: Columns, label: Callable[[str], str], encode: Callable[[Any], str]
+) -> Iterable[str]:
+    """Each row's cells, with commas between. A value that repeats is encoded once."""
+    pattern: list[str] = []
+    varying: list[Iterable[Any]] = []
+    for name, column in columns.items():
+        if column[0] == column[-1] and column.count(column[0]) == len(column):
+            cell = encode(column[0]).replace("%", "%%")
+        elif set(map(type, column)) <= {int, float}:
+            cell = "%r"
+            varying.append(column)
+        else:
+            cell = "%s"
+            varying.append(map({each: encode(each) for each in set(column)}.__getitem__, column))
+        pattern.append(label(name).replace("%", "%%") + cell)
+    rows = zip(*varying, strict=True) if varying else [()] * len(columns["machine"])
+    return map(",".join(pattern).__mod__, rows)
 
 
 def write_csv(export: Export, file: IO[bytes]) -> None:
     file.write((",".join(map(csv_cell, export.names)) + "\n").encode())
     for columns in export:
-        cells = [_encoded(column, csv_cell) for column in columns.values()]
-        file.write(("\n".join(map(",".join, zip(*cells, strict=True))) + "\n").encode())
+        file.write(("\n".join(_joined(columns, lambda _: "", csv_cell)) + "\n").encode())
 
 
 def _json_objects(columns: Columns, separator: str) -> bytes:
-    def member(name: str) -> Callable[[Any], str]:
-        key = json.dumps(name) + ":"
-        return lambda value: (
-            key + (repr(value) if type(value) in (int, float) else json.dumps(value))
-        )
-
-    cells = [_encoded(column, member(name)) for name, column in columns.items()]
-    objects = map(",".join, zip(*cells, strict=True))
+    objects = _joined(columns, lambda name: json.dumps(name) + ":", json.dumps)
     return ("{" + f"}}{separator}{{".join(objects) + "}").encode()
 
 
