@@ -1,10 +1,10 @@
 """Times `harness report` on the transfer paper's x264 data and on a made-up lab of 200 machines.
 
-    python evaluation/report_speed.py DATA [--keep FOLDER]
+    python -m evaluation.report_speed DATA [--keep FOLDER]
 
-DATA holds icpe2017/tidy/x264.csv. Each time is also given as a multiple of `harness predict` on the
-same store in the same run, which depends less on the machine. Exits with 1 if the x264 report
-takes 30 s or 5 MB, or if a page refers to anything outside itself.
+DATA holds x264.csv in icpe2017/tidy (means) and icpe2017/raw (trials). Each time is also given as a
+multiple of `harness predict` on the same store in the same run, which depends less on the machine.
+Exits with 1 if an x264 report takes 30 s or 5 MB, or if a page refers to anything outside itself.
 """
 
 import argparse
@@ -22,6 +22,13 @@ import pandas as pd
 
 MOST_S, MOST_MB = 30, 5
 OUTSIDE = re.compile(r"""<[^>]*(?:src|href)="(?!#|data:)|url\((?!#)|@import""")
+RAW_FLAGS = (
+    *("--machine-column", "worker_id", "--time-column", "time", "--metrics", "size"),
+    "--options",
+    "NO_ASM,NO_8X8DCT,NO_CABAC,NO_DEBLOCK,NO_FAST_PSKIP,NO_MBTREE,NO_MIXED_REFS,NO_WEIGHTB,"
+    "RC_LOOKAHEAD,REF",
+    *("--column", "arch=hw_cpu_arch,cpus=hw_num_cpus,cpu_mhz=hw_cpu_mhz,ram_kib=hw_ram_sz"),
+)
 
 
 def made_up_lab(machines: int = 200, each: int = 40, repeats: int = 3) -> pd.DataFrame:
@@ -60,7 +67,7 @@ def timed(*arguments: object) -> float:
 def measure(name: str, file: Path, folder: Path, *flags: str) -> tuple[float, float, int]:
     store, page = folder / f"{name}.db", folder / f"{name}.html"
     timed("import", file, "--store", store, "-b", name, *flags)
-    machine = pd.read_csv(file, nrows=1)["machine"][0]
+    machine = pd.read_csv(file, nrows=1).filter(["machine", "worker_id"]).iloc[0, 0]
     predict_s = timed("predict", store, "--target", machine)
     report_s = timed("report", store, "-o", page)
     size_mb, outside = page.stat().st_size / 1e6, len(OUTSIDE.findall(page.read_text("utf-8")))
@@ -79,8 +86,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        x264 = arguments.data / "icpe2017/tidy/x264.csv"
-        report_s, size_mb, outside = measure("x264", x264, folder)
+        paper = arguments.data / "icpe2017"
+        means = measure("x264", paper / "tidy/x264.csv", folder)
+        trials = measure("x264-trials", paper / "raw/x264.csv", folder, *RAW_FLAGS)
+        report_s, size_mb, outside = map(max, means, trials)
         made_up_lab().to_csv(lab := folder / "lab200.csv", index=False)
         outside += measure("lab200", lab, folder, "--metrics", "size_bytes")[2]
     return int(report_s >= MOST_S or size_mb >= MOST_MB or outside > 0)

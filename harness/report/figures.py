@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 import matplotlib
+from matplotlib.figure import Figure
 
 from harness.report.content import Chapter, Chart
 
@@ -30,13 +31,20 @@ def charts(chapters: Sequence[Chapter]) -> Iterator[tuple[str, Chart]]:
 
 
 def svg(chart: Chart, key: str) -> bytes:
+    _settle(chart.figure)
     with matplotlib.rc_context({"svg.hashsalt": key}):
         chart.figure.savefig(file := io.BytesIO(), format="svg", metadata=_NO_METADATA)
-    # Working out the layout takes as long as drawing, and once is enough.
-    chart.figure.set_layout_engine("none")
     return file.getvalue()
 
 
 def pdf(chart: Chart) -> bytes:
+    _settle(chart.figure)
     chart.figure.savefig(file := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
     return file.getvalue()
+
+
+def _settle(figure: Figure) -> None:
+    """Lay it out once. While it has an engine, even the one called none, each save draws twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)

@@ -85,6 +85,13 @@ class Study:
         return groups[TIME].mean().reset_index()
 
     @cached_property
+    def spread(self) -> float:
+        """The median standard deviation over mean of repeats; NaN if there are none."""
+        groups = self.table.groupby(["machine", *self.options], sort=False)[TIME]
+        spreads = (groups.std() / groups.mean()).dropna()
+        return float(spreads.median()) if len(spreads) else np.nan
+
+    @cached_property
     def measured(self) -> "pd.Series[int]":
         """How many configurations each machine has."""
         return self.means.groupby("machine", sort=False).size()

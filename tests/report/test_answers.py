@@ -89,3 +89,25 @@ def test_maximize_turns_the_front_round(chapter_of):
         for names in ([], ["fps"])
     ]
     assert [list(front) for front in fronts] == [[True, True, False], [True, False, True]]
+
+
+def test_a_large_interaction_is_part_of_the_answer(planted, chapter_of):
+    frame = planted({"a": 1})
+    assert "interaction" not in chapter_of(frame).answers["options"].detail
+    frame.loc[(frame["level"] == 1) & (frame["mode"] == "rich"), "time_s"] *= 8
+    assert "interaction of level and mode" in chapter_of(frame).answers["options"].detail
+
+
+@pytest.mark.parametrize(("on_b", "rounds", "tested"), [(150, 2, 60), (10, 5, 10)])
+def test_rounds_of_testing_end_once_every_machine_has_enough(chapter_of, on_b, rounds, tested):
+    frame = pd.DataFrame({"x": np.arange(150) // 10, "y": np.arange(150) % 10})
+    frame["time_s"] = 1 + frame["x"] + frame["y"]
+    page = chapter_of(pd.concat([frame.assign(machine="a"), frame[:on_b].assign(machine="b")]))
+    assert f"In {rounds} rounds" in page.text("predictions")
+    assert (page.charts["predicted"].data["machine"] == "b").sum() == tested
+
+
+def test_noisy_repeats_are_named_among_the_answers(planted, chapter_of):
+    answers = chapter_of(planted({"a": 1}, repeats=3, noise=0.3)).answers
+    assert "Repeats themselves differ by" in answers["trust"].detail
+    assert answers["next"].headline == "More repeats"

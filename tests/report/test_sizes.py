@@ -8,7 +8,7 @@ import pytest
 from matplotlib.colors import to_hex, to_rgb
 
 from harness.report.palette import LOOKS, OTHERS
-from harness.report.wording import labels, percent, slugs
+from harness.report.wording import labels, number, percent, slugs
 
 FIVE = [1.0, 1.1, 0.9, 1.0, 1.05]
 
@@ -54,6 +54,7 @@ def test_a_large_lab_is_listed_whole_and_drawn_in_part_in_constant_colours(plant
     page = chapter_of(frame, source="node7", target="node22")
     assert len(page.tables["Machines and their specs"]["Machine"]) == 30
     assert page.charts["transfer-map"].data["source"].nunique() == 16
+    assert all("of the 30 machines" in page.answers[key].detail for key in ("options", "trust"))
     assert page.charts["transfer-fit"].title == "From node7 to node22"
     colours = {
         (text.get_text(), to_hex(handle.get_color()), handle.get_marker())
@@ -96,3 +97,7 @@ def test_shortened_names_stay_apart():
 
 def test_a_part_is_never_rounded_to_none_or_all():
     assert list(map(percent, [0, 1e-5, 0.9999, 1])) == ["0%", "<0.1%", "99.9%", "100%"]
+
+
+def test_a_number_that_rounds_up_gains_no_digit():
+    assert list(map(number, [0.9999, 0.999, 99.96, 1234.5])) == ["1.00", "0.999", "100", "1,234"]

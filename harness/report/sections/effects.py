@@ -49,16 +49,19 @@ def section(study: Study) -> Section:
     pairs = pairs[pairs["clear"] & (pairs["share"] >= 0.005)]
     if len(pairs):
         blocks.append(_pair_table(pairs.sort_values("share", ascending=False, kind="stable")))
-    return Section(blocks, _answer(options, order))
+    return Section(blocks, _answer(study, options, order, pairs))
 
 
 def _by_machine(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["machine"]).reset_index("machine").reset_index(drop=True)
 
 
-def _answer(options: pd.DataFrame, order: "pd.Series[float]") -> Answer:
+def _answer(
+    study: Study, options: pd.DataFrame, order: "pd.Series[float]", pairs: pd.DataFrame
+) -> Answer:
     machines = options["machine"].nunique()
     clear = order[options.groupby("option")["clear"].mean()[order.index] >= 0.5]
+    of_all = f" of the {len(study.ranking):,}" * (machines < len(study.ranking))
     facts = {"shares": order.to_dict(), "clear": list(clear.index)}
     if clear.empty:
         detail = "No option's effect is larger than its uncertainty. Measure more to see one."
@@ -71,7 +74,7 @@ def _answer(options: pd.DataFrame, order: "pd.Series[float]") -> Answer:
     detail = (
         f"{'It explains' if len(leading) == 1 else 'They explain'} "
         f"{percent(min(leading.sum(), 1))} of the modelled variation"
-        + f", on average over {machines} machines"
+        + f", on average over {machines}{of_all} machines"
         * (machines > 1)
         + f". {first['option']}={level(first['highest'])} takes {longer(rows['ratio'].median())} "
         f"{'than' if rows['ratio'].median() < 2 else 'as'} "
@@ -79,6 +82,9 @@ def _answer(options: pd.DataFrame, order: "pd.Series[float]") -> Answer:
         + f" on {counted(len(rows), 'machine')}" * (len(rows) < machines)
         + "."
     )
+    together = pairs.groupby(["first", "second"])["share"].sum().nlargest(1) / machines
+    for (one, other), share in together[together >= _MATTERS].to_dict().items():
+        detail += f" The interaction of {one} and {other} explains {percent(share)} more."
     return Answer(*_QUESTION, joined(list(leading.index)), detail, facts)
 
 
@@ -122,6 +128,7 @@ def _level_chart(study: Study, levels: pd.DataFrame, order: list[str]) -> Chart:
             axes.axhspan(row - 0.44, row + 0.44, color="#f4f6f8", linewidth=0, zorder=0)
         else:
             label.set_fontweight("bold")
+    axes.locator_params("x", nbins=6)
     axes.axvline(0, color=drawing.GREY, linewidth=0.8)
     values = pd.concat(parts)
     drawing.dots_by_row(
@@ -136,6 +143,7 @@ def _level_chart(study: Study, levels: pd.DataFrame, order: list[str]) -> Chart:
     caption += _HOLLOW * (not levels["clear"].all())
     if len(values) < len(levels) / len(looks):
         caption += " Only the largest effects, and some of many levels, are shown."
+    caption += study.sampling_note
     return Chart("option-effects", "The effect of each level", caption, figure, levels)
 
 
@@ -154,7 +162,10 @@ def _table(study: Study, options: pd.DataFrame) -> Table:
         ratios("High", "high"),
         Column("Effect", list(np.where(options["clear"], "clear", "in doubt"))),
     ]
-    note = "The ratio is the slowest level over the fastest, with a 90% interval."
+    note = (
+        "The ratio is the slowest level over the fastest, with a 90% interval. "
+        "It is in doubt if chance alone could put two of the levels that far apart."
+    )
     return Table("Effects on each machine", columns, note + study.sampling_note)
 
 

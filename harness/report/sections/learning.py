@@ -10,7 +10,9 @@ from harness.report.palette import Look
 from harness.report.study import Study
 from harness.report.wording import called, counted
 
-_FEWEST, _LARGEST = 5, 30
+_FEWEST = 5
+# The curves bend below ten, and are nearly flat above.
+_SIZES = (*range(2, 11), 12, 15, 20, 25, 30)
 _MOST_PAIRS = 132
 _DRAWS = 50
 # Colours stand for machines, so the samplings get greys and dashes.
@@ -29,7 +31,7 @@ def learning_charts(
     shared = pairs.set_index(["source", "target"])["shared"][source, target]
     if shared < _FEWEST:
         return [missing(f"For learning curves, measure {_FEWEST} or more on both machines.")]
-    sizes = range(2, min(shared, _LARGEST) + 1)
+    sizes = [size for size in _SIZES if size <= shared]
 
     def curves(chosen: list[tuple[str, str]]) -> pd.DataFrame:
         return models.learning_curves(

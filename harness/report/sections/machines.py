@@ -112,7 +112,7 @@ def _chart(study: Study, speeds: pd.DataFrame) -> Chart:
                 number(value), (end, row), (4, 0), textcoords="offset points", va="center", size=8
             )
         axes.set_xlim(0, 1.18 * ends.max())
-        caption += " A line at the end of a bar is its 90% interval."
+        caption += " A line at the end of a bar, if long enough to show, is its 90% interval."
     else:
         figure, axes = drawing.canvas("Machines, from the fastest to the slowest", label)
         ranks = np.arange(1, len(speeds) + 1)

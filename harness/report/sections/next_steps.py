@@ -8,7 +8,7 @@ from harness.report.study import Study
 from harness.report.wording import called, counted, level_columns, machine_column, percent, several
 
 _MACHINES, _PICKS = 3, 10
-_DISTURBED = 0.2
+_DISTURBED, _NOISY = 0.2, 0.1
 _IDLE = "The same, on idle machines"
 _QUESTION = "next", "What to measure next"
 
@@ -104,6 +104,12 @@ def _repairs(study: Study) -> list[tuple[str, str]]:
             "Measure again with harness run --fresh when the machines are idle."
         )
         found.append((_IDLE, detail))
+    if study.spread > _NOISY:
+        detail = (
+            f"Repeats differ by {percent(study.spread)}, which hides small effects. "
+            "Raise repeats, or look for sources of noise with harness check."
+        )
+        found.append(("More repeats", detail))
     if len(study.table) == len(study.means):
         detail = "Each time is a single value, so its noise is unknown; 3 repeats would show it."
         found.append(("Repeats", detail))

@@ -1,5 +1,7 @@
 """Predicted against measured, for times that the model did not see."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,6 +14,7 @@ from harness.report.wording import called, counted, counts, machine_column, perc
 
 _FOLDS = 5
 _FEWEST = 6
+_ENOUGH_TESTED = 50
 _MOST_POINTS, _MOST_TESTED = 400, 500
 _MOST_WARNINGS = 3
 # The dots keep these apart from any option's name.
@@ -23,7 +26,8 @@ def section(study: Study) -> Section:
     if study.measured[study.shown].max() < _FEWEST:
         return _untested(study)
     by_configuration = _lacks_whole_configurations(study)
-    rows = held_out(study, by_configuration)
+    folds = held_out(study, by_configuration)
+    rows = pd.concat(folds, ignore_index=True)
     rows[_MISS] = (rows["predicted"] / rows["measured"] - 1).abs()
     rows[_INSIDE] = rows["measured"].between(rows["low"], rows["high"])
     hidden = (
@@ -33,8 +37,8 @@ def section(study: Study) -> Section:
         "that are still to be predicted."
     )
     method = (
-        f"The model was fitted {_FOLDS} times, each time with a fifth of the measurements hidden, "
-        f"and then asked for those. {hidden}"
+        f"In {counted(len(folds), 'round')}, the model was fitted with a fifth of the measurements "
+        f"hidden, and then asked for those. {hidden}"
         + " Only the coloured machines took part."
         * bool(study.sampling_note)
     )
@@ -49,24 +53,33 @@ def section(study: Study) -> Section:
     return Section(blocks, _answer(study, rows))
 
 
-def held_out(study: Study, by_configuration: bool) -> pd.DataFrame:
-    """machine, the options, measured, predicted, low and high."""
+def held_out(study: Study, by_configuration: bool) -> list[pd.DataFrame]:
+    """For each fold: machine, the options, measured, predicted, low and high.
+
+    Each costs a fit, so they end once every machine has been tested often enough.
+    """
     table = study.table.loc[
         study.table["machine"].isin(study.shown), ["machine", *study.options, TIME]
     ]
     keys = study.options if by_configuration else ["machine", *study.options]
     units = table.groupby(keys, sort=False).ngroup().to_numpy()
     folds = np.random.default_rng(study.seed).permutation(units.max() + 1)[units] % _FOLDS
-    found = []
+    found: list[pd.DataFrame] = []
+    tested = Counter[object]()
     for fold in range(_FOLDS):
         kept = table[folds != fold]
         model = models.fit(kept, study.space, seed=study.seed)
         hidden = table[(folds == fold) & table["machine"].isin(kept["machine"])]
         means = hidden.groupby(["machine", *study.options])[TIME].mean().rename("measured")
+        parts = []
         for machine, rows in means.reset_index().groupby("machine"):
             rows = study.sample(rows, _MOST_TESTED)
-            found.append(rows.join(model.predict(rows[study.options], machine)))
-    return pd.concat(found, ignore_index=True)
+            parts.append(rows.join(model.predict(rows[study.options], machine)))
+            tested[machine] += len(rows)
+        found += [pd.concat(parts)] if parts else []
+        if min(tested[name] for name in study.shown) >= _ENOUGH_TESTED:
+            break
+    return found
 
 
 def _lacks_whole_configurations(study: Study) -> bool:
@@ -96,8 +109,12 @@ def _answer(study: Study, rows: pd.DataFrame) -> Answer:
         f"The mean error on {counted(len(rows), 'measurement')} hidden from the model; "
         f"{percent(inside)} fell inside their 90% intervals."
     )
+    if study.sampling_note:
+        detail += f" The test covers {len(misses)} of the {len(study.ranking):,} machines."
     if misses.max() > 1.5 * error:
         detail += f" It is worst on {called(str(misses.idxmax()))}, at {percent(misses.max())}."
+    if study.spread > error / 2:
+        detail += f" Repeats themselves differ by {percent(study.spread)}."
     if not study.unmeasured.any():
         detail += " The times on this page are all measured."
     facts = {"error": error, "inside_interval": inside, "tested": len(rows)}

@@ -37,7 +37,7 @@ def section(study: Study) -> Section:
         return Section([missing(advice), _measurements(study, rows)])
     text = (
         "Repeats of a configuration typically differ by "
-        f"{percent(repeated[_SPREAD].median())} (standard deviation over mean). "
+        f"{percent(study.spread)} (standard deviation over mean). "
         "A smaller difference between two single trials is no evidence."
     )
     if outliers := int(rows["trials.outliers"].sum()):
@@ -97,7 +97,7 @@ def _drift_chart(study: Study) -> Chart:
         + f" The furthest and a sample of the rest are drawn, {len(drawn)} of {len(rows):,}."
         * (len(drawn) < len(rows))
     )
-    return Chart("drift", "Drift and outliers", caption, figure, rows)
+    return Chart("drift", "Drift and outliers", caption + study.sampling_note, figure, rows)
 
 
 def _trial_chart(study: Study) -> Chart:

@@ -205,9 +205,6 @@ def _maps(
 def _finding(rows: pd.DataFrame, alone_pct: float) -> str:
     usual = rows["mre_pct"].median()
     text = f"The tree and line miss by {percent(usual / 100)} for the median pair."
-    # Without this, a poor tree would read as machines that differ.
-    if np.isfinite(alone_pct):
-        text += f" On its own machine, the median tree misses by {percent(alone_pct / 100)}."
     # A machine that is hard to predict even from its best source is unlike all the others.
     best = rows.groupby("target")["mre_pct"].min().sort_values(ascending=False)
     if len(odd := best[best > max(1.5 * usual, 5)]):
@@ -215,6 +212,9 @@ def _finding(rows: pd.DataFrame, alone_pct: float) -> str:
             f" From every source they miss {several(odd.index)} by "
             f"{percent(odd.min() / 100)} or more."
         )
+    # Without this, a poor tree would read as machines that differ.
+    if np.isfinite(alone_pct):
+        text += f" On its own machine, the median tree misses by {percent(alone_pct / 100)}."
     return text
 
 
