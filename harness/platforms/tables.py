@@ -13,16 +13,18 @@ from harness.platforms.listings import filled
 from models.platform import metrics
 
 _LARGEST_METRIC = 1e30
+# How R, pandas and spreadsheets write a number that is not there.
+_MISSING = frozenset(("", "na", "n/a", "#n/a", "nan"))
 
 
 def read_runtimes(path: Path) -> pd.DataFrame:
-    """An empty time means that the program was not run there."""
+    """A missing time means that the program was not run there."""
     names = ["program", "platform", "seconds"]
     rows = []
     with open_table(path, names) as table:
         program, platform, seconds = map(table.column, names)
         for line, cells in table:
-            if not cells[seconds]:
+            if cells[seconds].lower() in _MISSING:
                 continue
             time = table.number(cells[seconds], line, seconds)
             if time <= 0:
@@ -46,7 +48,8 @@ def read_metrics(path: Path) -> pd.DataFrame:
             programs.append(filled(table, line, cells, program))
             groups.append("" if group is None else cells[group])
             for name, at in columns.items():
-                value = table.number(cells[at], line, at) if cells[at] else math.nan
+                missing = cells[at].lower() in _MISSING
+                value = math.nan if missing else table.number(cells[at], line, at)
                 if value < 0 or value > _LARGEST_METRIC:
                     raise table.error(line, f"{name} is {cells[at]}, which no function can have")
                 values.append(value)

@@ -109,6 +109,12 @@ def join(
     """The programs that have both functions and a time on every platform."""
     times = mean_times(runtimes, platforms)
     with_source, timed = set(metrics["program"]), set(times.dropna().index)
+    if not timed:
+        counts = ", ".join(f"{name} has {count}" for name, count in times.count().items())
+        raise ModelError(
+            f"none of the {len(times)} programs has a run time on every platform ({counts}); "
+            "check how the platforms are spelt, or choose fewer"
+        )
     programs = sorted(with_source & timed)
     if not programs:
         raise ModelError(

@@ -130,6 +130,13 @@ def test_programs_without_both_halves_are_named(made_up):
     assert data.left_out == {"no run time on every platform": ["p00"], "no metrics": ["p03"]}
 
 
+def test_a_misspelt_platform_is_named(made_up):
+    functions, times = made_up()
+    times.loc[0, "platform"] = "typo"
+    with pytest.raises(ModelError, match="typo has 1"):
+        join(functions, times)
+
+
 @pytest.fixture(scope="module")
 def trained(made_up):
     return model.train(join(*made_up()), **QUICK)

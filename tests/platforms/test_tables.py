@@ -17,6 +17,19 @@ def test_run_times_as_a_spreadsheet_saves_them(write):
     assert read_runtimes(write({"t.csv": text}) / "t.csv").values.tolist() == [["007", "NA", 1.5]]
 
 
+@pytest.mark.parametrize("missing", ["NA", "n/a", "NaN", "#N/A"])
+def test_a_missing_number_as_other_tools_write_it(write, missing):
+    folder = write(
+        {
+            "t.csv": f"program,platform,seconds\na,b,{missing}\na,c,2\n",
+            "m.csv": f"program,if_count,nodes\na,3,{missing}\n",
+        }
+    )
+    assert read_runtimes(folder / "t.csv").values.tolist() == [["a", "c", 2]]
+    row = read_metrics(folder / "m.csv").iloc[0]
+    assert row["if_count"] == 3 and pd.isna(row["nodes"])
+
+
 @pytest.mark.parametrize(
     ("reader", "text", "cause"),
     [
