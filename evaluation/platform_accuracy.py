@@ -1,6 +1,6 @@
 """How often the platform is chosen rightly, on Pitot's and SPEC's published run times.
 
-    python evaluation/platform_accuracy.py STUDY DATA METRICS [--jobs 1]
+    python -m evaluation.platform_accuracy STUDY DATA METRICS [--method M] [--permutations 99]
 
 DATA holds pitot/runtimes.csv and spec/runtimes.csv. METRICS is what `harness platform metrics`
 wrote for the programs of the study. The exit status is 1 if a figure misses its target.
@@ -19,7 +19,9 @@ import pandas as pd
 
 from harness.platforms.tables import read_metrics, read_runtimes
 from models.platform import evaluation, metrics
+from models.platform.classifiers import METHODS, VOTES
 from models.platform.dataset import Dataset, Indices, join, mean_times
+from models.platform.evaluation import Score
 
 HEADLINE = ("hc-12-skylake", "hc-13-znver2")
 TARGETS = {"tree": 0.67, "best": 0.75}
@@ -36,6 +38,8 @@ EXPERIMENTS = {
 class Study:
     functions: pd.DataFrame
     times: pd.DataFrame
+    methods: list[str]
+    permutations: int
     jobs: int
 
     def on(self, platforms: tuple[str, ...]) -> Dataset:
@@ -45,24 +49,32 @@ class Study:
         for pair in combinations(sorted(set(self.times["platform"])), 2):
             yield ", ".join(pair), self.on(pair)
 
-    def accuracy(self, data: Dataset, method: str) -> float:
-        return evaluation.cross_validate(data, method, jobs=self.jobs)[0]["majority"].accuracy
+    def scores(self, data: Dataset, method: str) -> dict[str, Score]:
+        return evaluation.cross_validate(data, method, jobs=self.jobs)[0]
 
-    def both_methods(self, data: Dataset) -> list[str]:
-        """The cells under METHOD_COLUMNS."""
-        tree, forest = (evaluation.evaluate(data, m, jobs=self.jobs) for m in ("tree", "forest"))
-        speedups = (tree.baseline.speedup, tree.score.speedup, forest.score.speedup)
-        return [
-            f"{tree.baseline.accuracy:.0%}",
-            *(
-                f"{each.score.accuracy:.0%}{'*' * each.skill} ({each.p_value:.2f})"
-                for each in (tree, forest)
-            ),
-            " / ".join(f"{speedup:.3f}" for speedup in (*speedups, tree.best_speedup)),
-        ]
+    def print_method(self, name: str, data: Dataset, method: str) -> dict[str, Score]:
+        """A row under METHOD_COLUMNS. Gives the score of each vote."""
+        scores = self.scores(data, method)
+        result = evaluation.judge(
+            data, method, "majority", scores["majority"], self.permutations, jobs=self.jobs
+        )
+        speedups = (result.baseline.speedup, result.score.speedup, result.best_speedup)
+        row(
+            name,
+            result.baseline.accuracy,
+            result.score.accuracy,
+            f"{result.p_value:.2f}",
+            "yes" if result.skill else "no",
+            scores["calls"].accuracy,
+            " / ".join(f"{speedup:.3f}" for speedup in speedups),
+        )
+        return scores
 
 
-METHOD_COLUMNS = ("baseline", "tree (p)", "forest (p)", "speedup: baseline / tree / forest / best")
+METHOD_COLUMNS = (
+    *("baseline", "accuracy", "p", "skill"),
+    *("with `--vote calls`", "speedup: baseline / method / best"),
+)
 
 
 def row(*cells: str | float) -> None:
@@ -109,9 +121,11 @@ def shuffled(study: Study) -> bool:
 
 
 def pairs(study: Study) -> bool:
-    header("machines", *METHOD_COLUMNS)
-    for name, data in study.each_pair():
-        row(name, *study.both_methods(data))
+    for method in study.methods:
+        header(f"machines, by {method}", *METHOD_COLUMNS)
+        found = [study.print_method(name, data, method) for name, data in study.each_pair()]
+        for vote in VOTES:
+            print(f"mean, {vote} vote: {fmean(scores[vote].accuracy for scores in found):.1%}")
     return True
 
 
@@ -143,51 +157,45 @@ def suites(study: Study) -> bool:
     return True
 
 
-def gains(study: Study) -> bool:
-    found = []
-    for _, data in study.each_pair():
-        found.append(
-            {
-                f"{method}, {vote} vote": score.accuracy
-                for method in ("tree", "forest")
-                for vote, score in evaluation.cross_validate(data, method, jobs=study.jobs)[
-                    0
-                ].items()
-            }
-        )
-    table = pd.DataFrame(found)
-    header("method", "mean accuracy", "pairs where it beats the paper's method")
-    for name, column in table.items():
-        wins = (column > table["tree, majority vote"]).sum()
-        row(str(name), f"{column.mean():.1%}", f"{wins} of {len(table)}")
-    return True
-
-
 def spec(study: Study) -> bool:
-    header("experiment", "best speedup, all programs", *METHOD_COLUMNS, "tree, no quality")
     met = True
     for number, (platforms, expected) in enumerate(EXPERIMENTS.items(), 1):
         best = evaluation.best_speedup(mean_times(study.times, platforms).to_numpy())
         met &= round(best, 3) == expected
-        data = study.on(platforms)
-        no_quality = study.accuracy(data.without(metrics.QUALITY), "tree")
-        row(str(number), f"{best:.3f}", *study.both_methods(data), no_quality)
-    print(f"{len(data.programs)} programs with source, {len(data.functions.program):,} functions")
+        print(f"experiment {number}: the best speedup over all programs is {best:.3f}")
+    sets = {str(number): study.on(each) for number, each in enumerate(EXPERIMENTS, 1)}
+    sample = sets["1"]
+    print(f"{len(sample.programs)} programs, {len(sample.functions.program):,} functions")
+    for method in study.methods:
+        header(f"experiment, by {method}", *METHOD_COLUMNS)
+        for name, data in sets.items():
+            study.print_method(name, data, method)
     return met
 
 
+def quality(study: Study) -> bool:
+    header("experiment", *(f"{method}, no quality metrics" for method in study.methods))
+    for number, platforms in enumerate(EXPERIMENTS, 1):
+        data = study.on(platforms).without(metrics.QUALITY)
+        row(str(number), *(study.scores(data, m)["majority"].accuracy for m in study.methods))
+    return True
+
+
 def main() -> None:
-    studies = {each.__name__: each for each in (headline, shuffled, pairs, suites, gains, spec)}
+    studies = {each.__name__: each for each in (headline, shuffled, pairs, suites, spec, quality)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("data", type=Path)
     parser.add_argument("metrics", type=Path)
+    parser.add_argument("--method", choices=METHODS, help="for pairs, spec and quality")
+    parser.add_argument("--permutations", type=int, default=evaluation.PERMUTATIONS)
     parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
-    times = read_runtimes(
-        given.data / ("spec" if given.study == "spec" else "pitot") / "runtimes.csv"
-    )
-    sys.exit(not studies[given.study](Study(read_metrics(given.metrics), times, given.jobs)))
+    folder = "spec" if given.study in ("spec", "quality") else "pitot"
+    times = read_runtimes(given.data / folder / "runtimes.csv")
+    methods = [given.method] if given.method else list(METHODS)
+    study = Study(read_metrics(given.metrics), times, methods, given.permutations, given.jobs)
+    sys.exit(not studies[given.study](study))
 
 
 if __name__ == "__main__":

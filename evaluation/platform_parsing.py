@@ -1,8 +1,9 @@
 """The speed of the source metrics on one core, and their cyclomatic complexity against lizard's.
 
-    python evaluation/platform_parsing.py FOLDER
+    python -m evaluation.platform_parsing FOLDER
 
-It only reads the C and C++ files under FOLDER. The exit status is 1 below 20,000 lines a second.
+It only reads the C and C++ files under FOLDER. Times are CPU seconds of one process. The exit
+status is 1 below 20,000 lines a second.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import re
 import sys
 from collections import Counter
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import lizard  # type: ignore[import-untyped]
 
@@ -19,12 +20,12 @@ from harness.source.survey import Row, survey
 from harness.source.units import gather
 
 LEAST_LINES_PER_S = 20_000
-_CONDITIONAL = re.compile(r"^\s*#\s*(?:if|elif)", re.MULTILINE)
+_CONDITIONAL = re.compile(r"^\s*#\s*(?:if|ifdef|elif)\b", re.MULTILINE)
 _EXAMPLES = 10
 
 
 def agreement(ours: Row, theirs: int, text: str) -> str:
-    """lizard does not count goto, and does count the preprocessor's conditions."""
+    """lizard does not count goto, and does count #if, #ifdef and #elif."""
     cyclomatic = float(ours["cyclomatic_complexity"])
     if cyclomatic == theirs:
         return "equal"
@@ -36,10 +37,10 @@ def agreement(ours: Row, theirs: int, text: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    start = perf_counter()
+    start = process_time()
     program = gather("program", [parser.parse_args().folder], Flags())
     rows = survey([program], gcc=None, jobs=1).rows
-    ours_s, lizard_s = perf_counter() - start, 0.0
+    ours_s, lizard_s = process_time() - start, 0.0
 
     unmatched = {(program.root / str(row["file"]), row["line"]): row for row in rows}
     counts: Counter[str] = Counter()
@@ -48,9 +49,9 @@ def main() -> None:
         text = unit.path.read_text(errors="replace")
         lines = text.split("\n")
         total_lines += text.count("\n")
-        start = perf_counter()
+        start = process_time()
         analysed = lizard.analyze_file.analyze_source_code(unit.path.name, text)
-        lizard_s += perf_counter() - start
+        lizard_s += process_time() - start
         for function in analysed.function_list:
             ours = unmatched.pop((unit.path, function.start_line), None)
             body = "\n".join(lines[function.start_line - 1 : function.end_line])

@@ -181,29 +181,50 @@ def evaluate(
     jobs: int | None = 1,
     report: Report = _silent,
 ) -> Evaluation:
-    """Each shuffle is validated once, not `repeats` times, which makes the p-value cautious."""
     vote_weights(data.functions, vote)
     steps = repeats + permutations
     scores, ranking = cross_validate(
         data, method, repeats, seed, jobs, lambda done, _: report(done, steps)
     )
+
+    def shuffling(done: int, _: int) -> None:
+        report(repeats + done, steps)
+
+    result = judge(data, method, vote, scores[vote], permutations, seed, jobs, shuffling)
+    return replace(result, ranking=ranking)
+
+
+def judge(
+    data: Dataset,
+    method: str,
+    vote: str,
+    validated: Score,
+    permutations: int = PERMUTATIONS,
+    seed: int = 0,
+    jobs: int | None = 1,
+    report: Report = _silent,
+) -> Evaluation:
+    """Set a score from `cross_validate` against the baseline and against shuffled run times.
+
+    Each shuffle is validated once, without repeats, which makes the p-value cautious.
+    """
     lucky = tried = 0
     for shuffled in _rounds(data, method, True, seed, permutations, jobs):
-        lucky += shuffled.scores[vote].accuracy >= scores[vote].accuracy - _ROUNDING
+        lucky += shuffled.scores[vote].accuracy >= validated.accuracy - _ROUNDING
         tried += 1
         if lucky == _ENOUGH_LUCKY:
             break
-        report(repeats + tried, steps)
-    report(steps, steps)
+        report(tried, permutations)
+    report(permutations, permutations)
     commonest = int((data.seconds == data.seconds.min(axis=1, keepdims=True)).sum(axis=0).argmax())
     return Evaluation(
-        score=scores[vote],
+        score=validated,
         baseline=score(data.seconds, np.full(len(data.programs), commonest)),
         baseline_platform=data.platforms[commonest],
         best_speedup=best_speedup(data.seconds),
         p_value=lucky / tried if lucky == _ENOUGH_LUCKY else (lucky + 1) / (tried + 1),
         permutations=tried,
-        ranking=ranking,
+        ranking={},
     )
 
 
