@@ -1,10 +1,13 @@
 """What a command costs, for the benchmarks beside this file."""
 
+import compileall
+import functools
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from tests.support.cli import COMMAND
@@ -31,7 +34,15 @@ def cost(command, cwd=None):
     return Cost(wall_s, usage.ru_maxrss * 1024 / 1e6)
 
 
+@functools.cache
+def compile_source():
+    """As pip does when it installs. A checkout may have no bytecode."""
+    for folder in ("agent", "harness", "models"):
+        compileall.compile_dir(Path(__file__).parent.parent / folder, quiet=1)
+
+
 def harness_cost(*arguments):
+    compile_source()
     return cost([*COMMAND, *arguments])
 
 

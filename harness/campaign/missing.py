@@ -1,8 +1,10 @@
 """Compares what a design wants on a machine with what the store holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from agent.spread import needs_repeat
@@ -17,6 +19,8 @@ from harness.store.view import View
 
 class Stored(NamedTuple):
     id: int
+    context: int
+    configuration: int
     repeat: int
     status: str
     time_s: float | None
@@ -46,12 +50,16 @@ def read_history(store: Store, benchmark: Benchmark, machine: str) -> History:
     """Imported trials count as measured, until `--fresh` asks for new ones."""
     view = View(store, benchmark.definition, machine)
     is_first_pass = read_standing(store, benchmark.name, machine).pass_number == 1
-    history: History = defaultdict(list)
+    by_id: dict[int, list[Stored]] = defaultdict(list)
     for rows in view.batches(("time_s", "disturbance")):
         if is_first_pass or not view.contexts[rows[0][1]].is_imported:
-            for row in rows:
-                history[view.configurations[row[2]]].append(Stored(row[0], *row[3:]))
-    return dict(history)
+            for trial in map(partial(tuple.__new__, Stored), rows):
+                by_id[trial.configuration].append(trial)
+    history: History = {}
+    for key, trials in by_id.items():
+        earlier = history.get(configuration := view.configurations[key])
+        history[configuration] = sorted(earlier + trials) if earlier else trials
+    return history
 
 
 def find_missing(
@@ -60,26 +68,35 @@ def find_missing(
     """Failed trials whose row is at most `retry_up_to` count as missing."""
     missing = Missing()
     missing.has_succeeded = any(t.status == "ok" for trials in history.values() for t in trials)
+    every, counted = set(range(1, repeats.max + 1)), []
     for configuration in wanted:
-        present: dict[int, Stored] = {}
-        retries = {}
-        for trial in history.get(configuration, ()):
-            if trial.repeat > repeats.max:
-                continue
-            if trial.status != "ok" and trial.id <= retry_up_to:
-                retries[trial.repeat] = True
-            else:
-                present[trial.repeat] = trial
-        times = [t.time_s for t in present.values() if t.status == "ok" and t.time_s is not None]
-        for trial in present.values():
-            missing.tally.add(trial.status, trial.time_s, trial.disturbance)
-            if trial.status != "ok" and not missing.failure:
-                missing.failure = configuration, trial.id
-        absent = [repeat for repeat in range(1, repeats.max + 1) if repeat not in present]
-        certain = sum(repeat <= repeats.min or repeat in retries for repeat in absent)
-        if absent and not certain:
-            certain = needs_repeat(times, repeats.spread)
-        missing.tally.planned += len(present) + certain
-        if certain:
-            missing.needs.append(Need(configuration, times, {r: r in retries for r in absent}))
+        trials = history.get(configuration, ())
+        present = {
+            trial.repeat: trial
+            for trial in trials
+            if trial.repeat in every and (trial.status == "ok" or trial.id > retry_up_to)
+        }
+        counted.append((configuration, present))
+        if len(present) < len(every):
+            retries = {t.repeat for t in trials if t.status != "ok" and t.id <= retry_up_to}
+            times = [
+                t.time_s for t in present.values() if t.status == "ok" and t.time_s is not None
+            ]
+            absent = sorted(every - present.keys())
+            certain = sum(repeat <= repeats.min or repeat in retries for repeat in absent)
+            if certain := certain or needs_repeat(times, repeats.spread):
+                missing.tally.planned += certain
+                missing.needs.append(Need(configuration, times, {r: r in retries for r in absent}))
+    stored = [trial for _, present in counted for trial in present.values()]
+    missing.tally.planned += len(stored)
+    missing.tally.seconds = sum(filter(None, map(attrgetter("time_s"), stored)))
+    for (status, why), count in Counter(map(attrgetter("status", "disturbance"), stored)).items():
+        missing.tally.add(status, None, why, count)
+    if missing.tally.failed:
+        missing.failure = next(
+            (configuration, trial.id)
+            for configuration, present in counted
+            for trial in present.values()
+            if trial.status != "ok"
+        )
     return missing

@@ -1,11 +1,12 @@
 """Reads one benchmark's trials, and decides which of them are current."""
 
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from pydantic_core import from_json
 
 from harness.space import Configuration
 from harness.store.database import Store
@@ -73,7 +74,8 @@ class View:
                 "(SELECT id FROM contexts WHERE benchmark = ?1 AND machine = ?3))"
             )
         rows = self.store.query(sql, parameters)
-        return {key: tuple(map(sys.intern, json.loads(levels))) for key, levels in rows}
+        # Unlike json, it makes one string of a level that many configurations have.
+        return {key: tuple(from_json(levels)) for key, levels in rows}
 
     def batches(self, fields: Sequence[str] = (), everything: bool = False) -> Iterator[list[Row]]:
         """The current trials, or all of them; each batch belongs to one context."""
@@ -88,8 +90,13 @@ class View:
                 )
             ):
                 after = rows[-1][0]
-                if kept := rows if everything else list(filter(self.is_current, rows)):
+                if kept := rows if everything else self._current(rows):
                     yield kept
+
+    def _current(self, rows: list[Row]) -> list[Row]:
+        """Of a current context's rows. Most are decided without a call."""
+        known = self.configurations
+        return [r for r in rows if (r[4] == "ok" and r[2] in known) or self.is_current(r)]
 
     def is_current(self, row: Row) -> bool:
         context = self.contexts[row[1]]
