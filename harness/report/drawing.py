@@ -180,6 +180,7 @@ def pair_map(cells: pd.DataFrame, label: str, span: tuple[float, float], colours
             )
     beyond = "max" if np.nanmax(cells.to_numpy(float)) > span[1] + 1e-9 else "neither"
     bar = figure.colorbar(mesh, location="top", label=label, aspect=45, pad=0.02, extend=beyond)
+    bar.ax.locator_params(nbins=5)
     bar.ax.spines[:].set_visible(False)
     if bar.solids:
         bar.solids.set_rasterized(False)

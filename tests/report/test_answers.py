@@ -98,9 +98,12 @@ def test_a_large_interaction_is_part_of_the_answer(planted, chapter_of):
     assert "interaction of level and mode" in chapter_of(frame).answers["options"].detail
 
 
-@pytest.mark.parametrize(("on_b", "rounds", "tested"), [(150, 2, 60), (10, 5, 10)])
-def test_rounds_of_testing_end_once_every_machine_has_enough(chapter_of, on_b, rounds, tested):
-    frame = pd.DataFrame({"x": np.arange(150) // 10, "y": np.arange(150) % 10})
+@pytest.mark.parametrize(("on_b", "rounds", "tested"), [(80, 2, 32), (10, 5, 10)])
+def test_rounds_of_testing_end_once_every_machine_has_enough(
+    chapter_of, monkeypatch, on_b, rounds, tested
+):
+    monkeypatch.setattr("harness.report.sections.predictions._ENOUGH_IN_ALL", 50)
+    frame = pd.DataFrame({"x": np.arange(80) // 10, "y": np.arange(80) % 10})
     frame["time_s"] = 1 + frame["x"] + frame["y"]
     page = chapter_of(pd.concat([frame.assign(machine="a"), frame[:on_b].assign(machine="b")]))
     assert f"In {rounds} rounds" in page.text("predictions")

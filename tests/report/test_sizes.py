@@ -101,3 +101,10 @@ def test_a_part_is_never_rounded_to_none_or_all():
 
 def test_a_number_that_rounds_up_gains_no_digit():
     assert list(map(number, [0.9999, 0.999, 99.96, 1234.5])) == ["1.00", "0.999", "100", "1,234"]
+
+
+def test_a_long_condition_of_the_tree_keeps_its_sign(chapter_of):
+    levels = [f"--rc-lookahead-{n}" for n in range(5)]
+    page = chapter_of(pd.DataFrame({"machine": "a", "RC_LOOKAHEAD_FRAMES": levels, "time_s": FIVE}))
+    _, *conditions = (text.get_text() for text in page.charts["tree"].figure.axes[1].texts)
+    assert {text.split()[1] for text in conditions} == {"=", "!="}

@@ -14,7 +14,7 @@ from harness.report.wording import called, counted, counts, machine_column, perc
 
 _FOLDS = 5
 _FEWEST = 6
-_ENOUGH_TESTED = 50
+_ENOUGH_IN_ALL, _ENOUGH_ON_EACH = 400, 15
 _MOST_POINTS, _MOST_TESTED = 400, 500
 _MOST_WARNINGS = 3
 # The dots keep these apart from any option's name.
@@ -56,7 +56,7 @@ def section(study: Study) -> Section:
 def held_out(study: Study, by_configuration: bool) -> list[pd.DataFrame]:
     """For each fold: machine, the options, measured, predicted, low and high.
 
-    Each costs a fit, so they end once every machine has been tested often enough.
+    Each costs a fit, so they end once enough is tested, in all and on each machine.
     """
     table = study.table.loc[
         study.table["machine"].isin(study.shown), ["machine", *study.options, TIME]
@@ -77,7 +77,8 @@ def held_out(study: Study, by_configuration: bool) -> list[pd.DataFrame]:
             parts.append(rows.join(model.predict(rows[study.options], machine)))
             tested[machine] += len(rows)
         found += [pd.concat(parts)] if parts else []
-        if min(tested[name] for name in study.shown) >= _ENOUGH_TESTED:
+        fewest = min(tested[name] for name in study.shown)
+        if tested.total() >= _ENOUGH_IN_ALL and fewest >= _ENOUGH_ON_EACH:
             break
     return found
 

@@ -1,5 +1,6 @@
 """The regression tree of the source machine, and the options that each machine's trees use."""
 
+import re
 from typing import cast
 
 import pandas as pd
@@ -15,6 +16,7 @@ from models.cart.tree import MIN_SAMPLE
 _DRAWN_DEPTH, _LISTED_DEPTH = 3, 7
 _MOST_OPTIONS = 16
 _DRAWS = 20
+_WIDEST = 26
 
 
 def section(study: Study) -> Section:
@@ -57,7 +59,7 @@ def _chart(study: Study, nodes: pd.DataFrame) -> Chart:
     bars = axes.barh(top.index, values, 0.62, color=study.look(study.source).colour)
     axes.bar_label(bars, list(map(number, values)), padding=3, size=7.5)
     axes.set_xlim(0, 1.35 * values.max())
-    names = [labels([condition], 24)[0] for condition in top["condition"]]
+    names = list(map(_shortened, top["condition"]))
     # The branches get axes of their own, so that the layout keeps them clear of the bars.
     grid = figure.add_gridspec(1, 2, width_ratios=[max(map(len, names)) + 12, 22])
     axes.set_subplotspec(grid[1])
@@ -77,6 +79,14 @@ def _chart(study: Study, nodes: pd.DataFrame) -> Chart:
     )
     data = nodes.rename(columns={"value": "time_s"})
     return Chart("tree", f"The tree for {called(study.source)}", caption, figure, data)
+
+
+def _shortened(condition: str) -> str:
+    """Each side by itself, so that the sign between them is never cut out."""
+    if len(condition) <= _WIDEST:
+        return labels([condition], _WIDEST)[0]
+    parts = re.split(" (!?=) ", condition, maxsplit=1)
+    return " ".join(labels([part], _WIDEST // 2)[0] for part in parts)
 
 
 def _usage(study: Study) -> list[Chart]:
