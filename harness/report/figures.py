@@ -13,11 +13,14 @@ _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 # Users' text cannot match these, since its angle brackets are escaped.
 _PREAMBLE = re.compile(r".*?<svg [^>]*?(viewBox=\"[^\"]*\")[^>]*>", re.DOTALL)
 _UNNEEDED = re.compile(r"<style .*?</style>|(?<=<g) id=\"[^\"]*\"|(?<=>)\s*\n\s*(?=<)")
+_IMAGE_ID = re.compile(r"(<image [^>]*?) id=\"[^\"]*\"")
 
 
 def inline_svg(chart: Chart, key: str) -> str:
     """`key` keeps the figure's ids apart from those of the others on the page."""
     text = _UNNEEDED.sub("", svg(chart, key).decode())
+    # Nothing refers to an image's id, and equal images get the same one.
+    text = _IMAGE_ID.sub(r"\1", text)
     return _PREAMBLE.sub(r"<svg \1>", text, count=1)
 
 

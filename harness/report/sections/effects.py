@@ -83,7 +83,7 @@ def _answer(
         + "."
     )
     together = pairs.groupby(["first", "second"])["share"].sum().nlargest(1) / machines
-    for (one, other), share in together[together >= _MATTERS].to_dict().items():
+    for one, other, share in together[together >= _MATTERS].reset_index().to_numpy():
         detail += f" The interaction of {one} and {other} explains {percent(share)} more."
     return Answer(*_QUESTION, joined(list(leading.index)), detail, facts)
 
