@@ -42,7 +42,9 @@ def large(machines, size):
         rows = space.sample(300, random_state=machine)
         a, b, c, d, _ = rows.to_numpy().T
         phases = rng.lognormal(0, 0.3, 3) @ [a * b / 10, 20 / c, np.sqrt(d)]
-        parts.append(rows.assign(machine=f"m{machine}", time_s=phases * rng.lognormal(0, 0.01, 300)))
+        parts.append(
+            rows.assign(machine=f"m{machine}", time_s=phases * rng.lognormal(0, 0.01, 300))
+        )
     return pd.concat(parts, ignore_index=True), space
 
 

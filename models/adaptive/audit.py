@@ -46,7 +46,9 @@ class Audit:
         rows = picks.to_numpy(dtype=object).tolist()
         self.pending = [{"levels": list(map(as_text, row))} for row in rows]
         if len(picks) and len(model.data.rows(model.data.machines.code(machine))) > 1:
-            for entry, log, error in zip(self.pending, *model.forecast(picks, machine), strict=True):
+            for entry, log, error in zip(
+                self.pending, *model.forecast(picks, machine), strict=True
+            ):
                 entry.update(log=float(log), error=float(error))
 
     def settle(self, model: JointModel, machine: object) -> None:

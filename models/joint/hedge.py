@@ -9,7 +9,10 @@ import numpy as np
 from models.joint.kernel import Kernel, Pairs
 from models.levels import Floats
 
-K = dict(floor=0.1, power=0.5, reach=1.5, rate=3.0, curve=1.0)
+COUNT = 3
+_EVEN_SHARE = 0.1
+# How fast a correlation falls: over an option's whole range, or with every option changed.
+_DECAY = 3.0
 
 
 class Hedge:
@@ -25,14 +28,14 @@ class Hedge:
         shared = kernel.shared
         effect = shared.main * unlike - shared.amplitude @ np.expm1(-shared.sensitivity * unlike)
         # Options that matter are likelier to matter differently, but none is ruled out.
-        weights = (effect + 1e-30) ** K["power"]
-        self._weights = (1 - K["floor"]) * weights / weights.sum() + K["floor"] / max(options, 1)
+        weights = np.sqrt(effect + 1e-30)
+        self._weights = (1 - _EVEN_SHARE) * weights / weights.sum() + _EVEN_SHARE / max(options, 1)
 
     def parts(self, pairs: Pairs, rows: Floats, columns: Floats) -> list[Floats]:
         """Correlations of main effects with steps, of their interactions, and of a bent line.
 
         `rows` and `columns` are the shared response, of which the bent line is a function.
         """
-        distance = pairs.total(self._weights[pairs.option] * -np.expm1(-K["rate"] * pairs.gaps[1]))
-        apart = np.abs(rows[:, None] - columns) * (K["curve"] / self._spread)
-        return [1 - distance, np.exp(-2 * K["reach"] * distance), (1 + apart) * np.exp(-apart)]
+        distance = pairs.total(self._weights[pairs.option] * -np.expm1(-_DECAY * pairs.gaps[1]))
+        apart = np.abs(rows[:, None] - columns) / self._spread
+        return [1 - distance, np.exp(-_DECAY * distance), (1 + apart) * np.exp(-apart)]

@@ -31,22 +31,22 @@ class Prior:
         self.axes = axes
         options, total = len(axes), np.log(variance)
         each = -np.log(max(options, 1))
-        terms = 1
         # name: (size, mean, spread of the group as a whole, spread within it)
         groups = {
-            "shared.main": (options, total + each + -2.0, 1.5, 1.5),
-            "shared.sensitivity": (terms * options, each + -1.0, 1.0, 1.0),
-            "shared.amplitude": (terms, total + 0.0 - 3 * np.arange(terms), 0.0, 1.5),
-            "own.main": (options, total + each + -5.5, 1.0, 1.0),
-            "own.sensitivity": (options, each + -1.0, 1.0, 1.0),
-            "own.amplitude": (1, total + -5.0, 0.0, 1.0),
-            "quirk": (1, total + -9.0, 0.0, 2.5),
+            "shared.main": (options, total + each - 2.0, 1.5, 1.5),
+            "shared.sensitivity": (options, each - 1.0, 1.0, 1.0),
+            "shared.amplitude": (1, total, 0.0, 1.5),
+            "own.main": (options, total + each - 5.5, 1.0, 1.0),
+            "own.sensitivity": (options, each - 1.0, 1.0, 1.0),
+            "own.amplitude": (1, total - 5.0, 0.0, 1.0),
+            "quirk": (1, total - 9.0, 0.0, 2.5),
             "rates": (2 * options, 0.0, 0.5, 1.0),
             "rough": (options, -2.5, 1.0, 1.5),
             "slope": (machines, 0.0, 0.0, 1.0),
             "departure": (machines, 0.0, 0.0, 1.2),
-            # Noise is partly a share of the effects, and partly about 1% whatever they are.
-            "noise": (machines, (total + np.log(0.03**2 * 0.01**2)) / 2 + 0.0, 2.5, 1.0),
+            # Noise is partly a share of the effects, and partly independent of them. It starts
+            # high: clean data soon brings it down, while noisy data is easily overfitted.
+            "noise": (machines, (total + np.log(0.3**2 * 0.05**2)) / 2, 2.5, 1.0),
         }
         ends = np.cumsum([size for size, *_ in groups.values()])
         self.slices = {

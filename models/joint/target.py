@@ -6,7 +6,7 @@ import numpy as np
 
 from models.joint.algebra import add_diagonal, squares, whitener
 from models.joint.calibration import calibrate
-from models.joint.hedge import K, Hedge
+from models.joint.hedge import COUNT, Hedge
 from models.joint.kernel import Pairs, identities
 from models.joint.lab import Lab
 from models.joint.sample import ANY_LEVEL, NOISE_FLOOR
@@ -15,7 +15,6 @@ from models.levels import UNKNOWN, Codes, Floats
 _OWN_CHUNKS = 4
 _SCALE_ROWS = 160
 _BATCH = 2000
-K.update(guess=0.4, fade=0.5, pat=1.0, sh=1, nz=30, own=0.25, h0=0.25, h1=0.15, h2=1.5, hs=1.0, pc=0.0, common=1.2, mean=0.5)
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ class Others:
                 squares(view.patterns),
                 ones * kernel.own.main.sum(),
                 ones * kernel.own.amplitude.sum(),
-                *[ones] * 3,
+                *[ones] * COUNT,
             ]
         )
 
@@ -132,33 +131,11 @@ class Target:
         repeats = sample.noise[self.rows]
 
         few = slice(_SCALE_ROWS)
-        slope = others.slope if machine == UNKNOWN else lab.slope[machine]
-        departure = lab.typical_departure
-        # The hedges start between what the lab has shown and a tenth of the options' effects.
-        learnt = departure * others.own_variance
-        trust = 1 - K["guess"] / max(others.count, 1) ** 0.5
-        hedge = learnt**trust * (0.1**2 * sample.variance) ** (1 - trust)
-        hedge /= max(others.count, 1) ** K["fade"]
-        expected = [
-            max(slope**2, 0.01) * K["sh"],
-            0.1**2 * (1 if others.count < 3 else 1 / others.count),
-            K["pat"],
-            departure * K["own"],
-            departure * K["own"],
-            hedge * K["h0"],
-            hedge * K["h1"],
-            hedge * K["h2"],
-            lab.typical_noise * (1 + K["nz"] / max(len(sample.value), 8)),
-        ]
-        covariance = np.diag(np.array([0.5, 1.5, 1.0, 0.7, 0.7, *[K["hs"]] * 3, 1.0]) ** 2)
-        common = np.array([0, 0, K["pc"], 1, 1, 1, 1, 1, 0]) * K["common"]
-        covariance += np.outer(common, common)
-        scales, self.spread = _fit_scales(
+        scales = _fit_scales(
             np.array([part[few, few] for part in parts] + [np.eye(len(residual[few]))]),
             np.diag(repeats[few]) + self.any_level,
             residual[few],
-            np.log(expected),
-            covariance,
+            *_expected_scales(others, machine),
         )
         self.scales = scales[:-1]
         lab_repeats = repeats if len(repeats) else sample.noise
@@ -194,12 +171,41 @@ class Target:
         return self._sum(self.others.parts(first, second)) - left @ right.T
 
 
+def _expected_scales(others: Others, machine: int) -> tuple[Floats, Floats]:
+    """The prior mean and covariance of the logarithm of each cause's scale, noise being last."""
+    lab, count = others.lab, max(others.count, 1)
+    slope = others.slope if machine == UNKNOWN else lab.slope[machine]
+    departure = lab.typical_departure
+    # Hedges start between what the lab has shown and a tenth of the options' effects. They fade
+    # as more machines show how machines really differ.
+    guess = 0.4 / np.sqrt(count)
+    shown, assumed = departure * others.own_variance, 0.1**2 * lab.sample.variance
+    hedge = shown ** (1 - guess) * assumed**guess / count
+    # Settings that were learnt from few rows take some of the noise for effects.
+    noise = lab.typical_noise * (1 + 50 / max(len(lab.sample.value), 8))
+    # The scale, its own spread, and its part in a spread that all kinds of departure share.
+    scale, alone, together = np.transpose(
+        [
+            (max(slope**2, 0.01), 0.5, 0),  # what is unknown of the shared response
+            (0.1**2 / (1 if count < 3 else count), 1.5, 0),  # slope
+            (1.5, 1.0, 0.8),  # the other machines' patterns
+            (departure / 4, 0.7, 1.2),  # own main effects
+            (departure / 4, 0.7, 1.2),  # own interactions
+            (hedge / 10, 1.5, 1.2),  # main effects with steps
+            (hedge / 10, 1.5, 1.2),  # their interactions
+            (hedge, 1.5, 1.2),  # a bent line
+            (noise, 1.0, 0),
+        ]
+    )
+    return np.log(scale), np.diag(alone**2) + np.outer(together, together)
+
+
 def _fit_scales(
     parts: Floats, fixed: Floats, residual: Floats, expected: Floats, spread: Floats
-) -> tuple[Floats, Floats]:
+) -> Floats:
     """The size of each cause of variance on this machine, by Fisher scoring on its logarithm."""
     prior = np.linalg.inv(spread)
-    logs, curvature = expected.copy(), prior
+    logs = expected.copy()
     for _ in range(20 if len(residual) > 1 else 0):
         scaled = parts * np.exp(logs)[:, None, None]
         white = whitener(scaled.sum(axis=0) + fixed)
@@ -215,5 +221,4 @@ def _fit_scales(
         logs += step / max(1, np.abs(step).max() / 2)
         if np.abs(step).max() < 0.05:
             break
-    doubt = np.linalg.inv(curvature)
-    return np.exp(logs + K["mean"] * doubt.diagonal() / 2), doubt
+    return np.exp(logs)
