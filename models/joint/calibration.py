@@ -16,7 +16,7 @@ def calibrate(misses: Floats) -> tuple[float, float]:
     """
     count = len(misses)
     # The spread is itself estimated from these rows, hence Student's t.
-    reach = float(stdtrit(count + 2, 0.95))
+    reach = float(stdtrit(2 * count + 2, 0.95))
     if count < 3:
         return reach, 1.0
     sizes, weight = np.abs(misses), count / (count + _EVEN)

@@ -15,6 +15,8 @@ from models.levels import Codes, Floats, Levels
 
 _MOST_PAIRED = 16
 _NEGLIGIBLE = 1e-3  # in logarithms
+# Many options and pairs are tested, so each must pass more than a 90% interval asks.
+_SURE = 0.99
 OPTION_COLUMNS = ["option", "share", "lowest", "highest", "ratio", "low", "high", "clear"]
 PAIR_COLUMNS = ["first", "second", "share", "clear"]
 
@@ -42,7 +44,7 @@ class Effects:
             lowest, highest = effect[:, 0].argmin(), effect[:, 0].argmax()
             gap = effect[highest] - effect[lowest]
             # The extremes of many levels lie apart by chance alone.
-            chance = np.quantile(np.ptp(effect[:, 1:] - effect[:, :1], axis=0), 0.9)
+            chance = np.quantile(np.ptp(effect[:, 1:] - effect[:, :1], axis=0), _SURE)
             texts = self._options[at].texts
             rows.append(
                 (
@@ -78,7 +80,7 @@ class Effects:
             )
             counts = cells.sum(axis=0)
             explained = float(((cells.T @ self._residual[:, 0]) ** 2 / counts).sum()) / size
-            chance = np.quantile((1 / counts) @ (cells.T @ doubt) ** 2 / size, 0.9)
+            chance = np.quantile((1 / counts) @ (cells.T @ doubt) ** 2 / size, _SURE)
             # In a sample of the space, cell means also catch some of every other interaction.
             freedom = len(counts) + 1 - len(self._by_level[first]) - len(self._by_level[second])
             rest = max(float(np.mean(self._residual[:, 0] ** 2)) - explained, 0)

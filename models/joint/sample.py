@@ -9,7 +9,7 @@ from models.levels import Codes, Floats
 from models.measurements import Measurements, row_ids
 
 # No prediction is more exact than this, in logarithms, which also keeps covariances invertible.
-NOISE_FLOOR = 1e-4**2
+NOISE_FLOOR = 5e-4**2
 # The variance of a machine's level before it is measured: in effect, anything.
 ANY_LEVEL = 25.0
 

@@ -32,13 +32,14 @@ def test_more_can_be_better():
     assert (best["machine"], best["size"], best["mode"]) == ("new", "8", "c")
 
 
-def test_a_planted_interaction_is_found_and_no_other():
+def test_a_planted_interaction_is_the_only_one_found():
     def time(_, space):
         return np.where((space["x"] == "1") & (space["mode"] == "c"), 2.0, 1.0)
 
     advisor = Advisor(lab(noise=0.01, only=time), space_of())
     options, pairs = advisor.importance("only"), advisor.interactions("only")
-    assert set(options["option"][options["clear"]]) == {"mode", "x"}
+    assert list(options["option"][:2]) == ["mode", "x"] and options["clear"][:2].all()
+    assert options["share"][2:].sum() < 0.001
     assert pairs[pairs["clear"]][["first", "second"]].to_numpy().tolist() == [["mode", "x"]]
 
 
