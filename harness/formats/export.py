@@ -39,20 +39,24 @@ def _listed(names: list[str]) -> str:
 
 
 def _joined(
-    columns: Columns, label: Callable[[str], str], encode: Callable[[Any], str]
-) -> Iterable[str]:
-    """Each row's cells, with commas between. A value that repeats is encoded once."""
-    pattern: list[str] = []
+    columns: Columns, label: Callable[[str], str], encode: Callable[[Any], str], between: str
+) -> str:
+    """Cells with commas between them, and rows with `between`."""
+    # Fixed text and varying cells take turns, so what all rows share is encoded once.
+    row: list[str] = [""]
     varying: list[Iterable[str]] = []
     for name, column in columns.items():
+        row[-1] += label(name)
         if column[0] == column[-1] and column.count(column[0]) == len(column):
-            cell = encode(column[0]).replace("%", "%%")
+            row[-1] += encode(column[0]) + ","
         else:
-            cell = "%s"
+            row += ["", ","]
             varying.append(_cells(column, encode))
-        pattern.append(label(name).replace("%", "%%") + cell)
-    rows = zip(*varying, strict=True) if varying else [()] * len(columns["machine"])
-    return map(",".join(pattern).__mod__, rows)
+    row[-1] = row[-1].removesuffix(",") + between
+    parts = row * len(columns["machine"])
+    for index, cells in enumerate(varying):
+        parts[2 * index + 1 :: len(row)] = cells
+    return "".join(parts).removesuffix(between)
 
 
 def _cells(column: Sequence[Any], encode: Callable[[Any], str]) -> Iterable[str]:
@@ -65,12 +69,12 @@ def _cells(column: Sequence[Any], encode: Callable[[Any], str]) -> Iterable[str]
 def write_csv(export: Export, file: IO[bytes]) -> None:
     file.write((",".join(map(csv_cell, export.names)) + "\n").encode())
     for columns in export:
-        file.write(("\n".join(_joined(columns, lambda _: "", csv_cell)) + "\n").encode())
+        file.write(_joined(columns, lambda _: "", csv_cell, "\n").encode() + b"\n")
 
 
 def _json_objects(columns: Columns, separator: str) -> bytes:
-    objects = _joined(columns, lambda name: json.dumps(name) + ":", json.dumps)
-    return ("{" + f"}}{separator}{{".join(objects) + "}").encode()
+    objects = _joined(columns, lambda name: json.dumps(name) + ":", json.dumps, f"}}{separator}{{")
+    return f"{{{objects}}}".encode()
 
 
 def write_jsonl(export: Export, file: IO[bytes]) -> None:

@@ -12,7 +12,7 @@ from harness.space import Configuration
 from harness.store.database import Store
 from harness.store.definitions import Definition
 
-_BATCH = 20_000
+_BATCH = 5_000
 
 Row = tuple[Any, ...]
 """id, context, configuration, repeat, status, then the fields that were asked for."""
