@@ -12,6 +12,9 @@ TEST_PROGRAMS := $(DEMO_PROGRAMS) sshd:openssh-server ssh:openssh-client tcsh:tc
 	ip:iproute2 gcc:gcc g++:g++ hyperfine:hyperfine chromium:chromium \
 	slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 
+# Tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test venv test-venv demo-programs test-programs python36 \
 	lint types imports pytest agent-tests
 

@@ -1,4 +1,4 @@
-# All three built-in benchmarks on this machine, in under a minute. `make demo` runs it.
+# All three built-in benchmarks on this machine. `make demo` runs it.
 machines:
   - name: here
     local: true
