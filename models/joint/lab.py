@@ -16,7 +16,7 @@ from models.joint.prior import Settings
 from models.joint.sample import ANY_LEVEL, Sample
 from models.levels import Codes, Floats
 
-_BASIS = 700
+_BASIS = 500
 _BASIS_POOL = 2000
 _CHUNK = 400
 _MOST_ROWS = 150_000
