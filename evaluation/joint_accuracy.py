@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestRegressor
 
 import models
@@ -107,6 +108,14 @@ def summary(row, labs, most):
     ).replace("nan%", "   -")
 
 
+def line(args, noise, name, row):
+    labs = [
+        joint_labs.load(args.data, name, seed).with_noise(noise / 100, seed)
+        for seed in range(args.seeds)
+    ]
+    return f"{name:8} {noise:4g}%  {row:16} {summary(ROWS[row], labs, args.most)}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of the tidy tables")
@@ -117,14 +126,9 @@ def main():
     parser.add_argument("--most", type=int, help="cases in a row; default: all")
     args = parser.parse_args()
     print("lab      noise  row              cases   error  reported    held   worst pair")
-    for name, noise in product(args.labs.split(","), map(float, args.noise.split(","))):
-        labs = [
-            joint_labs.load(args.data, name, seed).with_noise(noise / 100, seed)
-            for seed in range(args.seeds)
-        ]
-        for row in args.rows.split(","):
-            figures = summary(ROWS[row], labs, args.most)
-            print(f"{name:8} {noise:4g}%  {row:16} {figures}", flush=True)
+    cells = product(map(float, args.noise.split(",")), args.labs.split(","), args.rows.split(","))
+    for text in Parallel(-1, return_as="generator")(delayed(line)(args, *cell) for cell in cells):
+        print(text, flush=True)
 
 
 if __name__ == "__main__":

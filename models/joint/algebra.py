@@ -1,14 +1,22 @@
 """Dense linear algebra on covariance matrices, without the checks that dominate small calls."""
 
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from joblib import cpu_count
 from scipy.linalg import lapack
 from threadpoolctl import ThreadpoolController
 
 from models.levels import Floats
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_MOST_THREADS = 8
+_FEW = 16
 
 
 def whitener(covariance: Floats) -> Floats:
@@ -37,6 +45,26 @@ def add_diagonal(matrix: Floats, values: Floats | float) -> Floats:
     """Add to the diagonal in place."""
     np.einsum("ii->i", matrix)[:] += values
     return matrix
+
+
+def lower_product(matrix: Floats, lower: Floats) -> Floats:
+    """`matrix @ lower.T`, passing over most of the zeros of the lower triangular one."""
+    product = np.empty((len(matrix), len(lower)))
+    for start in range(0, len(lower), 128):
+        end = start + 128
+        np.matmul(matrix[:, :end], lower[start:end, :end].T, out=product[:, start:end])
+    return product
+
+
+def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
+    """The results in order, so that sums over them do not depend on the core count."""
+    if len(items) <= _FEW:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
+        # Results are large, so only a few wait at a time.
+        for start in range(0, len(items), _FEW):
+            yield from pool.map(work, items[start : start + _FEW])
 
 
 def one_thread() -> AbstractContextManager[Any]:

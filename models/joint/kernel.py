@@ -77,6 +77,11 @@ def identities(places: Floats) -> Codes:
     return row_ids(np.rint(places * 1024).astype(np.intp) - int(places.min(initial=0) * 1024) + 1)
 
 
+def keys(places: Floats) -> list[bytes]:
+    """Like `identities`, and comparable between calls."""
+    return [row.tobytes() for row in np.rint(places * 1024).astype(np.intp)]
+
+
 class Pairs:
     """Two lists of configurations, kept as the pairs of levels that occur between them.
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from models.joint.algebra import add_diagonal, squares, whitener
-from models.joint.kernel import identities
+from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
+from models.joint.kernel import identities, keys
 from models.joint.prior import Settings
 from models.joint.sample import ANY_LEVEL, Sample
 from models.levels import Codes, Floats
@@ -26,9 +26,7 @@ _MOST_ROWS = 150_000
 class Evidence:
     """What some rows of one machine say of the shared response."""
 
-    rows: Codes
-    features: Floats  # (rows, basis), whitened
-    value: Floats  # whitened
+    features: Floats  # (rows, basis)
     white: Floats
     own: Floats  # (rows, basis): the covariance of the machine's own response
     remainder: Floats | None  # the covariance of the shared response that the basis misses
@@ -54,41 +52,59 @@ class Lab:
             np.array_split(rows[:each], -(-len(rows[:each]) // _CHUNK)) for rows in sample.rows
         ]
 
-        self.basis, self.exact = self._choose_basis(rng)
+        _, first, self.column = np.unique(
+            identities(sample.places), return_index=True, return_inverse=True
+        )
+        self.columns = {key: at for at, key in enumerate(keys(sample.places[first]))}
+        """A number for each measured configuration. `column` has it for each row."""
+        self.basis, self.exact = self._choose_basis(first, rng)
         shared, main, interactions = self.kernel.between(self.basis, self.basis)
         self.basis_white = whitener(add_diagonal(shared, 1e-10 * self.kernel.shared_variance))
         own_white = whitener(add_diagonal(main + interactions, 1e-8 * self.kernel.own.variance))
 
         self.precision, self.shift = np.eye(len(self.basis)), np.zeros(len(self.basis))
-        for machine, chunks in enumerate(self.chunks):
-            for rows in chunks:
-                evidence = self.evidence(machine, rows)
-                self.precision += evidence.features.T @ evidence.features
-                self.shift += evidence.features.T @ evidence.value
+        pieces = [(machine, rows) for machine, chunks in enumerate(self.chunks) for rows in chunks]
+        for precision, shift in in_parallel(lambda piece: self.term(*piece), pieces):
+            self.precision += precision
+            self.shift += shift
         white = whitener(self.precision)
         weights = white.T @ (white @ self.shift)
 
-        # Each machine's own response, as weights on the basis; and, for each row, what it says of
-        # the part of the shared response that the basis misses, as a precision and a shift.
         self.departures = np.zeros((len(self.basis), machines))
         self.local = np.zeros((2, len(sample.value)))
-        for machine, chunks in enumerate(self.chunks):
-            for rows in chunks:
-                evidence = self.evidence(machine, rows)
-                pull = evidence.white.T @ (evidence.value - evidence.features @ weights)
-                self.departures[:, machine] += evidence.own.T @ pull / len(chunks)
-                if evidence.remainder is not None:
-                    linked = self.slope[machine] * evidence.remainder
-                    before = np.maximum(evidence.remainder.diagonal(), self.tiny)
-                    after = np.maximum(before - squares(linked @ evidence.white.T), before * 1e-6)
-                    self.local[:, rows] = 1 / after - 1 / before, linked @ pull / after
+        found = in_parallel(lambda piece: self._beyond(*piece, weights), pieces)
+        for (machine, rows), (departure, local) in zip(pieces, found, strict=True):
+            self.departures[:, machine] += departure / len(self.chunks[machine])
+            self.local[:, rows] = local
         self.departures = own_white.T @ (own_white @ self.departures)
 
     @property
     def tiny(self) -> float:
         return 1e-10 * self.kernel.shared_variance
 
-    def evidence(self, machine: int, rows: Codes) -> Evidence:
+    def term(self, machine: int, rows: Codes) -> tuple[Floats, Floats]:
+        """What these rows add to the precision and to the shift."""
+        evidence = self._evidence(machine, rows)
+        whitened = self.slope[machine] * lower_product(evidence.features.T, evidence.white)
+        return whitened @ whitened.T, whitened @ (evidence.white @ self.sample.value[rows])
+
+    def _beyond(self, machine: int, rows: Codes, weights: Floats) -> tuple[Floats, Floats]:
+        """The machine's own response, as weights on the basis; and what each row says of the part
+        of the shared response that the basis misses, as a precision and a shift.
+        """
+        evidence, slope = self._evidence(machine, rows), self.slope[machine]
+        residual = self.sample.value[rows] - slope * (evidence.features @ weights)
+        pull = evidence.white.T @ (evidence.white @ residual)
+        local = np.zeros((2, len(rows)))
+        if evidence.remainder is not None:
+            linked = slope * evidence.remainder
+            before = np.maximum(evidence.remainder.diagonal(), self.tiny)
+            explained = squares(lower_product(linked, evidence.white))
+            after = np.maximum(before - explained, before * 1e-6)
+            local[:] = 1 / after - 1 / before, linked @ pull / after
+        return evidence.own.T @ pull, local
+
+    def _evidence(self, machine: int, rows: Codes) -> Evidence:
         sample, slope, size = self.sample, self.slope[machine], len(self.basis)
         places = sample.places[rows]
         shared, own, interactions = self.kernel.between(
@@ -96,26 +112,18 @@ class Lab:
         )
         own += interactions
         own *= self.departure[machine]
-        features = shared[:, :size] @ self.basis_white.T
+        features = lower_product(shared[:, :size], self.basis_white)
         covariance = own[:, size:] + ANY_LEVEL * sample.variance
         remainder = None
         if not self.exact:
             remainder = shared[:, size:] - features @ features.T
             covariance += slope**2 * remainder
         white = whitener(add_diagonal(covariance, self.noise[machine] + sample.noise[rows]))
-        return Evidence(
-            rows,
-            slope * white @ features,
-            white @ sample.value[rows],
-            white,
-            own[:, :size],
-            remainder,
-        )
+        return Evidence(features, white, own[:, :size], remainder)
 
-    def _choose_basis(self, rng: np.random.Generator) -> tuple[Floats, bool]:
+    def _choose_basis(self, first: Codes, rng: np.random.Generator) -> tuple[Floats, bool]:
         """All measured configurations, or those that leave the least of the others unexplained."""
         places = self.sample.places
-        first = np.unique(identities(places), return_index=True)[1]
         if len(first) <= _BASIS:
             return places[first], True
         pool = places[rng.permutation(first)[:_BASIS_POOL]]

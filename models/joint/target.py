@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.joint.algebra import add_diagonal, squares, whitener
+from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
 from models.joint.calibration import calibrate
 from models.joint.hedge import COUNT, Hedge
-from models.joint.kernel import Pairs, identities
+from models.joint.kernel import Pairs, keys
 from models.joint.lab import Lab
 from models.joint.sample import ANY_LEVEL, NOISE_FLOOR
 from models.levels import UNKNOWN, Codes, Floats
 
 _OWN_CHUNKS = 4
 _SCALE_ROWS = 160
-_BATCH = 2000
+_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class Others:
         self.left_out = np.concatenate([np.zeros(0, dtype=np.intp), *chunks])
         precision, shift = lab.precision.copy(), lab.shift.copy()
         for rows in chunks:
-            evidence = lab.evidence(machine, rows)
-            precision -= evidence.features.T @ evidence.features
-            shift -= evidence.features.T @ evidence.value
+            own_precision, own_shift = lab.term(machine, rows)
+            precision -= own_precision
+            shift -= own_shift
         self.white = whitener(precision)
         self.weights = self.white.T @ (self.white @ shift)
 
@@ -62,28 +62,26 @@ class Others:
                 self.count - 1
             )
         if not lab.exact:
-            self.local = lab.local.copy()
-            self.local[:, self.left_out] = 0
+            local = lab.local.copy()
+            local[:, self.left_out] = 0
+            # By configuration, with a last column of zeros for those that nobody measured.
+            size = len(lab.columns) + 1
+            self.local = np.array([np.bincount(lab.column, values, size) for values in local])
 
     def view(self, places: Floats) -> View:
         lab = self.lab
         shared, own, interactions = lab.kernel.between(places, lab.basis)
         own += interactions
-        explained = shared @ lab.basis_white.T
+        explained = lower_product(shared, lab.basis_white)
         mean, kept = explained @ self.weights, np.ones(len(places))
         if not lab.exact:
             rest = np.maximum(lab.kernel.shared_variance - squares(explained), lab.tiny)
-            both = np.concatenate([places, lab.sample.places])
-            _, ids = np.unique(identities(both), return_inverse=True)
-            precision, shift = (
-                np.bincount(ids[len(places) :], values, len(ids))[ids[: len(places)]]
-                for values in self.local
-            )
+            precision, shift = self.local[:, [lab.columns.get(key, -1) for key in keys(places)]]
             mean += shift / (precision + 1 / rest)
             kept = 1 / np.sqrt(1 + rest * precision)
         patterns = mean[:, None] * self.patterns[0] + own @ self.patterns[1:]
         mean = self.slope * mean + own @ self.own_mean
-        return View(places, mean, explained, explained @ self.white.T, kept, patterns)
+        return View(places, mean, explained, lower_product(explained, self.white), kept, patterns)
 
     def parts(self, rows: View, columns: View) -> list[Floats]:
         """The covariance of a machine about the others' mean, one matrix for each cause."""
@@ -152,15 +150,16 @@ class Target:
 
     def predict(self, places: Floats) -> tuple[Floats, Floats]:
         """The mean and the variance of the response, without the noise of measuring it."""
-        mean, variance = np.empty((2, len(places)))
-        for start in range(0, len(places), _BATCH):
-            batch = slice(start, start + _BATCH)
-            view = self.others.view(places[batch])
-            link = self._sum(self.others.parts(view, self.seen))
-            mean[batch] = self.level + view.mean + link @ self.weights
-            before = self.scales @ self.others.variances(view) + self.any_level
-            variance[batch] = before - squares(link @ self.white.T)
+        batches = [places[start : start + _BATCH] for start in range(0, len(places), _BATCH)]
+        mean, variance = np.hstack([np.empty((2, 0)), *in_parallel(self._predict, batches)])
         return mean, np.maximum(variance, 0)
+
+    def _predict(self, places: Floats) -> Floats:
+        view = self.others.view(places)
+        link = self._sum(self.others.parts(view, self.seen))
+        before = self.scales @ self.others.variances(view) + self.any_level
+        mean = self.level + view.mean + link @ self.weights
+        return np.array([mean, before - squares(lower_product(link, self.white))])
 
     def covariance(self, rows: Floats, columns: Floats) -> Floats:
         """The covariance of the response between two short lists of configurations."""
