@@ -15,8 +15,9 @@ def calibrate(misses: Floats) -> tuple[float, float]:
     `misses` are the leave-one-out errors, each in its own standard deviations.
     """
     count = len(misses)
-    # The spread is itself estimated from these rows, hence Student's t.
-    reach = float(stdtrit(2 * count + 2, 0.95))
+    # The spread is itself estimated from these rows, hence Student's t. The first few go to
+    # finding the machine's level and slope.
+    reach = float(stdtrit(max(2 * count - 6, 3), 0.95))
     if count < 3:
         return reach, 1.0
     sizes, weight = np.abs(misses), count / (count + _EVEN)

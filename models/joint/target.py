@@ -137,7 +137,10 @@ class Target:
         )
         self.scales = scales[:-1]
         lab_repeats = repeats if len(repeats) else sample.noise
-        self.noise = scales[-1] + (lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
+        # Effects that were fitted to few rows have taken up some of the noise, if it rivals them.
+        rivalry = scales[-1] / (scales[-1] + 0.1**2 * sample.variance)
+        noise = scales[-1] * (1 + 20 * rivalry / max(len(sample.value), 8))
+        self.noise = noise + (lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
         self.white = whitener(add_diagonal(self._sum(parts), scales[-1] + repeats))
         self.weights = self.white.T @ (self.white @ residual)
         self.reach, self.optimism = calibrate(self.weights / np.sqrt(squares(self.white.T)))
@@ -179,7 +182,7 @@ def _expected_scales(others: Others, machine: int) -> tuple[Floats, Floats]:
     # as more machines show how machines really differ.
     guess = 0.4 / np.sqrt(count)
     shown, assumed = departure * others.own_variance, 0.1**2 * lab.sample.variance
-    hedge = shown ** (1 - guess) * assumed**guess / count
+    hedge = shown ** (1 - guess) * assumed**guess / (count + 1)
     # Settings that were learnt from few rows take some of the noise for effects.
     noise = lab.typical_noise * (1 + 50 / max(len(lab.sample.value), 8))
     # The scale, its own spread, and its part in a spread that all kinds of departure share.
