@@ -7,13 +7,13 @@ target, over the configurations that neither machine measured.
 """
 
 import argparse
-from functools import cache
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestRegressor
 
 import models
@@ -125,10 +125,11 @@ def main():
     parser.add_argument("--noise", default="0", help="added to every value, in percent")
     parser.add_argument("--most", type=int, help="cases in a row; default: all")
     args = parser.parse_args()
-    print("lab      noise  row              cases   error  reported    held   worst pair")
+    print("lab      noise  row              cases   error  reported    held   worst pair", flush=True)
     cells = product(map(float, args.noise.split(",")), args.labs.split(","), args.rows.split(","))
-    for text in Parallel(-1, return_as="generator")(delayed(line)(args, *cell) for cell in cells):
-        print(text, flush=True)
+    with ProcessPoolExecutor() as pool:
+        for text in pool.map(partial(line, args), *zip(*cells, strict=True)):
+            print(text, flush=True)
 
 
 if __name__ == "__main__":
