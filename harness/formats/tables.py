@@ -68,6 +68,10 @@ class Table:
         """'.' or ',', or None if the file does not settle it."""
         return "."
 
+    def has_lists(self, column: int) -> bool:
+        """Whether a look ahead shows a comma that is in no number, as in 0,1,2."""
+        return False
+
     def number(self, text: str, line: int, column: int) -> float:
         """A cell's finite value. A text that could mean two values is refused."""
         mark = self.decimal_mark(column)
@@ -159,7 +163,14 @@ class DelimitedTable(Table):
             return "."
         if len(shown := marks_shown(itertools.chain.from_iterable(self._sample))) == 1:
             return shown.pop()
-        return "," if self._delimiter == ";" and has_commas and not shown else None
+        if self._delimiter != ";" or shown or not has_commas:
+            return None
+        # Beside 987, 1,234 is as likely to have a thousands mark.
+        return None if any(len(cell) == 3 and cell.isdecimal() for cell in cells) else ","
+
+    def has_lists(self, column: int) -> bool:
+        cells = (row[column] for row in self._sample if len(row) > column)
+        return any("," in cell and not readings(cell) for cell in cells)
 
     def _remembered(self) -> Iterator[str]:
         for line in self._lines:

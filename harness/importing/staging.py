@@ -57,7 +57,12 @@ class Part:
         self._setting_ids: dict[object, int] = {}
         self._batch: list[Staged] = []
         self._extents: list[tuple[int, int]] = []
-        self._has_decimal_commas = table.decimal_mark(layout.fields["time_s"]) == ","
+        has_commas = table.decimal_mark(layout.fields["time_s"]) == ","
+        self._with_decimal_commas = {
+            column
+            for column in layout.options.values()
+            if has_commas and not table.has_lists(column)
+        }
 
     def __iter__(self) -> Iterator[Staged]:
         for start, size in self._extents:
@@ -107,12 +112,12 @@ class Part:
         )
 
     def _setting(self, cells: list[str], is_current: bool) -> Setting:
-        levels = [cells[column] for column in self.layout.options.values()]
-        if self._has_decimal_commas:
-            levels = [
-                level.replace(",", ".") if _COMMA_DECIMAL.fullmatch(level) else level
-                for level in levels
-            ]
+        levels = [
+            cells[column].replace(",", ".")
+            if column in self._with_decimal_commas and _COMMA_DECIMAL.fullmatch(cells[column])
+            else cells[column]
+            for column in self.layout.options.values()
+        ]
         column = self.layout.fields.get("trial.workload")
         return Setting(tuple(levels), "" if column is None else cells[column], is_current)
 

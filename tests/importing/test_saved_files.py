@@ -54,6 +54,7 @@ def test_a_saved_copy_gives_the_same_trials_and_adds_nothing_to_them(take, store
         (CLEAN + "Total,1,1237\n", "line 5.*summary"),
         ('title\nmachine,x,time_s\na,"1\n2",1\na,1,x\n', "line 5"),
         ('machine,time_s\na,"1,234"\n', "could mean 1.234 or 1234"),
+        ("machine;time_s\na;987\na;1,234\n", "could mean 1.234 or 1234"),
         ("machine;time_s\na;1.234\n", "could mean 1.234 or 1234"),
         ("machine;time_s\na;1.5\na;2,5\na;1,234\n", "line 4.*could mean"),
         ("machine,status,time_s\na,good,1\n", "line 2: status"),
@@ -80,6 +81,11 @@ def test_a_bad_row_late_in_a_long_file_makes_no_store(take, store):
     with pytest.raises(InputError, match="line 12002"):
         take("machine,time_s\n" + "a,1\n" * 12000 + "a,?\n")
     assert not store.exists()
+
+
+def test_lists_among_decimal_commas_stay_as_typed(take, store):
+    take("machine;pin;time_s\na;0,1;1,5\na;0,1,2;2,5\n")
+    assert list(harness.load(store).space["pin"]) == ["0,1", "0,1,2"]
 
 
 def test_flags_settle_what_the_file_leaves_open(take, store):
