@@ -18,6 +18,7 @@ from models.measurements import Measurements, clean, listing, match_rows
 _ENOUGH_PER_FEATURE = 3
 _ENOUGH_SHARED = 5
 _POOR_FIT = 0.06
+_MOST_NODES_SHOWN = 64
 _WIDEST = np.log(1000)
 
 
@@ -58,7 +59,8 @@ class CartModel:
 
     def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
         transfer = self._transfer(machine)
-        on_source = self._tree.predict(self._data.encode(configurations))
+        codes = self._data.encode(configurations)
+        on_source = self._tree.predict(codes)
         predicted = transfer.line(np.clip(on_source, *self._span))
         width = np.full(len(predicted), self._errors(transfer).half_width())
         if len(transfer.source_rows):
@@ -66,6 +68,9 @@ class CartModel:
             scatter = np.sqrt(np.sum((transfer.line(x) - y) ** 2) / (len(x) - 2))
             reach = stdtrit(len(x) - 2, (1 + COVERAGE) / 2) * scatter * extrapolation(x, on_source)
             width = np.hypot(width, np.log1p(reach / predicted))
+        # Of a level that is in neither the table nor the space, the tree knows nothing.
+        is_unknown = (codes == UNKNOWN).any(axis=1)
+        width[is_unknown] += max(np.log(self._span[1] / self._span[0]), np.log(2))
         factor = np.exp(np.minimum(width, _WIDEST))
         columns = {"predicted": predicted, "low": predicted / factor, "high": predicted * factor}
         return pd.DataFrame(columns, index=configurations.index)
@@ -90,21 +95,26 @@ class CartModel:
 
     def explain(self, machine: object) -> str:
         transfer, metric = self._transfer(machine), self._data.metric
-        lines = [f"Tree of {metric} on {self.source} (mean, and number of configurations):"]
-        for node in self.nodes().to_dict("records"):
-            indent = "  " + "| " * node["depth"]
-            lines.append(
-                f"{indent}{node['condition']}: {node['value']:.4g} ({node['configurations']})"
-            )
         if shared := len(transfer.source_rows):
             line, sign = transfer.line, "-" if transfer.line.slope < 0 else "+"
-            lines += [
+            lines = [
                 f"Line, from {shared} configurations measured on both machines:",
                 f"  {metric} on {as_text(machine)} = {line.intercept:.4g} "
                 f"{sign} {abs(line.slope):.4g} * {metric} on {self.source}",
             ]
         else:
-            lines.append(f"No line is needed: {self.source} is the source.")
+            lines = [f"No line is needed: {self.source} is the source."]
+        nodes = self.nodes()
+        sizes = nodes["depth"].value_counts().sort_index().cumsum()
+        shown = nodes[nodes["depth"].map(sizes) <= _MOST_NODES_SHOWN]
+        lines.append(f"Tree of {metric} on {self.source} (mean, and number of configurations):")
+        for node in shown.to_dict("records"):
+            indent = "  " + "| " * node["depth"]
+            lines.append(
+                f"{indent}{node['condition']}: {node['value']:.4g} ({node['configurations']})"
+            )
+        if deeper := len(nodes) - len(shown):
+            lines.append(f"  and {deeper:,} deeper nodes, which `harness report` unfolds")
         return "\n".join(lines)
 
     def _transfer(self, machine: object) -> _Transfer:

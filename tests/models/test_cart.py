@@ -27,6 +27,12 @@ def test_a_planted_line_is_recovered():
     assert model.warnings("new") == []
 
 
+def test_an_unknown_level_gets_an_interval_as_wide_as_the_source():
+    model, times = cart(thinned(lab(), new=6)), base_time(SPACE)
+    row = model.predict(SPACE[:1].assign(**{SPACE.columns[0]: "typo"}), "new").iloc[0]
+    assert row["high"] / row["predicted"] >= 0.999 * times.max() / times.min()
+
+
 def test_the_tree_is_scikit_learns_on_indicator_columns():
     levels = {"a": list("0123456789AB"), "b": ["0", "1"]}
     space = space_of(levels)
