@@ -125,7 +125,9 @@ def main():
     parser.add_argument("--noise", default="0", help="added to every value, in percent")
     parser.add_argument("--most", type=int, help="cases in a row; default: all")
     args = parser.parse_args()
-    print("lab      noise  row              cases   error  reported    held   worst pair", flush=True)
+    print(
+        "lab      noise  row              cases   error  reported    held   worst pair", flush=True
+    )
     cells = product(map(float, args.noise.split(",")), args.labs.split(","), args.rows.split(","))
     with ProcessPoolExecutor() as pool:
         for text in pool.map(partial(line, args), *zip(*cells, strict=True)):

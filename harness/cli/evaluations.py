@@ -102,6 +102,9 @@ def _machines(results: Results, texts: Sequence[str]) -> list[str]:
 def _accuracy(results: Results, request: Request, pairs: list[tuple[str, str]]) -> pd.DataFrame:
     methods = [name.lower() for name in _items(request.methods)] or [DEFAULT_METHOD]
 
+    if "cart" in methods and (few := {"0", "1", "2"} & set(_items(request.picks))):
+        raise InputError(f"a line needs 3 picks, so --picks {min(few)} cannot work with cart")
+
     def grid(validation: Validation, sample: str) -> pd.DataFrame:
         draws = 100 if methods == ["cart"] else 10
         with progress(f"evaluating ({validation})") as report:
@@ -122,15 +125,15 @@ def _accuracy(results: Results, request: Request, pairs: list[tuple[str, str]]) 
 
     validation = request.validation or Validation.holdout
     cells = grid(validation, "all" if validation is Validation.loo else "3N")
-    if not cells["draws"].any() and request.validation is None:
+    if not cells["draws"].any() and not (request.validation or request.samples or request.picks):
         say("too little is measured to hold some out, so each configuration is left out in turn")
         validation = Validation.loo
         cells = grid(validation, "all")
     if not cells["draws"].any():
+        notes = "; ".join(cells["note"].unique()[:3])
         other = "--validation loo" if validation is Validation.holdout else "measuring more"
         raise InputError(
-            f"nothing can be evaluated: {cells['note'].iloc[0]}; "
-            f"try another --sample or --picks, or {other}"
+            f"nothing can be evaluated: {notes}; try another --sample or --picks, or {other}"
         )
     return cells
 

@@ -133,7 +133,8 @@ def _run(panel: Panel, plan: _Plan, pairs: list[tuple[int, int]], number: int) -
         for picks, count in plan.picks.items():
             note = f"no configuration on {panel.names[target]} is left to test"
             if size is not None and len(sample) < size:
-                splits, note = [], f"{panel.names[source]} has only {len(sample)} configurations"
+                splits = []
+                note = f"{panel.names[source]} has only {len(sample)} configurations of {size}"
             elif plan.validation == "holdout":
                 splits = list(draw.holdout(sample, target, count))
             else:
