@@ -89,7 +89,8 @@ class Reader:
 
 def _program_name(path: Path) -> str:
     if units.is_database(path):
-        return units.absolute(path).parent.name
+        folder = units.absolute(path).parent
+        return (folder.parent if "build" in folder.name.lower() else folder).name
     return units.absolute(path).name if path.is_dir() else path.stem
 
 
@@ -143,7 +144,7 @@ def _say_coverage(result: Survey) -> None:
         say(f"headers that no flag led to were taken from {first_few(result.guessed_folders)}")
     if result.failed_files:
         say(
-            f"{_counted(result.failed_files, 'file')} did not compile; "
+            f"{_counted(result.failed_files, 'file')} could not be read or compiled; "
             "--cflags can name include folders and macros"
         )
     if result.lost:

@@ -54,7 +54,8 @@ VoteName = Annotated[
 ]
 Repeats = Annotated[int, typer.Option(min=1, help="Repeats of the two-fold cross-validation.")]
 Permutations = Annotated[
-    int, typer.Option(min=19, help="The most shuffles of the labels, for the p-value.")
+    int,
+    typer.Option(min=19, help="The most shuffles of the labels; under 19 cannot show p <= 0.05."),
 ]
 
 
