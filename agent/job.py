@@ -17,7 +17,10 @@ class Job:
         self._folder, self._worker, self._plan = folder, worker, plan
         self._submitted_env = os.environ.pop(slurm.SUBMITTED_VARIABLE)
         self.id = os.environ["SLURM_JOB_ID"]
-        self.scratch = _make_scratch(plan["scratch"])
+        place = _scratch_place(plan["scratch"])
+        # Only a folder that is named after this job is sure to be no other job's too.
+        self._has_made_place = self.id in os.path.basename(place) and not os.path.exists(place)
+        self.scratch = _make_scratch(place)
 
     def __enter__(self) -> "Job":
         return self
@@ -25,6 +28,9 @@ class Job:
     def __exit__(self, *_: object) -> None:
         # Nobody can log in to the node to clean up later.
         remove_tree(self.scratch)
+        if self._has_made_place:
+            with contextlib.suppress(OSError):
+                os.rmdir(os.path.dirname(self.scratch))
 
     def is_right_kind(self, hardware: Record) -> bool:
         """Whether this node is like those measured before, or else like the first to start."""
@@ -67,11 +73,14 @@ class Job:
                 slurm.cancel(self._folder, only_pending=True)
 
 
-def _make_scratch(wanted: str) -> str:
+def _scratch_place(wanted: str) -> str:
     usual = [os.environ.get("SLURM_TMPDIR", ""), os.environ.get("TMPDIR", ""), "/var/tmp"]
     # Slurm sets TMPDIR to /tmp if it is unset, and /tmp is more often in memory than /var/tmp.
     usable = (p for p in usual if p != "/tmp" and os.access(p, os.W_OK | os.X_OK))
-    place = os.path.expandvars(os.path.expanduser(wanted or next(usable, "/tmp")))
+    return os.path.expandvars(os.path.expanduser(wanted or next(usable, "/tmp")))
+
+
+def _make_scratch(place: str) -> str:
     problem = f"cannot use the scratch folder {place} on node {node_name()}"
     if "$" in place:
         raise AgentError(f"{problem}: the job has no such variable; correct 'scratch:'")

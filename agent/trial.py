@@ -102,7 +102,10 @@ class Bench:
             self._launcher.end_group()
             processes.end_children()
             disturbances = monitor.end() if monitor else None
-            result = self._failure("", outcome) or {"status": "ok", "exit_code": 0}
+            result = self._failure("", outcome, self._benchmark["timeout_s"]) or {
+                "status": "ok",
+                "exit_code": 0,
+            }
             if result["status"] == "ok":
                 result["metrics"], problems = self._metrics(configuration, stdout)
                 result["error"] = "; ".join(problems) or None
@@ -123,7 +126,7 @@ class Bench:
         if not script:
             return None
         outcome = self._launch(["/bin/sh", "-c", script], env, self._stderr.descriptor, timeout_s)
-        return self._failure(step, outcome)
+        return self._failure(step, outcome, timeout_s)
 
     def _launch(
         self, words: List[str], env: Dict[str, str], stdout: int, limit_s: float
@@ -133,7 +136,7 @@ class Bench:
         stderr = self._stderr.descriptor
         return self._launcher.run(Command(words, self.folder, env, stdout, stderr, limit_s))
 
-    def _failure(self, step: str, outcome: Outcome) -> Optional[Record]:
+    def _failure(self, step: str, outcome: Outcome, limit_s: float) -> Optional[Record]:
         if not outcome.exit_code and not outcome.timed_out:
             return None
         disk = os.statvfs(self.folder)
@@ -141,7 +144,7 @@ class Bench:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.folder)
         error = self._stderr.tail()
         if outcome.timed_out:
-            cause = f"timed out after {outcome.time_s:.3g} s"
+            cause = f"timed out after {limit_s:g} s"
         elif outcome.exit_code < 0:
             cause = f"was ended by signal {-outcome.exit_code}"
         else:

@@ -38,7 +38,7 @@ class Overview:
         ]
 
     def coverage(self) -> list[dict[str, Any]]:
-        """A record per machine."""
+        """A record per machine, without the levels that have since been removed."""
         columns = {
             "configurations": ("time.median_s", "count"),
             **{
@@ -50,7 +50,8 @@ class Overview:
             "slowest_s": ("time.median_s", "max"),
             "spread": ("time.spread", "median"),
         }
-        table = self.rows.groupby("machine", observed=True).agg(**columns).reset_index()
+        inside = self.rows[self.rows["space.member"]]
+        table = inside.groupby("machine", observed=True).agg(**columns).reset_index()
         return [{str(key): value for key, value in row.items()} for row in table.to_dict("records")]
 
 
@@ -89,6 +90,9 @@ def read_overview(view: View, machines: list[str] | None) -> Overview:
         "trial.disturbed": is_disturbed,
     }
     space = view.definition.space
+    summary = by_configuration(pd.DataFrame(trials), [_CODE])
+    is_member = np.array([not space or each in space for each in codes], dtype=bool)
+    summary["space.member"] = is_member[summary[_CODE]]
     return Overview(
         name=view.definition.name,
         options=list(view.definition.options),
@@ -96,6 +100,6 @@ def read_overview(view: View, machines: list[str] | None) -> Overview:
         not_current=view.count_all() - current,
         specs=specs,
         errors=errors,
-        rows=by_configuration(pd.DataFrame(trials), [_CODE]),
+        rows=summary,
         configurations=list(codes),
     )

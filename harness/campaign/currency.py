@@ -13,7 +13,7 @@ from harness.store.definitions import (
     resolve_configurations,
     write_definition,
 )
-from harness.store.standings import Identity, read_standing, write_identity
+from harness.store.standings import Identity, open_pass, read_standing, write_identity
 from harness.store.view import View
 
 Tell = Callable[[str], None]
@@ -40,12 +40,31 @@ def adopt_definition(store: Store, benchmark: Benchmark, tell: Tell) -> None:
         before = _current_ids(store, old) if old and is_changed else set()
         write_definition(store, new)
         resolve_configurations(store, benchmark.name, benchmark.workload)
+        if old:
+            _explain_metrics(store, old, new, tell)
         if old and is_changed:
             parts = [part for part, value in new.parts.items() if old.parts.get(part) != value]
             why = f"its {' and '.join(parts)} changed"
             if old.digest == IMPORTED:
                 why = "the imported trials have other options"
             _explain(benchmark.name, why, before, _current_ids(store, new), tell)
+
+
+def _explain_metrics(store: Store, old: Definition, new: Definition, tell: Tell) -> None:
+    contexts = [each for each in View(store, new).contexts.values() if each.is_current]
+    for name, rule in new.metric_rules.items():
+        is_lacking = any(c.provenance.get("metric_rules", {}).get(name) != rule for c in contexts)
+        if is_lacking and old.metric_rules.get(name) != rule:
+            change = "changed" if name in old.metrics else "is new"
+            fix = "--fresh measures them again"
+            tell(f"{new.name}: metric {name} {change}, so it is empty in earlier trials; {fix}")
+
+
+def adopt_fresh_pass(store: Store, benchmark: Benchmark, machines: list[str], tell: Tell) -> None:
+    before = _current_ids(store, benchmark.definition)
+    open_pass(store, benchmark.name, machines)
+    after = _current_ids(store, benchmark.definition)
+    _explain(benchmark.name, "--fresh opens a new pass", before, after, tell)
 
 
 def is_still_defined(store: Store, benchmark: Benchmark) -> bool:

@@ -9,6 +9,7 @@ from harness.campaign.collector import Collector
 from harness.campaign.control import last_stop, stop_plans
 from harness.campaign.news import News
 from harness.campaign.planner import Campaign, Interrupted, Planner
+from harness.campaign.sites import close_site
 from harness.campaign.tally import Phase
 from harness.config.machine import Machine
 from harness.errors import MachineError
@@ -72,10 +73,19 @@ class Driver:
                 if started:
                     self._watched[started], wait_s = self._state.new_trials, 0.0
                     continue
-            if self._campaign.detach or not (live or self._planner.awaited):
-                self._collector.forget_all_but(live)
-                return self._finish(live)
-            self._show(live)
+            asked = {benchmark.name for benchmark in self._lab.inventory.benchmarks}
+            own = {key: each for key, each in live.items() if asked & each["intents"].keys()}
+            if self._campaign.detach or not (own or self._planner.awaited):
+                self._leave(live, asked)
+                return self._finish(own)
+            self._show(own)
+
+    def _leave(self, live: Mapping[str, Record], asked: set[str]) -> None:
+        self._collector.forget_all_but(live)
+        if not live:
+            close_site(self._store, self._machine.name)
+        if others := {name for each in live.values() for name in each["intents"]} - asked:
+            self._news.tell(f"goes on measuring {', '.join(sorted(others))}, for an earlier run")
 
     def _sit_out(self, error: MachineError) -> None:
         """A restart of Slurm's controller must not end a campaign. Other errors are raised."""
@@ -108,6 +118,7 @@ class Driver:
 
     def _stop(self, session: Session) -> None:
         stop_plans(session, self._collector, self._state)
+        close_site(self._store, self._machine.name)
         self._news.take(self._collector.records)
 
     def _end_outdated(self, session: Session, live: Mapping[str, Record]) -> bool:

@@ -58,7 +58,7 @@ class News:
         if jobs and not any(job["state"] == "RUNNING" for job in jobs):
             self._state.phase, self._state.detail = Phase.WAITING, describe_jobs(jobs)
         else:
-            detail = "; ".join(filter(None, [self._measuring, describe_jobs(jobs)]))
+            detail = " in ".join(filter(None, [self._measuring, describe_jobs(jobs)]))
             self._state.phase, self._state.detail = Phase.MEASURING, detail
         for each in live:
             self.take_skips(each)

@@ -90,6 +90,7 @@ def _benchmark(machine: Machine, seed: int, part: Part, ids: Iterator[int]) -> R
         "repeats": benchmark.repeats.model_dump(),
         "vary": benchmark.vary,
         "definition": workload.digest,
+        "metric_rules": benchmark.definition.metric_rules,
     }
     return {
         "name": benchmark.name,

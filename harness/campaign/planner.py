@@ -12,6 +12,7 @@ from harness.campaign.lab import Lab
 from harness.campaign.missing import Missing, find_missing, read_history
 from harness.campaign.news import News
 from harness.campaign.rounds import Rounds
+from harness.campaign.sites import open_site
 from harness.campaign.survey import survey
 from harness.campaign.tally import Phase
 from harness.config.benchmark import Benchmark
@@ -130,6 +131,7 @@ class Planner:
             "script": job_script(machine),
             **job_request(machine.slurm, self.excluded_nodes),
         }
+        open_site(self._store, self._campaign.lab.inventory, machine)
         try:
             session.call(
                 "start", plan=made, env=plan.environments(machine, benchmarks), batch=batch

@@ -3,13 +3,19 @@
 import contextlib
 from dataclasses import replace
 
-from harness.campaign.currency import Tell, adopt_definition, adopt_identity, settings_of
+from harness.campaign.currency import (
+    Tell,
+    adopt_definition,
+    adopt_fresh_pass,
+    adopt_identity,
+    settings_of,
+)
 from harness.campaign.missing import find_missing, read_history
 from harness.campaign.rounds import Rounds
 from harness.campaign.tally import MachineState
 from harness.config.inventory import Inventory
 from harness.store.database import Store
-from harness.store.standings import open_pass, read_standing
+from harness.store.standings import read_standing
 
 
 class _Undo(Exception):
@@ -22,7 +28,8 @@ def begin(store: Store, inventory: Inventory, fresh: bool, tell: Tell) -> None:
         for benchmark in inventory.benchmarks:
             adopt_definition(store, benchmark, tell)
             if fresh:
-                open_pass(store, benchmark.name, (machine.name for machine in inventory.machines))
+                names = [machine.name for machine in inventory.machines]
+                adopt_fresh_pass(store, benchmark, names, tell)
 
 
 def preview(

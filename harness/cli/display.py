@@ -136,7 +136,9 @@ class LiveTable:
 
         room = max(3, self._console.height - 5)
         states = self._states if len(self._states) <= room else _by_urgency(self._states)[:room]
-        numbers = (Column(name, justify="right") for name in ("trials", "failed", "noisy", "left"))
+        numbers = (
+            Column(name, justify="right") for name in ("trials", "failed", "disturbed", "left")
+        )
         last = Column("", ratio=1, overflow="ellipsis")
         table = Table("machine", "state", "", *numbers, last, box=None, pad_edge=False, expand=True)
         for column in table.columns:
@@ -144,7 +146,7 @@ class LiveTable:
         for state in states:
             total = state.total
             table.add_row(
-                Text(printable(state.name)[:24]),
+                Text(printable(state.name)[: self._console.width // 6]),
                 Text(state.phase, _STYLES.get(state.phase, "")),
                 ProgressBar(
                     max(total.planned, 1), total.done, min(_BAR_CELLS, self._console.width // 10)

@@ -10,8 +10,10 @@ from harness.campaign.lock import machines_held
 from harness.campaign.planner import Campaign
 from harness.campaign.preview import begin
 from harness.campaign.rounds import Rounds
+from harness.campaign.sites import moved_machines, removed_machines
 from harness.campaign.tally import MachineState, Phase
 from harness.cli.attending import Attendant
+from harness.cli.leftovers import retire, warn_of
 from harness.cli.output import say, warn
 from harness.cli.units import counted, duration
 from harness.config.inventory import Inventory, read_inventory
@@ -50,6 +52,8 @@ def measure(
                     rounds.settle(benchmark, machine.name)
 
         with machines_held(inventory.store, lab.states, on_wait):
+            warn_of(inventory, removed_machines(store, inventory))
+            retire(store, inventory, moved_machines(store, inventory), accept_new_host_keys)
             begin(store, inventory, fresh, say)
             attendant.attend(lambda machine: Driver(campaign, machine), True, on_end)
     states = list(lab.states.values())

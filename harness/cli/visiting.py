@@ -8,8 +8,10 @@ from harness.campaign.currency import is_still_defined
 from harness.campaign.lab import Work
 from harness.campaign.news import News
 from harness.campaign.preview import preview
+from harness.campaign.sites import close_site
 from harness.campaign.tally import Phase
 from harness.cli.attending import Attendant
+from harness.cli.leftovers import leftovers, retire, warn_of
 from harness.cli.output import print_json, say, warn
 from harness.cli.summary import print_states, state_record
 from harness.cli.units import command
@@ -43,11 +45,19 @@ def visit(
                 if stop:
                     control.stop_plans(session, collector, state)
                 control.look(session, collector, state, news)
+                if state.phase in (Phase.INCOMPLETE, Phase.STOPPED) and machine.name in settled:
+                    close_site(store, machine.name)
 
             return work
 
+        former = leftovers(store, inventory)
+        missed = []
         if stop:
-            control.announce_stop(store, inventory.machines)
+            control.announce_stop(store, [*inventory.machines, *former])
+            missed = retire(store, inventory, former, accept_new_host_keys)
+        else:
+            warn_of(inventory, former)
+        settled = inventory.listed - {machine.name for machine in former}
         attendant.attend(work_for)
         for benchmark in inventory.benchmarks:
             is_still_defined(store, benchmark)
@@ -63,7 +73,7 @@ def visit(
         print_states(states)
     if any(state.phase in (Phase.INCOMPLETE, Phase.STOPPED) for state in states):
         say(f"next: `{command('run', path)}` measures what is missing")
-    return max(state.error.exit_status if state.error else 0 for state in states)
+    return max(int(bool(missed)), *(s.error.exit_status if s.error else 0 for s in states))
 
 
 def _read_leniently(path: Path) -> Inventory:

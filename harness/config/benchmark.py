@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.config.document import Place, closest
+from harness.config.doubts import doubts
 from harness.config.inputs import read_inputs
 from harness.config.layers import Layers, built_in_names
 from harness.config.options import check_names, read_space
 from harness.config.schema import Design, InventoryKeys, Repeats
 from harness.designs import choose
+from harness.digest import digest
 from harness.errors import InputError
 from harness.space import Configuration, Space
 from harness.store.definitions import Definition
@@ -36,6 +38,7 @@ class Benchmark:
     """What the design fixes in advance. Transfer: the source's sample. Adaptive: nothing."""
     repeats: Repeats
     vary: list[str]
+    doubts: list[str]
 
     @property
     def space(self) -> Space:
@@ -53,6 +56,10 @@ class Benchmark:
             command=" ".join(word.text for word in self.workload.command),
             params=self.workload.params,
             parts=self.workload.parts,
+            metric_rules={
+                **{name: digest(["file", path.text]) for name, path in self.file_metrics.items()},
+                **{name: digest(["regex", text]) for name, text in self.regex_metrics.items()},
+            },
         )
 
 
@@ -98,6 +105,7 @@ def read_benchmark(
         configurations=configurations,
         repeats=repeats,
         vary=sorted(set(inventory.vary if keys.vary is None else keys.vary)),
+        doubts=doubts(layers),
     )
 
 

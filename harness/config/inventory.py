@@ -26,6 +26,12 @@ class Inventory:
     store: Path
     ssh_config: Path | None
     reconnect_for_s: float
+    listed: frozenset[str]
+    """The names of all its machines, selected or not."""
+
+    @property
+    def doubts(self) -> list[str]:
+        return [doubt for benchmark in self.benchmarks for doubt in benchmark.doubts]
 
     def select(
         self, machines: Sequence[str] | None = None, benchmarks: Sequence[str] | None = None
@@ -73,7 +79,14 @@ def read_inventory(
     )
     store = _store(document, keys)
     return Inventory(
-        path, list(machines.values()), benchmarks, keys.seed, store, ssh_config, keys.reconnect_for
+        path=path,
+        machines=list(machines.values()),
+        benchmarks=benchmarks,
+        seed=keys.seed,
+        store=store,
+        ssh_config=ssh_config,
+        reconnect_for_s=keys.reconnect_for,
+        listed=frozenset(machines),
     )
 
 

@@ -72,7 +72,7 @@ def _variables(env: dict[str, str]) -> dict[str, str]:
 
 def _name(text: str) -> str:
     if not text.strip() or not text.isprintable():
-        raise ValueError("expected a name on one line")
+        raise ValueError("expected a name on one line, without invisible characters")
     return text
 
 

@@ -22,6 +22,8 @@ class Definition:
     command: str = ""
     params: dict[str, str] = field(default_factory=dict)
     parts: dict[str, str] = field(default_factory=dict)
+    metric_rules: dict[str, str] = field(default_factory=dict)
+    """A hash of how each metric is read. A value that was read otherwise is another quantity."""
 
     @property
     def space(self) -> Space | None:

@@ -69,6 +69,7 @@ class Table:
         fields = dict(zip(_FIELDS, rest, strict=True))
         metrics = json.loads("[" + ",".join(text or "{}" for text in fields["metrics"]) + "]")
         levels = zip(*map(self._levels, keys), strict=True)
+        outdated = () if self._everything else context.outdated_metrics(self._view.definition)
         return {
             "benchmark": [self.name] * count,
             "machine": [context.machine] * count,
@@ -77,6 +78,7 @@ class Table:
             "status": statuses,
             **{name: fields[name] for name in (*MEASUREMENTS, "started_at")},
             **{name: [each.get(name) for each in metrics] for name in self.metrics},
+            **{name: [None] * count for name in outdated},
             **{name: [context.specs.get(name)] * count for name in SPECS},
             **{f"spec.{name}": [context.specs.get(name)] * count for name in FURTHER_SPECS},
             **{f"trial.{name}": fields[name] for name in _DETAILS},

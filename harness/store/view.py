@@ -27,6 +27,13 @@ class Context:
     is_imported: bool
     is_current: bool
 
+    def outdated_metrics(self, definition: Definition) -> set[str]:
+        """Those that its trials read by another rule than today's."""
+        then = self.provenance.get("metric_rules", {})
+        return {
+            name for name, rule in definition.metric_rules.items() if then.get(name, rule) != rule
+        }
+
 
 class View:
     """The trials that the store holds at this moment; later ones stay out of it.

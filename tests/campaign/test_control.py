@@ -111,3 +111,48 @@ def test_a_terminal_gets_a_live_table_in_which_names_stay_text(lab):
     rows = [line for line in screen.decode().splitlines() if "measuring" in line]
     assert any(line.startswith(name) and "/9" in line for line in rows)
     assert " s left" in screen.decode()
+
+
+def test_a_plan_in_a_former_workdir_is_ended_and_collected_before_a_new_one_starts(lab):
+    benchmark = lab.logged(f"test {{n}} = 1 || test -e {lab.folder}/open || sleep 300", repeats=1)
+    lab.write(benchmark | {"design": {"random": 3}})
+    lab.do("run", "--detach")
+    lab.wait_for_executions(1)
+    (old,) = lab.runners()
+    (lab.folder / "open").touch()
+    lab.write(benchmark, [lab.machine("a", workdir=str(lab.workdir("new")))])
+    assert "no longer leads" in lab.do("status")
+    assert "used to lead" in lab.do()
+    assert old not in lab.runners() and not lab.root("a").exists()
+    assert lab.slots("--all") == every_slot(repeats=1)
+
+
+def test_stop_reaches_a_machine_that_was_renamed(remote):
+    remote.write(remote.logged("sleep 300"))
+    remote.do("run", "--detach")
+    remote.wait_for_executions(1)
+    remote.write(remote.logged("sleep 300"), [{**remote.machine("a"), "name": "b", "host": "a"}])
+    assert "a may still be measuring" in remote.do("status")
+    assert "still measuring" in remote.do("clean", expect=1)
+    remote.do("stop")
+    assert not remote.processes()
+    assert "may still" not in remote.do("status")
+
+
+def test_a_removed_machine_that_is_gone_is_named_until_it_is_forgotten(remote):
+    remote.write(remote.logged("sleep 300"))
+    remote.do("run", "--detach")
+    remote.hosts["a"].stop()
+    remote.write(remote.logged(), ["b"])
+    assert "a: could not collect" in remote.do("stop", expect=1)
+    remote.do("clean", "--forget")
+    assert "may still" not in remote.do("status")
+
+
+def test_a_run_does_not_wait_for_a_benchmark_that_it_was_not_asked_for(lab):
+    endless = lab.logged("sleep 0.05", name="endless", levels=100, repeats=100)
+    lab.write([endless, lab.logged(repeats=1)])
+    lab.do("run", "-b", "endless", "--detach")
+    assert "goes on measuring endless" in lab.do("run", "-b", "work")
+    assert lab.slots("-b", "work") == every_slot(repeats=1)
+    assert lab.runners()

@@ -155,3 +155,28 @@ def test_secrets_in_env_and_init_reach_the_trial_but_no_file(lab):
     assert "hush-" not in lab.do()
     files = [lab.store, *(path for path in lab.workdir("a").rglob("*") if path.is_file())]
     assert not any(b"hush-" in path.read_bytes() for path in files)
+
+
+def test_a_metric_that_is_read_another_way_is_empty_in_old_trials(lab):
+    def write(letter, levels):
+        metrics = {"v": {"regex": rf"{letter}=(\d+)"}}
+        lab.write(lab.logged("echo a=1{n} b=9{n}", levels, metrics=metrics), repeats=1)
+
+    def values(*arguments):
+        return {row["n"]: row["v"] for row in lab.rows(*arguments)}
+
+    write("a", 1)
+    lab.do()
+    write("b", 2)
+    assert "metric v changed" in lab.do()
+    assert values() == {"1": "", "2": "92"}
+    assert values("--all") == {"1": "11", "2": "92"}
+
+
+def test_a_removed_level_is_marked_and_not_counted_as_coverage(lab):
+    lab.write(lab.logged(levels=3), repeats=1)
+    lab.do()
+    lab.write(lab.logged(levels=2), repeats=1)
+    lab.do()
+    shown = lab.do("show")
+    assert "2/2" in shown and shown.count("no longer in the space") == 1

@@ -2,12 +2,14 @@
 
 import contextlib
 import csv
+import json
 import shutil
 import sqlite3
 from pathlib import Path
 
 import pytest
 
+from tests.support.cli import harness
 from tests.support.lab import Lab
 
 SAMPLES = sorted(Path(__file__).parent.glob("format-*"))
@@ -23,7 +25,8 @@ def lab(sample, tmp_path):
     """A store with the first repeats, and a machine whose journal holds the second."""
     with Lab(tmp_path) as lab:
         with contextlib.closing(sqlite3.connect(lab.store)) as connection:
-            connection.executescript((sample / "store.sql").read_text())
+            script = (sample / "store.sql").read_text()
+            connection.executescript(script.replace("WORKDIR", str(lab.workdir("a"))))
         lab.root("a").mkdir(mode=0o700, parents=True)
         shutil.copytree(sample / "stores", lab.root("a") / "stores")
         lab.write(str(sample / "benchmark.yaml"), repeats=2)
@@ -42,3 +45,12 @@ def test_stored_trials_are_not_measured_again(lab):
     lab.do("status")
     (plan,) = lab.json("run", "--dry-run")
     assert (plan["stored"], plan["missing"]) == (6, 0)
+
+
+def test_a_saved_platform_model_chooses_as_it_did(sample, tmp_path):
+    sources = {"a": "int f(void) { return 0; }", "b": "void f(void) {" + "for (;;) {}" * 6 + "}"}
+    for platform, source in sources.items():
+        (tmp_path / "new.c").write_text(source)
+        model = ("--model", sample / "platform-model.json")
+        done = harness("platform", "predict", tmp_path / "new.c", *model, "--no-gcc", "--json")
+        assert json.loads(done.stdout)["platform"] == platform

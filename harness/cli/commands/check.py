@@ -12,7 +12,7 @@ from harness.cli.arguments import (
     InventoryPath,
     MachineNames,
 )
-from harness.cli.output import print_json, say
+from harness.cli.output import print_json, say, warn
 from harness.cli.units import command
 
 
@@ -37,6 +37,8 @@ def check(
     from harness.config.machine import Machine
 
     inventory = read_inventory(path).select(machines, benchmarks)
+    for doubt in inventory.doubts:
+        warn(doubt)
     found: dict[str, dict[str, Any]] = {
         machine.name: {"machine": machine.name, "specs": {}, "tools": {}, "noise": {}}
         for machine in inventory.machines

@@ -1,6 +1,6 @@
 """`harness clean`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,9 @@ def register(app: typer.Typer) -> None:
 def clean(
     path: InventoryPath,
     machines: MachineNames = None,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Give up on plans where no entry leads any more.")
+    ] = False,
     accept_new_host_keys: AcceptNewHostKeys = False,
     as_json: AsJson = False,
 ) -> None:
@@ -25,7 +28,9 @@ def clean(
     from harness.campaign.collector import Collector
     from harness.campaign.lab import Work
     from harness.campaign.lock import machines_held
+    from harness.campaign.sites import close_site
     from harness.cli.attending import Attendant
+    from harness.cli.leftovers import leftovers, retire
     from harness.cli.summary import print_remarks
     from harness.cli.visiting import open_store
     from harness.config.inventory import read_inventory
@@ -48,10 +53,16 @@ def clean(
                 results[machine.name] = control.clean(session, collector, machine)
                 collected = sum(record["kind"] == "trial" for record in collector.records)
                 results[machine.name]["collected"] = collected
+                if machine.name not in missed:
+                    close_site(store, machine.name)
 
             return work
 
         with machines_held(inventory.store, attendant.lab.states, refuse):
+            for machine in leftovers(store, inventory) if forget else ():
+                close_site(store, machine.name)
+            former = leftovers(store, inventory)
+            missed = retire(store, inventory, former, accept_new_host_keys, stop=False)
             attendant.attend(work_for)
     states = attendant.lab.states.values()
     for state in states:
@@ -60,7 +71,7 @@ def clean(
         print_json([{"machine": state.name, **results[state.name]} for state in states])
     else:
         print_remarks((state.name, _outcome(results[state.name])) for state in states)
-    raise typer.Exit(max(state.exit_status for state in states))
+    raise typer.Exit(max(int(bool(missed)), *(state.exit_status for state in states)))
 
 
 def _outcome(result: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ from harness.cli.arguments import (
     InventoryPath,
     MachineNames,
 )
-from harness.cli.output import print_json, print_table, print_text, say
+from harness.cli.output import print_json, print_table, print_text, say, warn
 from harness.cli.units import command, counted, duration
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ def run(
     from harness.config.inventory import read_inventory
 
     inventory = read_inventory(path).select(machines, benchmarks)
+    for doubt in inventory.doubts:
+        warn(doubt)
     if dry_run:
         return _show_plan(inventory, fresh, retry_failed, as_json)
     states, status = measure(
@@ -102,7 +104,11 @@ def _show_plan(inventory: "Inventory", fresh: bool, retry_failed: bool, as_json:
         for configuration in benchmark.configurations[:1]:
             print_text(f"{benchmark.name} runs, for example: {_example(benchmark, configuration)}")
     missing = sum(state.total.missing for state in states.values())
-    return print_text(f"A run would measure {counted(missing, 'trial')}.")
+    may_repeat = missing and any(b.repeats.max > b.repeats.min for b in inventory.benchmarks)
+    more = ["the later rounds"] * any(state.rounds_follow for state in states.values())
+    more += ["the repeats that the spread calls for"] * bool(may_repeat)
+    then = f", and then {' and '.join(more)}" * bool(more)
+    return print_text(f"A run would measure {counted(missing, 'trial')}{then}.")
 
 
 def _example(benchmark: "Benchmark", configuration: tuple[str, ...]) -> str:

@@ -137,6 +137,7 @@ def _print_configurations(overview: "Overview", everything: bool) -> None:
 
 def _marks(row: dict[str, Any]) -> str:
     marks = [counted(row["trials.outliers"], "outlier")] if row["trials.outliers"] else []
+    marks += ["no longer in the space"] * (not row["space.member"])
     kinds = (kind for kind in ("disturbed", "failed") if row[f"trials.{kind}"])
     return ", ".join([*marks, *(f"{row[f'trials.{kind}']} {kind}" for kind in kinds)])
 

@@ -60,7 +60,8 @@ def _data(study: Study) -> dict[str, str]:
     origins: dict[str, dict[str, None]] = defaultdict(dict)
     for origin in results.provenance["origins"]:
         for key, value in origin.items():
-            origins[key][_plain(value)] = None
+            if key != "metric_rules":
+                origins[key][_plain(value)] = None
     for key, values in origins.items():
         facts[_TITLES.get(key, key.replace("_", " ").capitalize())] = joined(list(values), _MOST)
     return {"Read from": study.request.data} | {name: text for name, text in facts.items() if text}
