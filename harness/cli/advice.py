@@ -58,7 +58,7 @@ class Advice:
     @property
     def metrics(self) -> list[str]:
         """Those that are ranked or limited."""
-        return [name for name in self.picks if f"{name}.measured" in self.picks]
+        return [str(name) for name in self.picks if f"{name}.measured" in self.picks]
 
 
 def advise(question: Question) -> Advice:
