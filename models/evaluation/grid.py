@@ -134,7 +134,7 @@ def _run(panel: Panel, plan: _Plan, pairs: list[tuple[int, int]], number: int) -
             note = f"no configuration on {panel.names[target]} is left to test"
             if size is not None and len(sample) < size:
                 splits = []
-                note = f"{panel.names[source]} has only {len(sample)} configurations of {size}"
+                note = f"{panel.names[source]} has only {len(sample)} of {size} configurations"
             elif plan.validation == "holdout":
                 splits = list(draw.holdout(sample, target, count))
             else:

@@ -123,7 +123,7 @@ def test_a_cell_that_ragged_data_cannot_fill_says_why():
     assert cells.loc["old", "draws"] == 5
     assert (cells.loc["new", "draws"], cells.loc["new", "note"]) == (
         0,
-        "new has only 20 configurations",
+        "new has only 20 of 27 configurations",
     )
 
 
