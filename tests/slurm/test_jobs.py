@@ -108,6 +108,7 @@ def test_slurm_is_asked_rarely_yet_the_end_is_seen_soon(lab, cluster, monkeypatc
     # A personal default that hides the job must not make it pass for ended.
     monkeypatch.setenv("SQUEUE_STATES", "FAILED")
     run = lab.start()
+    monkeypatch.delenv("SQUEUE_STATES")
     lab.wait_for_executions(1)
     time.sleep(1)
     before = len(calls.read_text())
