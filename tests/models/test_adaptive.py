@@ -27,9 +27,9 @@ def test_the_effort_follows_the_target_and_the_target_is_met():
 
 
 def test_noise_that_puts_the_target_out_of_reach_is_named():
-    ends = replay(smooth(0.1), 0.02, 0)
+    ends = pd.concat(replay(smooth(0.1), 0.02, seed) for seed in range(4))
     assert set(ends["state"]) == {"noise"} and (ends["measured"] < 70).all()
-    assert (ends["reported"] / ends["true"]).between(1 / 1.6, 1.6).all()
+    assert 1 / 1.5 < (ends["reported"] / ends["true"]).mean() < 1.5
 
 
 def test_the_budget_is_kept_exactly():
