@@ -15,6 +15,7 @@ from models.levels import UNKNOWN, Codes, Floats
 _OWN_CHUNKS = 4
 _SCALE_ROWS = 160
 _BATCH = 500
+_TELLING_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,15 @@ class Others:
         self.own_variance = float(max(varying, 1e-3 * lab.kernel.own.variance))
 
         others = np.arange(len(lab.slope)) != machine
-        self.count = int(others.sum())
-        self.slope = float(lab.slope[others].mean()) if self.count else float(lab.slope.sum() or 1)
+        # A machine with few rows has hardly shown how it differs, so it counts as a part of one.
+        sizes = np.array([len(rows) for rows in lab.sample.rows], dtype=float)[others]
+        shares = np.clip((sizes - 1) / (_TELLING_ROWS - 1), 1e-6, 1)
+        self.count = float(shares.sum())
         patterns = np.vstack([lab.slope, lab.departures])[:, others]
-        self.own_mean = patterns[1:].sum(axis=1) / max(self.count, 1)
-        if self.count < 2:
-            self.patterns = patterns[:, :0]
-        else:
-            self.patterns = (patterns - patterns.mean(axis=1, keepdims=True)) / np.sqrt(
-                self.count - 1
-            )
+        mean = patterns @ (shares / shares.sum())
+        self.slope = float(mean[0] if others.any() else lab.slope.sum() or 1)
+        self.own_mean = mean[1:]
+        self.patterns = (patterns - mean[:, None]) * np.sqrt(shares / max(self.count - 1, 1))
         if not lab.exact:
             local = lab.local.copy()
             local[:, self.left_out] = 0

@@ -39,6 +39,18 @@ def test_an_option_may_matter_on_one_machine_only():
     assert error(model, base_time(SPACE), "old") < 0.01
 
 
+def test_a_machine_with_one_row_does_not_make_the_others_look_alike():
+    def new(time, space):
+        return time * np.where(space["y"] == "1", 2.2, 2)
+
+    def width(stray):
+        table = lab(0.01, old=lambda t, s: t, new=new, stray=lambda t, s: 3 * t)
+        rows = models.fit(thinned(table, new=5, stray=stray), SPACE).predict(SPACE, "new")
+        return np.log(rows["high"] / rows["low"]).mean()
+
+    assert width(stray=1) == pytest.approx(width(stray=0), rel=0.1)
+
+
 def test_the_result_depends_on_neither_row_order_nor_unit():
     table = thinned(lab(noise=0.01), new=8)
     first = models.fit(table, SPACE).predict(SPACE, "new")
