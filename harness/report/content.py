@@ -70,6 +70,7 @@ class Answer:
     detail: str
     facts: dict[str, Any] = field(default_factory=dict)
     levels: list[str] = field(default_factory=list)
+    caution: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from harness.report.palette import OTHERS, Look
-from harness.report.wording import Unit
+from harness.report.wording import Unit, called, counted
 from harness.results import Results
 from models.joint import JointModel
 from models.recommend import Advisor
@@ -16,6 +16,7 @@ from models.recommend import Advisor
 TIME = "time_s"
 _ENOUGH_COMMON = 5
 _SURVEYED = 300
+_FEWEST_TO_TRUST = 5
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,14 @@ class Study:
     def measured(self) -> "pd.Series[int]":
         """How many configurations each machine has."""
         return self.means.groupby("machine", sort=False).size()
+
+    def caution(self, machine: str) -> str:
+        """A sentence for an answer that rests on a machine with hardly any measurements."""
+        count = int(self.measured[machine])
+        if count >= _FEWEST_TO_TRUST or not self.unmeasured[machine]:
+            return ""
+        few = counted(count, "configuration")
+        return f"This rests on only {few} measured on {called(machine)}."
 
     @cached_property
     def unmeasured(self) -> "pd.Series[int]":

@@ -43,6 +43,18 @@ def test_a_slow_machine_that_ran_only_easy_configurations_is_not_the_fastest(pla
     assert page.answers["next"].facts["machine"] == "slow"
 
 
+def test_answers_that_rest_on_one_measurement_say_so(planted, chapter_of):
+    frame = planted({"known": 5, "stray": 1})
+    whole = chapter_of(frame).answers
+    assert not any(answer.caution for answer in whole.values())
+    one = frame.query("machine == 'stray' and level == 10")[:1]
+    answers = chapter_of(pd.concat([frame.query("machine == 'known'"), one])).answers
+    assert answers["best_configuration"].headline.endswith("on stray (predicted)")
+    for key in ("fastest_machine", "best_configuration"):
+        assert "only 1 configuration measured on stray" in answers[key].caution
+    assert "does not cover stray" in answers["trust"].caution
+
+
 def test_the_best_configuration_may_be_on_a_machine_that_is_slower_on_average(chapter_of):
     times = {"machine": [*"aaabbb"], "x": [*"123123"], "time_s": [2, 2, 2, 1, 9, 9]}
     answers = chapter_of(pd.DataFrame(times)).answers

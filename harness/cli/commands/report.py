@@ -83,7 +83,12 @@ def report(
     if as_json:
         answers = {
             chapter.name: {
-                answer.key: {"headline": answer.headline, "detail": answer.detail, **answer.facts}
+                answer.key: {
+                    "headline": answer.headline,
+                    "detail": answer.detail,
+                    "caution": answer.caution,
+                    **answer.facts,
+                }
                 for _, answer in chapter.answers
             }
             for chapter in made.chapters
@@ -94,6 +99,8 @@ def report(
         print_text(f"{chapter.name}: {chapter.extent.replace(' ·', ',')}")
         for _, answer in chapter.answers:
             print_text(f"  {answer.question}: {' '.join([answer.headline, *answer.levels])}")
+            if answer.caution:
+                print_text(f"    {answer.caution}")
 
 
 def _check_paths(output: Path, figures: Path | None) -> None:

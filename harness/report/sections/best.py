@@ -68,7 +68,7 @@ def _answer(study: Study, machine: str, top: pd.DataFrame) -> Answer:
     first, ties = top.iloc[0], int(top["pick.tied"].sum())
     is_measured = bool(first[f"{TIME}.measured"])
     low, high = (study.unit.text(first[f"{TIME}.{end}"]) for end in ("low", "high"))
-    detail = "Measured." if is_measured else f"Predicted ({low} to {high}); measure it to be sure."
+    detail = "Measured." if is_measured else f"Likely {low} to {high}; measure it to be sure."
     if ties:
         least = "At least " * (ties == _LISTED - 1)
         verb = "is" if ties == 1 else "are"
@@ -83,5 +83,8 @@ def _answer(study: Study, machine: str, top: pd.DataFrame) -> Answer:
         "measured": is_measured,
     }
     headline = f"{study.unit.text(first[TIME])} on {called(machine)}"
-    levels = settings(first, study.varied)
-    return Answer("best_configuration", "Best configuration", headline, detail, facts, levels)
+    headline += "" if is_measured else " (predicted)"
+    levels, caution = settings(first, study.varied), "" if is_measured else study.caution(machine)
+    return Answer(
+        "best_configuration", "Best configuration", headline, detail, facts, levels, caution
+    )

@@ -94,7 +94,9 @@ def _answer(study: Study, speeds: pd.DataFrame) -> Answer:
             + "."
         )
     facts = {"machine": first, TIME: speeds[TIME].iloc[0], "tied_with": rivals}
-    return Answer("fastest_machine", "Fastest machine", headline, detail, facts)
+    return Answer(
+        "fastest_machine", "Fastest machine", headline, detail, facts, caution=study.caution(first)
+    )
 
 
 def _chart(study: Study, speeds: pd.DataFrame) -> Chart:

@@ -5,12 +5,13 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy.stats import binom
 
 import models
 from harness.report import drawing
 from harness.report.content import Answer, Block, Chart, Section, Table, Text, filled, missing
 from harness.report.study import TIME, Study
-from harness.report.wording import called, counted, counts, machine_column, percent, shares
+from harness.report.wording import called, counted, counts, machine_column, percent, several, shares
 
 _FOLDS = 5
 _FEWEST = 6
@@ -93,9 +94,10 @@ def _untested(study: Study) -> Section:
     if not study.unmeasured.any():
         text = "Every configuration is measured on every machine, so nothing is predicted."
         return Section([Text(text)], Answer(*_QUESTION, "All measured", text))
-    text = (
-        f"Too little is measured to test the predictions, so treat them as guesses. Measure at "
-        f"least {min(_FEWEST, study.results.space_size)} configurations on one machine."
+    text = "Too little is measured to test the predictions, so treat them as guesses. " + (
+        f"Measure at least {_FEWEST} configurations on one machine."
+        if study.results.space_size > _FEWEST
+        else "The space is small, so measure all of it on every machine."
     )
     return Section([missing(text)], Answer(*_QUESTION, "Untested", text))
 
@@ -119,7 +121,18 @@ def _answer(study: Study, rows: pd.DataFrame) -> Answer:
     if not study.unmeasured.any():
         detail += " The times on this page are all measured."
     facts = {"error": error, "inside_interval": inside, "tested": len(rows)}
-    return Answer(*_QUESTION, f"Off by {percent(error)}", detail, facts)
+    caution = _caution(study, rows)
+    return Answer(*_QUESTION, f"Off by {percent(error)}", detail, facts, caution=caution)
+
+
+def _caution(study: Study, rows: pd.DataFrame) -> str:
+    tested = set(rows["machine"])
+    if untested := [name for name in study.shown if study.unmeasured[name] and name not in tested]:
+        return f"This does not cover {several(untested)}, where too little is measured to test."
+    # The chance of so few hits, were the intervals right.
+    if binom.cdf(rows[_INSIDE].sum(), len(rows), 0.9) < 0.01 and rows[_INSIDE].mean() < 0.8:
+        return "The intervals are too narrow for this data."
+    return ""
 
 
 def _drawn_note(rows: pd.DataFrame, drawn: pd.DataFrame) -> str:
