@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 _ENDINGS = {
     "reached": "reached its target",
-    "budget": "used up its budget",
-    "noise": "stopped, as noise puts its target out of reach (raise 'repeats', or see `check`)",
+    "budget": "used up its budget (raise 'budget' to go on)",
+    "noise": "stopped, as noise puts its target out of reach (raise 'repeats', or quieten it)",
     "exhausted": "measured the whole space",
 }
 

@@ -9,6 +9,7 @@ from harness.cli.model_inputs import advising, check_machine, check_metric, load
 from harness.cli.settings import with_settings
 from harness.columns import MEASUREMENTS
 from harness.errors import InputError
+from harness.results import Results
 from models.recommend import Advisor
 
 
@@ -94,6 +95,7 @@ def advise(question: Question) -> Advice:
             if len(space) > 1:
                 effects = advisor.importance(subject, metric=metric)
                 interactions = advisor.interactions(subject, metric=metric)
+    doubts += _failing_levels(results, picks)
     if results.left_out:
         doubts.append(f"left out {results.left_out:,} trials that failed or timed out")
     return Advice(
@@ -107,3 +109,18 @@ def advise(question: Question) -> Advice:
         warnings=doubts,
         advisor=advisor,
     )
+
+
+def _failing_levels(results: Results, picks: pd.DataFrame) -> list[str]:
+    """The model knows nothing of failures, so it may pick a level that has never worked."""
+    doubts = []
+    for machine, own in picks.groupby("machine"):
+        trials = results.trials[results.trials["machine"] == machine]
+        for option in results.options:
+            worked = (trials["status"] == "ok").groupby(trials[option]).any()
+            doubts += [
+                f"every trial with {option}={level} on {machine} failed, so picks with it may "
+                "fail too; --where can leave that level out"
+                for level in worked.index[~worked].intersection(own[option].tolist())
+            ]
+    return doubts

@@ -54,7 +54,11 @@ def print_advice(question: Question, advice: Advice) -> None:
     limits = " and ".join([*question.settings, *question.where])
     scope = f"{place}, with {limits}" if limits else place
     if advice.picks.empty:
-        print_text(f"{advice.benchmark}: no configuration is known or predicted to run {scope}.")
+        verb = f"meets {limits}" if question.where else "runs"
+        print_text(
+            f"{advice.benchmark}: no configuration {verb} {place if question.where else scope}, "
+            "as measured or as predicted."
+        )
     elif question.against is None:
         end = "highest" if question.metric in question.maximize else "lowest"
         _print_picks(advice, advice.picks, f"{advice.benchmark}: {end} {question.metric} {scope}")

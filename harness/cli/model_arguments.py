@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from harness.errors import InputError
+
 
 class Method(StrEnum):
     joint = "joint"
@@ -35,7 +37,7 @@ MethodName = Annotated[
         help="joint: one model of all machines. cart: the paper's tree and line.",
     ),
 ]
-Target = Annotated[str, typer.Option("--target", metavar="M", help="The machine to predict.")]
+Target = Annotated[list[str], typer.Option("--target", metavar="M", help="The machine to predict.")]
 Source = Annotated[
     str | None,
     typer.Option(
@@ -53,3 +55,10 @@ OutputFile = Annotated[
         "--output", "-o", metavar="FILE", help="Write CSV, or JSON if FILE ends in .json."
     ),
 ]
+
+
+def one_target(names: list[str]) -> str:
+    """`evaluate` takes several targets, so a second one here must not be dropped in silence."""
+    if len(set(names)) > 1:
+        raise InputError("--target names one machine here; run the command once for each")
+    return names[0]

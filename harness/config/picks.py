@@ -11,6 +11,8 @@ from harness.space import Configuration, Space
 
 def read_picks(path: Path, space: Space) -> list[Configuration]:
     """Other columns are ignored, and an option with one level needs no column."""
+    if path.suffix.lower() == ".json":
+        raise InputError(f"{path}: the list must be CSV, as from `harness suggest -o picks.csv`")
     try:
         with open_table(path, list(space.options)) as table:
             picks = _configurations(table, space)

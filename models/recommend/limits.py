@@ -84,7 +84,7 @@ def parse_limits(texts: str | Iterable[str], names: Sequence[str]) -> list[Limit
                 raise ModelError(
                     f"cannot read the limit {text[at:]!r}; write a name, one of "
                     f"{' '.join(_COMPARISONS)} and a value, such as 'size_bytes < 2e6', "
-                    "and join several with 'and'"
+                    "join several with 'and', and quote the whole for the shell"
                 )
             name, value = (_unquoted(found[part]) for part in ("name", "value"))
             if name not in names:

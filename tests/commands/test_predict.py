@@ -83,7 +83,8 @@ def test_advice_is_a_command_that_runs(tmp_path):
     ],
 )
 def test_mistakes_are_named(store, arguments, message):
-    done = harness("predict", store, "--target", "new", *arguments, cwd=store.parent, expect=2)
+    target = [] if "--target" in arguments else ["--target", "new"]
+    done = harness("predict", store, *target, *arguments, cwd=store.parent, expect=2)
     assert message in done.stderr and done.stdout == ""
 
 

@@ -54,8 +54,22 @@ def test_the_best_machine_for_one_configuration(store):
 
 
 def test_limits_that_nothing_meets_are_an_answer(store):
-    assert "no configuration" in harness("recommend", store, "--where", "time_s < 1").stdout
+    assert (
+        "no configuration meets time_s < 1"
+        in harness("recommend", store, "--where", "time_s < 1").stdout
+    )
     assert answer(store, "--front", "size_bytes", "--where", "time_s < 1")["front"] == []
+
+
+def test_a_pick_with_a_level_that_has_only_failed_gets_a_warning(tmp_path):
+    table = (
+        lab(old=lambda time, space: time).query("size != '1' or mode == 'c'").assign(status="ok")
+    )
+    table.loc[table["size"] == "1", "status"] = "failed"
+    path = make_store(tmp_path / "s.db", "toy", table, space=LEVELS)
+    warning = "every trial with size=1 on old failed"
+    assert warning in str(answer(path, "-n", 20)["warnings"])
+    assert warning not in str(answer(path, "--where", "size != 1")["warnings"])
 
 
 @pytest.mark.parametrize(
@@ -65,6 +79,7 @@ def test_limits_that_nothing_meets_are_an_answer(store):
         (["--where", "print(1)"], "cannot read the limit"),
         (["--where", "bytes < 1"], "names no metric or option"),
         (["--target", "neu"], "no trial on 'neu'"),
+        (["--target", "old", "--target", "new"], "once for each"),
         (["--front", "time_s"], "two different metrics"),
         (["--front", "a,b,c"], "one metric or two"),
         (["--maximize", "size_bytes"], "add --metric size_bytes"),

@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, Data, Seed
-from harness.cli.model_arguments import Method, MethodName, Metric, OutputFile, Source, Target
+from harness.cli.model_arguments import (
+    Method,
+    MethodName,
+    Metric,
+    OutputFile,
+    Source,
+    Target,
+    one_target,
+)
 from harness.cli.output import print_text, say, warn
 
 _ROWS_ON_A_TERMINAL = 30
@@ -19,7 +27,7 @@ def register(app: typer.Typer) -> None:
 
 def predict(
     data: Data,
-    target: Target,
+    targets: Target,
     benchmark: BenchmarkName = None,
     source: Source = None,
     method: MethodName = Method.joint,
@@ -43,6 +51,7 @@ def predict(
     from harness.cli.settings import with_settings
     from models.measurements import measured
 
+    target = one_target(targets)
     check_output(output)
     results = load_measured(data, benchmark, metric)
     check_source(results, source, method)
@@ -63,7 +72,7 @@ def predict(
     if is_table:
         tell("")
     if len(shown) < len(rows):
-        tell(f"These are the {len(shown):,} lowest; --top {len(rows)} shows all.")
+        tell(f"Shown: the lowest {len(shown):,}; --top {len(rows)} shows all.")
     if explain:
         tell(model.explain(target) + "\n")
     origin = f" from {model.source}" if hasattr(model, "source") else ""

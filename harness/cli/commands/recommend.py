@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, Data, Seed
+from harness.cli.model_arguments import one_target
 
 
 def register(app: typer.Typer) -> None:
@@ -14,8 +15,8 @@ def register(app: typer.Typer) -> None:
 def recommend(
     data: Data,
     benchmark: BenchmarkName = None,
-    machine: Annotated[
-        str | None,
+    targets: Annotated[
+        list[str] | None,
         typer.Option("--target", "--machine", metavar="M", help="Default: the whole lab."),
     ] = None,
     metric: Annotated[
@@ -64,7 +65,7 @@ def recommend(
     question = Question(
         data=data,
         benchmark=benchmark,
-        machine=machine,
+        machine=one_target(targets) if targets else None,
         metric=metric,
         against=against,
         maximize=maximize or [],

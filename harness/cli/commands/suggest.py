@@ -5,7 +5,15 @@ from typing import Annotated
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, Data, Seed
-from harness.cli.model_arguments import Method, MethodName, Metric, OutputFile, Source, Target
+from harness.cli.model_arguments import (
+    Method,
+    MethodName,
+    Metric,
+    OutputFile,
+    Source,
+    Target,
+    one_target,
+)
 from harness.cli.output import say, warn
 
 
@@ -15,7 +23,7 @@ def register(app: typer.Typer) -> None:
 
 def suggest(
     data: Data,
-    target: Target,
+    targets: Target,
     benchmark: BenchmarkName = None,
     count: Annotated[
         int, typer.Option("--count", "-n", min=1, metavar="N", help="How many configurations.")
@@ -34,10 +42,12 @@ def suggest(
     import models
     from harness.cli.frames import check_output, emit, is_stdout
     from harness.cli.model_inputs import advising, check_metric, check_source, only_failed
+    from harness.cli.units import counted
     from harness.errors import InputError
     from harness.results import load_planned
     from models.measurements import listing
 
+    target = one_target(targets)
     check_output(output)
     results = load_planned(data, benchmark)
     if not results.options:
@@ -50,7 +60,8 @@ def suggest(
         say(f"{target} is taken as a new machine; there are trials on {listing(known)}")
     failed = only_failed(results, results.space, target)
     if failed.any():
-        warn(f"passed over {failed.sum():,} configurations that have only failed on {target}")
+        passed = counted(int(failed.sum()), "configuration")
+        warn(f"passed over {passed} that only ever failed on {target}")
     with advising(data, results, metric):
         space = results.space[~failed]
         picks = models.suggest(results.trials, space, target, count, method, source, metric, seed)
