@@ -78,7 +78,7 @@ def test_a_transfer_design_is_judged_by_leaving_one_out(tmp_path, capsys):
 def test_cells_without_a_result_are_explained(tmp_path, capsys):
     results = results_of(tmp_path, thinned(lab(), new=20))
     evaluation_text.show(Analysis.accuracy, analyse(results, PLAIN), results, "time_s")
-    assert "1 of 2 rows: new has only 20 configurations" in capsys.readouterr().err
+    assert "1 of 2 rows: new has only 20 of 27 configurations" in capsys.readouterr().err
 
 
 def test_the_table_shows_when_there_were_fewer_picks_than_asked_for(tmp_path):
