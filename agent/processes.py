@@ -56,16 +56,16 @@ def end_children() -> None:
 
 def end_abandoned(mark: str, last: Optional[Process]) -> None:
     """End what a dead runner left: all with its mark, and its last trial with the descendants."""
-    entry = f"{MARK_VARIABLE}={mark}"
+    entry = f"\0{MARK_VARIABLE}={mark}\0".encode()
 
     def abandoned() -> List[int]:
+        found = {pid for pid in _pids() if entry in _environment(pid)}
+        now = last and read_process(last.pid)
+        if last and now and now.started == last.started and not now.is_zombie:
+            found.add(last.pid)
+        if not found:
+            return []
         alive = [process for process in _processes() if not process.is_zombie]
-        found = {
-            process.pid
-            for process in alive
-            if (last and (process.pid, process.started) == (last.pid, last.started))
-            or entry in read_text(f"/proc/{process.pid}/environ").split("\0")
-        }
         sessions = {process.session for process in alive if process.pid in found}
         size = 0
         while size != len(found):
@@ -76,8 +76,21 @@ def end_abandoned(mark: str, last: Optional[Process]) -> None:
     _end(abandoned)
 
 
+def _pids() -> List[int]:
+    return [int(name) for name in list_folder("/proc") if name.isdigit()]
+
+
 def _processes() -> Iterator[Process]:
-    return filter(None, (read_process(int(n)) for n in list_folder("/proc") if n.isdigit()))
+    return filter(None, map(read_process, _pids()))
+
+
+def _environment(pid: int) -> bytes:
+    """Each entry has a null byte on both sides. A zombie has none."""
+    try:
+        with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:
+            return b"\0" + file.read() + b"\0"
+    except OSError:
+        return b""
 
 
 def _end(find: Callable[[], List[int]]) -> None:

@@ -4,6 +4,7 @@ python -m evaluation.many_machines [--machines 200]
 """
 
 import argparse
+import itertools
 import tempfile
 from datetime import datetime
 
@@ -29,9 +30,10 @@ def run(count, through_gateway):
         starts = {name: [] for name in names}
         for row in lab.rows():
             starts[row["machine"]].append(datetime.fromisoformat(row["started_at"]))
-        together = min(map(max, starts.values())) - max(map(min, starts.values()))
+        turns = [turn for each in starts.values() for turn in ((min(each), 1), (max(each), -1))]
+        at_once = max(itertools.accumulate(step for _, step in sorted(turns)))
         is_whole = lab.slots("--all") == every_slot(names, LEVELS, REPEATS)
-    return cost, together.total_seconds(), is_whole
+    return cost, at_once, is_whole
 
 
 def main():
@@ -41,11 +43,11 @@ def main():
     one = run(1, False)[0]
     print(f"1 machine: {one.wall_s:.1f} s, {one.peak_mb:.0f} MB")
     for through_gateway in (False, True):
-        cost, together_s, is_whole = run(count, through_gateway)
+        cost, at_once, is_whole = run(count, through_gateway)
         print(
             f"{count} machines{' behind a gateway' * through_gateway}: {cost.wall_s:.1f} s "
             f"({cost.wall_s / one.wall_s:.2f} times), {cost.peak_mb:.0f} MB; "
-            f"all measured together for {together_s:.0f} s; every trial stored once: {is_whole}"
+            f"{at_once} measured at once; every trial stored once: {is_whole}"
         )
 
 

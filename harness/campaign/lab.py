@@ -19,6 +19,7 @@ _FIRST_PAUSE_S = 0.25
 _LONGEST_PAUSE_S = 30.0
 _STEADY_S = 10.0
 _FEW_TRIES = 3
+_LULL_S = 1.0
 
 Work = Callable[[Session], None]
 """Goes on where it was, if it is called again with a new connection."""
@@ -48,6 +49,9 @@ class Lab:
         self._store_id = store_id
         self._connector = Connector(inventory.ssh_config, accept_new_host_keys, ask)
         self._unfinished = set(self.states)
+        self._unreached = set(self.states)
+        self._all_reached = threading.Event()
+        self._reached_s = 0.0
 
     def start(
         self,
@@ -67,6 +71,7 @@ class Lab:
             except BaseException as error:
                 self.failure = self.failure or error
                 self.finished.set()
+            self._note_reached(machine)
             on_end(machine)
             self._unfinished.discard(machine.name)
             if not self._unfinished:
@@ -74,6 +79,12 @@ class Lab:
 
         for machine in self.inventory.machines:
             threading.Thread(target=attend, args=[machine], daemon=True).start()
+
+    def await_logins(self) -> None:
+        """Logins load the controller and shared hosts, so trials start once they end or stall."""
+        while (left_s := self._reached_s + _LULL_S - time.monotonic()) > 0:
+            if self._all_reached.wait(left_s):
+                return
 
     def tell(self, machine: str, text: str, is_warning: bool = False) -> None:
         self.notes.put(Note(machine, text, is_warning))
@@ -89,6 +100,7 @@ class Lab:
             try:
                 with self._session(machine) as session:
                     was_reached = True
+                    self._note_reached(machine)
                     return work(session)
             except MachineError as error:
                 is_lasting = not isinstance(error, LinkError)
@@ -114,6 +126,14 @@ class Lab:
                 pause_s = min(_FIRST_PAUSE_S * 2 ** min(tries - 1, 10), _LONGEST_PAUSE_S)
                 if self.interrupted.wait(pause_s * random.uniform(0.5, 1)) and tries > 1:
                     raise
+
+    def _note_reached(self, machine: Machine) -> None:
+        """Or given up. Only a first login counts, so a link that keeps dropping holds nobody up."""
+        if machine.name in self._unreached:
+            self._reached_s = time.monotonic()
+            self._unreached.discard(machine.name)
+        if not self._unreached:
+            self._all_reached.set()
 
     @contextlib.contextmanager
     def _session(self, machine: Machine) -> Iterator[Session]:

@@ -131,6 +131,7 @@ class Planner:
             "script": job_script(machine),
             **job_request(machine.slurm, self.excluded_nodes),
         }
+        self._campaign.lab.await_logins()
         open_site(self._store, self._campaign.lab.inventory, machine)
         try:
             session.call(

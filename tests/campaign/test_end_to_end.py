@@ -2,7 +2,10 @@
 
 import json
 import lzma
+import socket
 from collections import Counter
+
+import pytest
 
 import harness as api
 from tests.support.cli import harness
@@ -79,6 +82,19 @@ def test_one_machines_failure_does_not_stop_the_others(remote):
     output = lab.do(expect=1)
     assert "unreachable" in output and "/no/python is missing" in output
     assert lab.slots() == every_slot("a")
+
+
+def test_a_login_that_hangs_does_not_keep_the_others_from_starting(remote):
+    silent = remote.enter(socket.create_server(("127.0.0.1", 0)))
+    hanging = remote.machine("silent", host="127.0.0.1", port=silent.getsockname()[1])
+    remote.write(remote.logged(), ["a", hanging])
+    remote.start()
+    login = remote.enter(silent.accept()[0])
+    remote.wait_for_executions(9)
+    login.setblocking(False)
+    with pytest.raises(BlockingIOError):  # the controller has not hung up yet
+        while login.recv(4096):
+            pass
 
 
 def test_a_transfer_waits_for_no_source_that_is_down(remote):
