@@ -6,12 +6,15 @@ python -m evaluation.large_store [--machines 10]
 import argparse
 import multiprocessing
 import random
+import sys
 import tempfile
 
-from evaluation.costs import harness_cost
+from evaluation.costs import cost, harness_cost
 from tests.support.lab import Lab
 
 REPEATS = 4
+# The yardstick for this machine's speed: Python reads every trial, and does nothing with it.
+READ = "import sqlite3, sys; all(sqlite3.connect(sys.argv[1]).execute('SELECT * FROM trials'))"
 
 
 def fill(path):
@@ -77,7 +80,8 @@ def costs(trials, machines):
         filler.join()
         plan = lab.json("run", "--dry-run")
         assert sum(row["stored"] for row in plan) == trials == sum(row["planned"] for row in plan)
-        return {name: harness_cost(name, lab.inventory) for name in ("show", "export", "run")}
+        found = {name: harness_cost(name, lab.inventory) for name in ("show", "export", "run")}
+        return found | {"read": cost([sys.executable, "-c", READ, lab.folder / "lab.db"])}
 
 
 def main():

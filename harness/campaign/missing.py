@@ -1,10 +1,10 @@
 """Compares what a design wants on a machine with what the store holds."""
 
-from collections import Counter, defaultdict
+import threading
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 from agent.spread import needs_repeat
@@ -15,6 +15,9 @@ from harness.space import Configuration
 from harness.store.database import Store
 from harness.store.standings import read_standing
 from harness.store.view import View
+
+# sqlite3 gives up the GIL at every row, so threads that read in turns slow each other down.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Stored(NamedTuple):
@@ -51,10 +54,11 @@ def read_history(store: Store, benchmark: Benchmark, machine: str) -> History:
     view = View(store, benchmark.definition, machine)
     is_first_pass = read_standing(store, benchmark.name, machine).pass_number == 1
     by_id: dict[int, list[Stored]] = defaultdict(list)
-    for rows in view.batches(("time_s", "disturbance")):
-        if is_first_pass or not view.contexts[rows[0][1]].is_imported:
-            for trial in map(partial(tuple.__new__, Stored), rows):
-                by_id[trial.configuration].append(trial)
+    with _ONE_AT_A_TIME:
+        for rows in view.batches(("time_s", "disturbance")):
+            if is_first_pass or not view.contexts[rows[0][1]].is_imported:
+                for trial in map(partial(tuple.__new__, Stored), rows):
+                    by_id[trial.configuration].append(trial)
     history: History = {}
     for key, trials in by_id.items():
         earlier = history.get(configuration := view.configurations[key])
@@ -68,7 +72,7 @@ def find_missing(
     """Failed trials whose row is at most `retry_up_to` count as missing."""
     missing = Missing()
     missing.has_succeeded = any(t.status == "ok" for trials in history.values() for t in trials)
-    every, counted = set(range(1, repeats.max + 1)), []
+    every, tally = set(range(1, repeats.max + 1)), missing.tally
     for configuration in wanted:
         trials = history.get(configuration, ())
         present = {
@@ -76,7 +80,14 @@ def find_missing(
             for trial in trials
             if trial.repeat in every and (trial.status == "ok" or trial.id > retry_up_to)
         }
-        counted.append((configuration, present))
+        for trial in present.values():
+            if trial.status == "ok" and not trial.disturbance:  # the usual case, without a call
+                tally.ok += 1
+                tally.seconds += trial.time_s or 0.0
+                continue
+            tally.add(trial.status, trial.time_s, trial.disturbance)
+            if trial.status != "ok":
+                missing.failure = missing.failure or (configuration, trial.id)
         if len(present) < len(every):
             retries = {t.repeat for t in trials if t.status != "ok" and t.id <= retry_up_to}
             times = [
@@ -85,18 +96,7 @@ def find_missing(
             absent = sorted(every - present.keys())
             certain = sum(repeat <= repeats.min or repeat in retries for repeat in absent)
             if certain := certain or needs_repeat(times, repeats.spread):
-                missing.tally.planned += certain
+                tally.planned += certain
                 missing.needs.append(Need(configuration, times, {r: r in retries for r in absent}))
-    stored = [trial for _, present in counted for trial in present.values()]
-    missing.tally.planned += len(stored)
-    missing.tally.seconds = sum(filter(None, map(attrgetter("time_s"), stored)))
-    for (status, why), count in Counter(map(attrgetter("status", "disturbance"), stored)).items():
-        missing.tally.add(status, None, why, count)
-    if missing.tally.failed:
-        missing.failure = next(
-            (configuration, trial.id)
-            for configuration, present in counted
-            for trial in present.values()
-            if trial.status != "ok"
-        )
+    tally.planned += tally.done
     return missing

@@ -28,15 +28,13 @@ class Tally:
     def missing(self) -> int:
         return max(0, self.planned - self.done)
 
-    def add(
-        self, status: str, time_s: float | None, disturbance: str | None, count: int = 1
-    ) -> None:
-        self.ok += count * (status == "ok")
-        self.failed += count * (status != "ok")
+    def add(self, status: str, time_s: float | None, disturbance: str | None) -> None:
+        self.ok += status == "ok"
+        self.failed += status != "ok"
         self.seconds += time_s or 0.0
         if disturbance:
-            self.disturbed += count
-            self.disturbances.update(dict.fromkeys(disturbance.split(","), count))
+            self.disturbed += 1
+            self.disturbances.update(disturbance.split(","))
 
 
 class Phase(StrEnum):

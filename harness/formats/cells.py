@@ -1,8 +1,11 @@
 """Keeps users' text from running as a formula when a spreadsheet opens a CSV file."""
 
 import re
+from collections.abc import Collection
+from typing import Any
 
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@])")
+_PLAIN = re.compile(r"[0-9A-Za-z][-+.:_0-9A-Za-z]*(?:,[0-9A-Za-z][-+.:_0-9A-Za-z]*)*")
 _NUMBER = re.compile(r"[-+](?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
@@ -24,3 +27,11 @@ def csv_cell(value: object) -> str:
     if '"' in text or "," in text or ";" in text or not text.isprintable():
         return '"' + text.replace('"', '""') + '"'
     return text
+
+
+def are_plain(values: Collection[Any]) -> bool:
+    """Whether all are words that `csv_cell` leaves alone; quicker than asking it of each."""
+    if set(map(type, values)) != {str}:
+        return False
+    joined = ",".join(values)
+    return joined.count(",") == len(values) - 1 and bool(_PLAIN.fullmatch(joined))

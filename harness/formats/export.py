@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from types import NoneType
 from typing import IO, Any
 
 from pydantic_core import to_json
 
 from harness.errors import InputError
-from harness.formats.cells import csv_cell
+from harness.formats.cells import are_plain, csv_cell
 from harness.store.table import Columns, Table, column_names
+
+_BATCHES_IN_ROW_GROUP = 40
 
 
 class Export:
@@ -56,20 +59,25 @@ def _joined(
     parts = row * len(columns["machine"])
     for index, cells in enumerate(varying):
         parts[2 * index + 1 :: len(row)] = cells
-    return "".join(parts).removesuffix(between)
+    parts[-1] = parts[-1].removesuffix(between)
+    return "".join(parts)
 
 
 def _cells(column: Sequence[Any], encode: Callable[[Any], str]) -> Iterable[str]:
-    if set(map(type, column)) <= {int, float, NoneType}:
+    if not isinstance(column[0], str) and set(map(type, column)) <= {int, float, NoneType}:
         # It prints numbers exactly, and ten times as fast as repr.
         return to_json(column)[1:-1].decode().replace("null", encode(None)).split(",")
-    return map({each: encode(each) for each in set(column)}.__getitem__, column)
+    distinct = set(column)
+    if encode is csv_cell and are_plain(distinct):
+        return column
+    return map({each: encode(each) for each in distinct}.__getitem__, column)
 
 
 def write_csv(export: Export, file: IO[bytes]) -> None:
     file.write((",".join(map(csv_cell, export.names)) + "\n").encode())
     for columns in export:
-        file.write(_joined(columns, lambda _: "", csv_cell, "\n").encode() + b"\n")
+        file.write(_joined(columns, lambda _: "", csv_cell, "\n").encode())
+        file.write(b"\n")
 
 
 def _json_objects(columns: Columns, separator: str) -> bytes:
@@ -96,8 +104,9 @@ def write_parquet(export: Export, file: IO[bytes]) -> None:
 
     schema = schema_of(export.names, export.options, export.metrics)
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        for columns in export:
-            writer.write_batch(to_batch(columns, schema))
+        batches = (to_batch(columns, schema) for columns in export)
+        while group := list(islice(batches, _BATCHES_IN_ROW_GROUP)):
+            writer.write_table(pyarrow.Table.from_batches(group))
 
 
 WRITERS = {"csv": write_csv, "jsonl": write_jsonl, "json": write_json, "parquet": write_parquet}

@@ -50,7 +50,7 @@ def resolve_configurations(store: Store, benchmark: str, workload: Workload) -> 
     with store.transaction() as connection:
         rows = connection.execute(
             "SELECT id, fingerprint, levels FROM configurations "
-            "WHERE benchmark = ? AND resolved_for != ?",
+            "WHERE resolved_for != ?2 AND +benchmark = ?1",
             [benchmark, workload.digest],
         ).fetchall()
         for row_id, fingerprint, levels in rows:

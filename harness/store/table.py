@@ -68,7 +68,8 @@ class Table:
         _, _, keys, repeats, statuses, *rest = zip(*rows, strict=True)
         fields = dict(zip(_FIELDS, rest, strict=True))
         metrics = json.loads("[" + ",".join(text or "{}" for text in fields["metrics"]) + "]")
-        levels = zip(*map(self._levels, keys), strict=True)
+        levels_of = self._levels if self._everything else self._view.configurations.__getitem__
+        levels = zip(*map(levels_of, keys), strict=True)
         outdated = () if self._everything else context.outdated_metrics(self._view.definition)
         return {
             "benchmark": [self.name] * count,
@@ -88,5 +89,7 @@ class Table:
             "trial.node": [context.specs.get("node")] * count,
             "trial.pass": [context.pass_number] * count,
             "trial.workload": list(map(self._fingerprints.__getitem__, keys)),
-            "trial.current": [not self._everything or self._view.is_current(row) for row in rows],
+            "trial.current": list(map(self._view.is_current, rows))
+            if self._everything
+            else [True] * count,
         }

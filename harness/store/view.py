@@ -12,7 +12,7 @@ from harness.space import Configuration
 from harness.store.database import Store
 from harness.store.definitions import Definition
 
-_BATCH = 5_000
+_BATCH = 500  # few enough rows to stay in the CPU's cache
 
 Row = tuple[Any, ...]
 """id, context, configuration, repeat, status, then the fields that were asked for."""
