@@ -8,7 +8,7 @@ import json
 import os
 import stat
 import sys
-from typing import Any, Dict
+from typing import Any, Dict, Tuple
 
 
 def private_folder(place: str) -> str:
@@ -36,7 +36,8 @@ def _is_whole(path: str, size: int) -> bool:
     return os.path.isfile(path) and os.path.getsize(path) == size
 
 
-def boot(request: Dict[str, Any]) -> None:
+def boot(request: Dict[str, Any]) -> Tuple[str, str]:
+    """Returns the private folder and the agent's, which can then be imported."""
     try:
         root = private_folder(request["workdir"])
         code = os.path.join(root, "agents", request["hash"])
@@ -52,8 +53,6 @@ def boot(request: Dict[str, Any]) -> None:
         place = error.filename or request["workdir"]
         message = f"cannot use the workdir {place}: {error.strerror}; mend it or set 'workdir:'"
         _exchange({"error": message, "kind": kind})
-        return
+        sys.exit()
     sys.path.insert(0, code)
-    from agent.service import serve
-
-    serve(root, code, request["store"], request["machine"])
+    return root, code

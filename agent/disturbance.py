@@ -8,6 +8,9 @@ import resource
 import time
 from typing import Any, Deque, List, NamedTuple, Optional, Sequence
 
+from agent.layout import read_text
+from agent.processes import descendants
+
 # The kernel counts CPU time in steps of 10 ms, so a short trial is judged with the time before it.
 WINDOW_S = 0.15
 _STEP_S = 0.01
@@ -51,28 +54,33 @@ class Monitor:
         cpu = root + "sys/devices/system/cpu/cpu{}/thermal_throttle/*_throttle_count"
         paths = [path for number in pinned[:4] or [0] for path in glob.glob(cpu.format(number))]
         self._thermal = [_open(path) for path in paths]
-        group = re.search(rb"^0::(.*)", _read(_open(root + "proc/self/cgroup")), re.M)
-        group_path = os.fsdecode(group.group(1)) if group else "/cpu"
-        self._quota = _open(f"{root}sys/fs/cgroup{group_path}/cpu.stat")
+        self._quotas = [_open(path) for path in _quota_files(root)]
         self._history: Deque[Counters] = collections.deque()
         self.restart()
 
     def restart(self) -> None:
         """Forget the past, in which the machine was somebody else's."""
         self._history.clear()
+        self._judged_s = -_STEP_S
         self._remember()
 
     def begin(self) -> None:
         if not self._history:
             return
-        time.sleep(max(0.0, self._history[0].clock_s + WINDOW_S - time.monotonic()))
+        # Even a sleep of no length costs as much as a tenth of the shortest trial.
+        wait_s = self._history[0].clock_s + WINDOW_S - time.monotonic()
+        if wait_s > 0:
+            time.sleep(wait_s)
         if time.monotonic() - self._history[-1].clock_s > WINDOW_S / 5:
             self._remember()
         self._began_s = time.monotonic()
 
     def end(self) -> Optional[List[str]]:
         """What disturbed the time since `begin`; None on a machine that does not tell."""
-        self._remember()
+        # Trials that end within one step of the counters share a reading.
+        if time.monotonic() - self._judged_s >= _STEP_S:
+            self._judged_s = time.monotonic()
+            self._remember()
         if not self._history:
             return None
         latest_start_s = min(self._began_s, self._history[-1].clock_s - WINDOW_S)
@@ -92,6 +100,8 @@ class Monitor:
             cpus = self._psutil.cpu_count()
         else:
             return
+        # A service, or what `prepare` started, is part of the trial.
+        running_s = sum(each.cpu_ticks for each in descendants()) / os.sysconf("SC_CLK_TCK")
         own = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
         vmstat, now_s = _read(self._vmstat), time.monotonic()
         self._history.append(
@@ -102,12 +112,33 @@ class Monitor:
                 busy_s=sum(times[:3]),
                 not_ours_s=sum(times[3:]),
                 steal_s=times[7],
-                own_s=sum(usage.ru_utime + usage.ru_stime for usage in own),
+                own_s=running_s + sum(usage.ru_utime + usage.ru_stime for usage in own),
                 swapped_pages=_counter(vmstat, b"\npswpin ") + _counter(vmstat, b"\npswpout "),
-                throttles=_counter(_read(self._quota), b"\nnr_throttled ")
+                throttles=sum(_counter(_read(file), b"\nnr_throttled ") for file in self._quotas)
                 + sum(int(_read(file) or 0) for file in self._thermal),
             )
         )
+
+
+def _quota_files(root: str) -> List[str]:
+    """Of the agent's CPU cgroup and all above it, since a quota on any of them throttles it."""
+    found = set()
+    for controllers, group in re.findall(
+        r"^\d+:([^:]*):(.*)", read_text(root + "proc/self/cgroup"), re.M
+    ):
+        # Version 1 mounts each set of controllers by itself; version 2 names none.
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        parts = group.split("/")
+        for mount in (controllers, "cpu") if controllers else ("", "unified"):
+            # A container sees its own group at the top, whatever the path says.
+            for depth in range(len(parts) + 1):
+                found.add(
+                    os.path.realpath(
+                        os.path.join(root, "sys/fs/cgroup", mount, *parts[:depth], "cpu.stat")
+                    )
+                )
+    return [path for path in sorted(found) if "nr_throttled" in read_text(path)]
 
 
 def _open(path: str) -> Any:

@@ -9,23 +9,25 @@ and no polling lies inside the timed span.
 import contextlib
 import os
 import resource
+import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import time
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
+from agent.names import AgentError
 from agent.optional import load_libc
-from agent.processes import kill
+from agent.processes import adopt_orphans, kill
 
 TICK_S = 0.5
 
 _GATE = (
-    "( read harness_pid harness_rest </proc/self/stat; kill -9 $$; echo $harness_pid >&0;"
-    ' read harness_rest && exec "$@" </dev/null ); :'
+    'harness_in=$1; shift; ( echo >&0; kill -9 $$; read harness_go && exec "$@" <"$harness_in" ); :'
 )
-_SET_CHILD_SUBREAPER = 36
+_SENDER = struct.Struct("iII")  # process, user and group
 _ADDR_NO_RANDOMIZE = 0x40000
 
 
@@ -36,9 +38,10 @@ class Command(NamedTuple):
     stdout: int
     stderr: int
     timeout_s: float
+    stdin: str = os.devnull
 
 
-class Outcome(NamedTuple):
+class Exit(NamedTuple):
     exit_code: int  # the negated signal, if one ended it
     timed_out: bool
     started_at: float
@@ -46,6 +49,10 @@ class Outcome(NamedTuple):
     user_s: float
     system_s: float
     max_rss_bytes: Optional[int]
+
+    @property
+    def is_ok(self) -> bool:
+        return not self.exit_code and not self.timed_out
 
 
 class Launcher:
@@ -57,41 +64,50 @@ class Launcher:
         self._on_start = on_start
         self._on_tick = on_tick
         self._libc = load_libc()
-        self._can_adopt = (
-            self._libc is not None
-            and os.path.exists("/proc/self/stat")
-            and self._libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
-        )
-        self._group = 0
+        self._can_adopt = adopt_orphans()
+        self._launch = self._launch_gated if self._can_adopt else self._launch_directly
+        self.groups: List[int] = []
+        """Each command's process group, which is also its session."""
 
-    def run(self, command: Command) -> Outcome:
-        launch = self._launch_gated if self._can_adopt else self._launch_directly
-        with launch(command) as (pid, started_s):
+    def start(self, command: Command) -> int:
+        """Leave a command running, as a child. Returns its id."""
+        with self._launch(command) as (pid, _):
+            return pid
+
+    def run(self, command: Command, watch: Callable[[], float] = lambda: TICK_S) -> Exit:
+        """`watch` is called before and during the command. It returns the pause until the next."""
+        first_s = min(watch(), TICK_S, command.timeout_s)
+        with self._launch(command) as (pid, started_s):
             started_at = time.time()
-            deadline_s = started_s + command.timeout_s
+            deadline_s, due_s = started_s + command.timeout_s, started_s + TICK_S
 
-            def tick() -> None:
-                if time.perf_counter() >= deadline_s:
+            def tick() -> float:
+                nonlocal due_s
+                now_s = time.perf_counter()
+                if now_s >= deadline_s:
                     kill(pid)
-                self._on_tick()
+                if now_s >= due_s:
+                    due_s = now_s + TICK_S
+                    self._on_tick()
+                return min(watch(), due_s - now_s, deadline_s - now_s if now_s < deadline_s else 1)
 
             try:
-                with ticking(tick, command.timeout_s % TICK_S or TICK_S):
+                with ticking(tick, first_s):
                     _, status, usage = os.wait4(pid, 0)
                     ended_s = time.perf_counter()
             except BaseException:
                 kill(pid)
-                self.end_group()
+                self.end_groups()
                 raise
-        code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
         times = (ended_s - started_s, usage.ru_utime, usage.ru_stime)
-        return Outcome(code, ended_s >= deadline_s, started_at, *times, self._peak_bytes(usage))
+        code = exit_code(status)
+        return Exit(code, ended_s >= deadline_s, started_at, *times, self.peak_bytes(usage))
 
-    def end_group(self) -> None:
-        """End the last command's process group: all there is to go by without a subreaper."""
-        if self._group:
-            kill(-self._group)
-            self._group = 0
+    def end_groups(self, first: int = 0) -> None:
+        """End the commands' process groups: all there is to go by without a subreaper."""
+        for group in () if self._can_adopt else self.groups[first:]:
+            kill(-group)
+        del self.groups[first:]
 
     @contextlib.contextmanager
     def layout_randomised(self, wanted: Optional[bool]) -> Iterator[Optional[bool]]:
@@ -112,11 +128,16 @@ class Launcher:
     def _launch_gated(self, command: Command) -> Iterator[Tuple[int, float]]:
         gate, other_end = socket.socketpair()
         with gate:
+            # The kernel then says who wrote to the gate, which a shell is slow to find out.
+            gate.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
             with other_end:
                 shell = self._spawn(_GATE, command, other_end.fileno())
-            shell.wait()
-            pid = int(gate.recv(32))
+            said, notes, _, _ = gate.recvmsg(1, socket.CMSG_SPACE(_SENDER.size))
+            if not said:
+                raise AgentError(f"sh ended with status {shell.wait()} before it started a command")
+            pid = _SENDER.unpack(notes[0][2])[0]
             self._prepare(pid)
+            shell.wait()
             started_s = time.perf_counter()
             gate.send(b"\n")
             yield pid, started_s
@@ -124,7 +145,9 @@ class Launcher:
     @contextlib.contextmanager
     def _launch_directly(self, command: Command) -> Iterator[Tuple[int, float]]:
         started_s = time.perf_counter()
-        child = self._spawn('exec "$@"', command, subprocess.DEVNULL)
+        child = self._spawn(
+            'harness_in=$1; shift; exec "$@" <"$harness_in"', command, subprocess.DEVNULL
+        )
         child.returncode = 0  # wait4 reaps it, so Popen must not try to
         with contextlib.suppress(ProcessLookupError):
             self._prepare(child.pid)
@@ -136,8 +159,11 @@ class Launcher:
         self._on_start(pid)
 
     def _spawn(self, script: str, command: Command, stdin: int) -> "subprocess.Popen[bytes]":
+        # dash drops bash's exported functions. With -p, bash passes them on and heeds none.
+        bash = any(name.startswith("BASH_FUNC_") for name in command.env) and shutil.which("bash")
+        shell = [bash, "--norc", "-p"] if bash else ["/bin/sh"]
         child = subprocess.Popen(
-            ["/bin/sh", "-c", script, "sh", *command.words],
+            [*shell, "-c", script, "sh", command.stdin, *command.words],
             cwd=command.folder,
             env=command.env,
             stdin=stdin,
@@ -145,22 +171,48 @@ class Launcher:
             stderr=command.stderr,
             start_new_session=True,
         )
-        self._group = child.pid
+        self.groups.append(child.pid)
         return child
 
-    def _peak_bytes(self, usage: Any) -> Optional[int]:
+    def peak_bytes(self, usage: Any) -> Optional[int]:
         if sys.platform == "darwin":
             return int(usage.ru_maxrss)
         inherited = 0 if self._can_adopt else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         return int(usage.ru_maxrss) * 1024 if usage.ru_maxrss > 1.1 * inherited else None
 
 
+def exit_code(status: int) -> int:
+    return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+
+def check_pinning(cpus: List[int]) -> None:
+    if not cpus:
+        return
+    if not hasattr(os, "sched_setaffinity"):
+        raise AgentError("this system cannot pin a process; remove 'cpus:'")
+    usual = os.sched_getaffinity(0)
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(0, cpus)
+    granted = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, usual)
+    if granted != set(cpus):
+        raise AgentError(f"cannot pin to CPUs {cpus}; set 'cpus:' to some of {sorted(usual)}")
+
+
 @contextlib.contextmanager
-def ticking(tick: Callable[[], None], first_s: float = TICK_S) -> Iterator[None]:
-    """Call `tick` regularly, also while the block is inside a system call."""
-    signal.signal(signal.SIGALRM, lambda *_: tick())
-    signal.setitimer(signal.ITIMER_REAL, max(first_s, 1e-4), TICK_S)
+def ticking(tick: Callable[[], Optional[float]], first_s: float = TICK_S) -> Iterator[None]:
+    """Call `tick` regularly, also inside a system call. It may return the pause until the next."""
+    is_on = True
+
+    def handle(*_: object) -> None:
+        if is_on:
+            pause_s = tick()
+            signal.setitimer(signal.ITIMER_REAL, TICK_S if pause_s is None else max(pause_s, 1e-4))
+
+    signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, max(first_s, 1e-4))
     try:
         yield
     finally:
+        is_on = False
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -15,7 +15,7 @@ import re
 import shutil
 from typing import Any, List
 
-from agent.names import Record
+from agent.records import WorkerState, decode, encode
 
 _STATE_BYTES = 32768
 
@@ -33,7 +33,7 @@ def node_name() -> str:
 def read_text(path: str) -> str:
     """A small file's text; empty if it cannot be read."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read().decode(errors="replace").strip()
     except OSError:
         return ""
@@ -92,11 +92,14 @@ class PlanFolder:
         except FileNotFoundError:
             return
 
-    def write_state(self, worker: int, state: Record) -> None:
+    def states(self) -> List[WorkerState]:
+        return [decode(WorkerState, read_record(path)) for path in self.files(".state")]
+
+    def write_state(self, worker: int, state: WorkerState) -> None:
         """Always the same size and in place, so that it can still report a full disk."""
         descriptor = os.open(self.worker_file(worker, "state"), os.O_WRONLY | os.O_CREAT, 0o600)
         try:
-            os.write(descriptor, json.dumps(state).encode().ljust(_STATE_BYTES))
+            os.write(descriptor, json.dumps(encode(state)).encode().ljust(_STATE_BYTES))
         finally:
             os.close(descriptor)
 
@@ -104,6 +107,7 @@ class PlanFolder:
 def read_record(path: str) -> Any:
     """The JSON object in a file; an empty one if the file is absent or half written."""
     try:
-        return json.loads(read_text(path))
+        record = json.loads(read_text(path))
     except ValueError:
         return {}
+    return record if isinstance(record, dict) else {}

@@ -4,17 +4,18 @@ import contextlib
 import fcntl
 import json
 import os
-from typing import Callable, ContextManager, Iterator
+from typing import Callable, ContextManager, Iterator, List
 
 from agent import processes
 from agent.layout import node_name, read_record, slug
 from agent.names import AgentError
 
-_NOTE_BYTES = 160
+_NOTE_BYTES = 2048
+_MOST_NOTED = 24
 
 
 class TrialLock:
-    """Its file names the process that is running, so that the next holder can end it."""
+    """Its file names the processes that are running, so that the next holder can end them."""
 
     def __init__(self, root: str) -> None:
         # Hosts that share a workdir have a lock each.
@@ -26,6 +27,7 @@ class TrialLock:
         self._turn = os.open(os.path.join(folder, "turn"), os.O_RDWR | os.O_CREAT, 0o600)
         self._boot = processes.boot_id()
         self._has_swept = False
+        self._noted: List[object] = []
 
     @contextlib.contextmanager
     def held(self, waiting: Callable[[], ContextManager[None]]) -> Iterator[bool]:
@@ -44,11 +46,16 @@ class TrialLock:
             yield has_waited
         finally:
             processes.end_children()
+            self._noted = []
             self._write("")
             fcntl.flock(self._lock, fcntl.LOCK_UN)
 
     def note(self, pid: int) -> None:
-        self._write(json.dumps({"boot": self._boot, "process": processes.read_process(pid)}))
+        """A server may overwrite its environment, and with it the mark that would find it."""
+        process = processes.read_process(pid)
+        last = process and process[:5]
+        self._write(json.dumps({"boot": self._boot, "process": last, "earlier": self._noted}))
+        self._noted = [*self._noted[-_MOST_NOTED:], last]
 
     def sweep_if_free(self) -> None:
         """A runner that holds the lock has swept already."""
@@ -62,10 +69,10 @@ class TrialLock:
 
     def _sweep(self) -> None:
         note = read_record(self._path)
-        is_valid = note.get("boot") == self._boot and note["process"]
-        processes.end_abandoned(
-            self.mark, processes.Process(*note["process"]) if is_valid else None
+        noted = (
+            [note["process"], *note.get("earlier", ())] if note.get("boot") == self._boot else []
         )
+        processes.end_abandoned(self.mark, [processes.Process(*each) for each in noted if each])
         self._has_swept = True
 
     def _write(self, text: str) -> None:
@@ -81,3 +88,11 @@ def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
         problem = f"the workdir's filesystem has no file locks ({error.strerror})"
         raise AgentError(f"{problem}; set 'workdir:' to another one") from error
     return True
+
+
+def is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return not try_lock(file.fileno(), fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False

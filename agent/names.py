@@ -2,11 +2,14 @@
 
 from typing import Any, Dict
 
-Record = Dict[str, Any]
-"""A JSON object: a request, a reply, a part of a plan, or a line of a journal."""
+Json = Dict[str, Any]
+"""A JSON object: a request, a reply, or facts that have no fixed set of names."""
 
 PYTHON_MARK = "\0"
 """Stands for the agent's interpreter in a word of a command. No level can hold it."""
+
+PORT_MARK = "harness_port_5be1c07d"
+"""Stands for a trial's free port in any text. Like the number, it needs no quotes."""
 
 PYTHON_VARIABLE = "HARNESS_PYTHON"
 """Holds the agent's interpreter for shell commands."""
@@ -19,6 +22,15 @@ ENV_VARIABLE = "HARNESS_ENV"
 
 INIT_VARIABLE = "HARNESS_INIT"
 """Carries the machine's `init`, for the same reason."""
+
+FUNCTIONS_VARIABLE = "HARNESS_FUNCTIONS"
+"""Carries bash's exported functions past `sh`, which may drop them. \\1 ends each."""
+
+LOGIN_VARIABLE = "HARNESS_LOGIN"
+"""`WORKDIR_HASH:PID` of a login that has an `init`."""
+
+FROM_INIT_VARIABLE = "HARNESS_FROM_INIT"
+"""The workdir's hash, in the environment of what `init` starts."""
 
 
 class AgentError(Exception):

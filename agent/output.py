@@ -1,9 +1,8 @@
 """A command's output. It goes to files, since a stray child could hold a pipe open for ever."""
 
-import math
 import os
 import re
-from typing import Optional
+from typing import Iterator
 
 from agent.optional import load_libc
 
@@ -12,6 +11,16 @@ KEPT_BYTES = 64 << 20
 _CHUNK_BYTES = 1 << 20
 _OVERLAP_BYTES = 1 << 16
 _PUNCH_HOLE_KEEP_SIZE = 3
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\0\x07\x0e\x0f]"
+)
+_TO_LINE_START = re.compile(r"\x1b\[[01]?G")
+_BACK = re.compile(r"\x1b\[(\d{0,5})D")
+_ERASED = re.compile(r"[^\n\x08]\x08")
+_COMPLAINT = re.compile(
+    r"(?i)error|warn|fail|not found|cannot|can't|denied|no such|invalid|unknown"
+)
+_MOST_COMPLAINT = 300
 
 
 class Capture:
@@ -32,8 +41,9 @@ class Capture:
             self.clear()
 
     def tail(self, most_bytes: int = 2000) -> str:
-        start = max(0, os.fstat(self.descriptor).st_size - most_bytes)
-        return os.pread(self.descriptor, most_bytes, start).decode(errors="replace").strip()
+        size = os.fstat(self.descriptor).st_size
+        data = os.pread(self.descriptor, most_bytes, max(0, size - most_bytes)) if size else b""
+        return data.decode(errors="replace").strip()
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -48,8 +58,34 @@ def _free_start(descriptor: int, size: int) -> bool:
     return bool(free(descriptor, _PUNCH_HOLE_KEEP_SIZE, c_int64(0), c_int64(size)) == 0)
 
 
-def last_match(descriptor: int, pattern: str) -> Optional[str]:
-    """The group of the last match in the end of a file, which is read backwards in pieces."""
+def as_shown(text: str) -> str:
+    """What a terminal would show: no colour codes, and of a rewritten line only its last state."""
+    text = _BACK.sub(
+        lambda move: "\r" if int(move.group(1) or 1) > 79 else "\b" * int(move.group(1) or 1), text
+    )
+    text = _ESCAPE.sub("", _TO_LINE_START.sub("\r", text))
+    erased = "\b" in text
+    while erased:
+        text, count = _ERASED.subn("", text)
+        erased = count > 0
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return text
+
+
+def complaint(errors: str, is_expected: str = "", only_if_worded: bool = False) -> str:
+    """The gist of an error output, on one line. Lines that read like an error come first."""
+    lines = [line.strip() for line in as_shown(errors).split("\n")]
+    # `set -x` prints commands with their variables' values, which may be secret.
+    lines = [line for line in lines if line and not re.match(r"\++ ", line)]
+    lines = [line for line in lines if not (is_expected and re.search(is_expected, line))]
+    worded = [line for line in lines if _COMPLAINT.search(line)]
+    gist = " / ".join(worded[:3] if worded or only_if_worded else lines[-3:])
+    return gist if len(gist) <= _MOST_COMPLAINT else gist[: _MOST_COMPLAINT - 3] + "..."
+
+
+def pieces_from_end(descriptor: int) -> Iterator[str]:
+    """The end of a file in overlapping pieces, the last first."""
     size = os.fstat(descriptor).st_size
     for end in range(size, max(0, size - KEPT_BYTES), _OVERLAP_BYTES - _CHUNK_BYTES):
         start = max(0, end - _CHUNK_BYTES)
@@ -57,18 +93,4 @@ def last_match(descriptor: int, pattern: str) -> Optional[str]:
         # A piece holds whole lines only, so that no number is cut in two.
         first = data.find(b"\n") + 1 if start else 0
         last = data.rfind(b"\n") + 1 if end < size else 0
-        text = data[first : last or None].decode(errors="replace")
-        matches = re.findall(pattern, text, re.MULTILINE)
-        if matches:
-            return str(matches[-1])
-    return None
-
-
-def to_number(text: str) -> Optional[float]:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    if not math.isfinite(number):
-        return None
-    return int(number) if text.strip().isdigit() and number < 2**53 else number
+        yield data[first : last or None].decode(errors="replace")

@@ -4,16 +4,16 @@ import contextlib
 import fcntl
 import json
 import os
-import subprocess
-import sys
 import time
 from typing import Dict, Iterator, List
 
 from agent import journal, slurm
 from agent.launch import ticking
 from agent.layout import PlanFolder, list_folder, read_record, read_text, remove_tree, write_whole
-from agent.lock import try_lock
-from agent.names import ENV_VARIABLE, Record, Wiped
+from agent.lock import is_locked, try_lock
+from agent.names import ENV_VARIABLE, Json, Wiped
+from agent.records import Plan, PlanStatus, WorkerState, decode, encode
+from agent.workers import Workers
 
 _REPLY_BYTES = 1 << 19
 
@@ -27,8 +27,7 @@ class Plans:
         self.path = path
         self._code = code
         self._token = os.urandom(8).hex().encode()
-        self._watches: Dict[str, slurm.Watch] = {}
-        self._children: List["subprocess.Popen[bytes]"] = []
+        self._known: Dict[str, Workers] = {}
 
     def folders(self) -> List[PlanFolder]:
         folders = [PlanFolder(os.path.join(self.path, name)) for name in list_folder(self.path)]
@@ -46,7 +45,7 @@ class Plans:
         with self._owner() as descriptor:
             os.pwrite(descriptor, self._token, 0)
 
-    def start(self, plan: Record, env: Record, batch: Record) -> None:
+    def start(self, plan: Json, env: Json, batch: Json) -> None:
         with self._owner() as descriptor:
             if os.pread(descriptor, len(self._token), 0) != self._token:
                 raise Wiped
@@ -65,44 +64,28 @@ class Plans:
         finally:
             os.close(descriptor)
 
-    def _start(self, plan: Record, env: Record, batch: Record) -> None:
-        folder = PlanFolder(os.path.join(self.path, plan["id"]))
+    def _start(self, encoded: Json, env: Json, batch: Json) -> None:
+        plan = decode(Plan, encoded)
+        folder = PlanFolder(os.path.join(self.path, plan.id))
         os.makedirs(os.path.join(folder.path, "claims"))
-        runner_env = dict(os.environ, **{ENV_VARIABLE: json.dumps(env)})
-        about = {"slurm": plan["slurm"], "scratch": plan["scratch"]}
-        about["intents"] = {each["name"]: each["intent"] for each in plan["benchmarks"]}
-        # The runner inherits this lock, so the plan counts as alive from before it can be seen.
+        intents = {each.name: each.intent for each in plan.benchmarks}
+        write_whole(folder.about, json.dumps({"slurm": plan.is_batch, "intents": intents}))
+        workers = self._workers(folder)
         with open(folder.alive, "wb") as alive:
-            if not batch:
-                try_lock(alive.fileno())
+            workers.reserve(alive)
             write_whole(folder.stop + ".unset", "")
-            write_whole(folder.about, json.dumps(about))
-            for worker in range(plan["workers"]):
-                folder.write_state(worker, {})
-            write_whole(folder.plan, json.dumps(plan))
-            if batch:
-                batch = dict(batch, code=self._code, home=os.getcwd())
-                slurm.submit_all(folder, plan["workers"], batch, runner_env)
-                return
-            with open(folder.worker_file(0, "log"), "wb") as log:
-                child = subprocess.Popen(
-                    [sys.executable, self._code, folder.path, "0"],
-                    env=runner_env,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    pass_fds=[alive.fileno()],
-                    start_new_session=True,
-                )
-            self._children.append(child)
+            for worker in range(plan.workers):
+                folder.write_state(worker, WorkerState())
+            write_whole(folder.plan, json.dumps(encoded))
+            runner_env = dict(os.environ, **{ENV_VARIABLE: json.dumps(env)})
+            workers.start(self._code, runner_env, alive, batch)
 
-    def poll(self, positions: Dict[str, int], wait_s: float) -> Record:
+    def poll(self, positions: Dict[str, int], wait_s: float) -> Json:
         """The plans' states, then their new lines. So an ended plan has no line still to come."""
         if wait_s:
             self._wait(wait_s)
-        self._children = [child for child in self._children if child.poll() is None]
         folders = self.folders()
-        plans = {folder.id: self._describe(folder) for folder in folders}
+        plans = {folder.id: encode(self._status(folder)) for folder in folders}
         journals, room = {}, _REPLY_BYTES
         for folder in folders:
             for path in folder.files(journal.ENDING):
@@ -118,8 +101,7 @@ class Plans:
         for folder in folders:
             folder.request_stop()
         for folder in folders:
-            if read_record(folder.about).get("slurm"):
-                self._watch(folder).cancel()
+            self._workers(folder).cancel()
 
     def drop(self, plan_id: str, positions: Dict[str, int]) -> None:
         """Remove an ended plan, unless a journal has a line that was not collected."""
@@ -132,28 +114,29 @@ class Plans:
                 return
         remove_tree(folder.path)
 
-    def _describe(self, folder: PlanFolder) -> Record:
-        about = read_record(folder.about)
-        jobs = self._watch(folder).jobs() if about.get("slurm") else []
-        is_live = bool(jobs) if about.get("slurm") else _is_locked(folder.alive)
+    def _status(self, folder: PlanFolder) -> PlanStatus:
+        is_live, jobs = self._workers(folder).look()
         logs = [] if is_live else [read_text(path)[-1000:] for path in folder.files(".log")]
-        return {
-            "is_live": is_live,
-            "is_stopping": os.path.exists(folder.stop),
-            "intents": about.get("intents", {}),
-            "jobs": jobs,
-            "misfits": slurm.misfits(folder),
-            "states": [read_record(path) for path in folder.files(".state")],
-            "log": "\n".join(filter(None, logs)),
-        }
+        return PlanStatus(
+            is_live=is_live,
+            is_stopping=os.path.exists(folder.stop),
+            intents=read_record(folder.about).get("intents", {}),
+            jobs=jobs,
+            misfits=slurm.misfits(folder),
+            states=folder.states(),
+            log="\n".join(filter(None, logs)),
+        )
 
-    def _watch(self, folder: PlanFolder) -> slurm.Watch:
-        return self._watches.setdefault(folder.id, slurm.Watch(folder))
+    def _workers(self, folder: PlanFolder) -> Workers:
+        if folder.id not in self._known:
+            kind = slurm.BatchWorkers if read_record(folder.about).get("slurm") else Workers
+            self._known[folder.id] = kind(folder)
+        return self._known[folder.id]
 
     def _wait(self, seconds: float) -> None:
         """Sleep, but wake as soon as a runner on this host ends."""
-        folders = [f for f in self.folders() if not read_record(f.about).get("slurm")]
-        running = [folder.alive for folder in folders if _is_locked(folder.alive)]
+        folders = [f for f in self.folders() if self._workers(f).is_local]
+        running = [folder.alive for folder in folders if is_locked(folder.alive)]
         if not running:
             time.sleep(0.0 if folders else seconds)
             return
@@ -165,11 +148,3 @@ class Plans:
             interrupt, seconds
         ):
             fcntl.flock(file, fcntl.LOCK_SH)
-
-
-def _is_locked(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return not try_lock(file.fileno(), fcntl.LOCK_SH)
-    except FileNotFoundError:
-        return False

@@ -4,15 +4,17 @@ import contextlib
 import os
 import signal
 import time
-from typing import Callable, Iterator, List, NamedTuple, Optional
+from typing import AbstractSet, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from agent.layout import list_folder, read_text
-from agent.names import AgentError
+from agent.names import FROM_INIT_VARIABLE, LOCALE_VARIABLE, LOGIN_VARIABLE, AgentError
+from agent.optional import load_libc
 
 MARK_VARIABLE = "HARNESS_TRIAL"
 """In the environment of all that a runner starts. Its value names the workdir and the host."""
 
 _PATIENCE_S = 60
+_SET_CHILD_SUBREAPER = 36
 
 
 class Process(NamedTuple):
@@ -21,13 +23,15 @@ class Process(NamedTuple):
     parent: int
     session: int
     started: str
+    cpu_ticks: int = 0  # with the children that it has waited for
 
 
 def read_process(pid: int) -> Optional[Process]:
     fields = read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
     if not fields:
         return None
-    return Process(pid, fields[0] == "Z", int(fields[1]), int(fields[3]), fields[19])
+    ticks = sum(map(int, fields[11:15]))
+    return Process(pid, fields[0] == "Z", int(fields[1]), int(fields[3]), fields[19], ticks)
 
 
 def boot_id() -> str:
@@ -38,6 +42,46 @@ def kill(pid: int) -> None:
     """A negative number stands for a process group."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.kill(pid, signal.SIGKILL)
+
+
+def adopt_orphans() -> bool:
+    """Become the parent of every descendant that loses its own. Returns whether that works here."""
+    libc = load_libc()
+    can_see = libc is not None and os.path.exists("/proc/self/stat")
+    return bool(can_see and libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+
+
+def descendants(spared: AbstractSet[int] = frozenset()) -> List[Process]:
+    """Without those in the `spared` sessions, and theirs. It is quick where there are none."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except (ChildProcessError, AttributeError):
+        return []
+    children: Dict[int, List[Process]] = {}
+    for process in _processes():
+        if process.session not in spared:
+            children.setdefault(process.parent, []).append(process)
+    found = children.get(os.getpid(), [])
+    for process in found:
+        found += children.get(process.pid, [])
+    return found
+
+
+def end_strays(spared: AbstractSet[int]) -> List[str]:
+    """End the descendants outside these sessions. Returns the names of those that still ran."""
+    names: Dict[int, str] = {}
+
+    def strays() -> List[int]:
+        found = descendants(spared)
+        for process in found:
+            if not process.is_zombie:
+                names.setdefault(process.pid, read_text(f"/proc/{process.pid}/comm"))
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(process.pid, os.WNOHANG)
+        return [process.pid for process in found]
+
+    _end(strays)
+    return sorted({name or "a process" for name in names.values()})
 
 
 def end_children() -> None:
@@ -54,15 +98,29 @@ def end_children() -> None:
     _end(children)
 
 
-def end_abandoned(mark: str, last: Optional[Process]) -> None:
-    """End what a dead runner left: all with its mark, and its last trial with the descendants."""
-    entry = f"\0{MARK_VARIABLE}={mark}\0".encode()
+def end_left_by_init() -> None:
+    """End what `init` started, once no login or runner of this workdir is left to need it."""
+    key = os.environ.get(LOGIN_VARIABLE, "").partition(":")[0]
+    if not key:
+        return
+    login, is_agent = f"\0{LOGIN_VARIABLE}={key}:".encode(), f"\0{LOCALE_VARIABLE}=".encode()
+    for pid in set(_pids()) - {os.getpid()}:
+        env = _environment(pid)
+        if login in env and (is_agent in env or login + b"%d\0" % pid in env):
+            return
+    end_abandoned(key, [], FROM_INIT_VARIABLE)
+
+
+def end_abandoned(mark: str, noted: Sequence[Process], variable: str = MARK_VARIABLE) -> None:
+    """End what a dead runner left: all with its mark, and those it noted, with the descendants."""
+    entry = f"\0{variable}={mark}\0".encode()
 
     def abandoned() -> List[int]:
         found = {pid for pid in _pids() if entry in _environment(pid)}
-        now = last and read_process(last.pid)
-        if last and now and now.started == last.started and not now.is_zombie:
-            found.add(last.pid)
+        for then in noted:
+            now = read_process(then.pid)
+            if now and now.started == then.started and not now.is_zombie:
+                found.add(then.pid)
         if not found:
             return []
         alive = [process for process in _processes() if not process.is_zombie]

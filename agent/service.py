@@ -1,164 +1,144 @@
-"""Answers the controller over one connection: a JSON line in, a JSON line out.
-
-It lives only as long as the connection. An empty line is a heartbeat.
-"""
+"""The server that a benchmark's `service` starts for one trial."""
 
 import contextlib
-import hashlib
-import json
 import os
+import re
 import signal
-import sys
-import threading
+import socket
 import time
-from typing import Dict, List, Optional
+from typing import Callable, Optional
 
-from agent import slurm, tools
-from agent.boot import private_folder
-from agent.disturbance import Monitor
-from agent.layout import is_disk_full, list_folder, remove_tree, slug
-from agent.lock import TrialLock
-from agent.names import AgentError, Record, Wiped
-from agent.optional import load_psutil
-from agent.plans import Plans
-from agent.runner import check_pinning
-from agent.settings import read_settings
-from agent.specs import read_specs
+from agent import metrics, processes
+from agent.disk import DiskWatch
+from agent.launch import exit_code
+from agent.output import as_shown, pieces_from_end
+from agent.records import PlannedService
+from agent.steps import StepFailed, Steps, how_it_ended
 
-_HEARTBEAT_S = 4
+_GRACE_S = 10
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _is_open(port: str) -> bool:
+    for host in ("127.0.0.1", "::1"):
+        refusals = contextlib.suppress(OSError, OverflowError, ValueError)
+        with refusals, socket.create_connection((host, int(port)), 1) as link:
+            # A free port can be given to the connection itself, which then reaches itself.
+            if link.getsockname() != link.getpeername():
+                return True
+    return False
 
 
 class Service:
-    """Each public method is a request that the controller can make."""
+    def __init__(self, plan: PlannedService, steps: Steps, tick: Callable[[], None]) -> None:
+        self._plan, self._steps, self._tick = plan, steps, tick
+        self._pid = self._group = 0
+        self._exit_code: Optional[int] = None
+        self.cpu_s: Optional[float] = None
+        self.max_rss_bytes: Optional[int] = None
 
-    def __init__(self, root: str, code: str, store: str, machine: str) -> None:
-        self._root = root
-        self._own = (store, slug(machine))
-        self._plans = Plans(os.path.join(root, "stores", *self._own), code)
-        self.take_over = self._plans.take_over
-        self.start, self.poll = self._plans.start, self._plans.poll
-        self.stop, self.drop = self._plans.stop, self._plans.drop
-
-    def survey(
-        self, benchmarks: Record, env: Record, scratch: Optional[str], cpus: List[int], listen: bool
-    ) -> Record:
-        check_pinning(cpus)
-        psutil = load_psutil()
-        folder = private_folder(scratch) if scratch else self._root
-        found = {
-            name: tools.inspect(
-                needs, tools.environment(env["machine"], env["benchmarks"][name]), self._root
-            )
-            for name, needs in benchmarks.items()
-        }
-        noise = read_settings()
-        if os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0):
-            noise["noexec"] = folder
-        if listen:
-            monitor = Monitor(psutil, cpus)
-            monitor.begin()
-            time.sleep(0.8)
-            noise.update(dict.fromkeys(monitor.end() or (), ""))
-        return {"specs": read_specs(folder, psutil), "tools": found, "noise": noise}
-
-    def try_job(self, request: Record) -> None:
-        slurm.try_job(request)
-
-    def list_nodes(self) -> str:
-        return slurm.call(["sinfo", "--noheader", "--Node", "--format=%N|%P|%a|%c|%m|%f|%G"])
-
-    def lacking(self, sizes: Dict[str, int]) -> List[str]:
-        paths = {name: os.path.join(self._root, "cache", name) for name in sizes}
-        return [
-            n for n, p in paths.items() if not os.path.exists(p) or os.path.getsize(p) != sizes[n]
-        ]
-
-    def put(self, sha256: str, size: int, name: str) -> None:
-        """The file's bytes follow the request. All are read, even if they cannot be kept."""
-        path = os.path.join(self._root, "cache", sha256)
-        partial = path + "." + os.urandom(4).hex()
-        chunks = (sys.stdin.buffer.read(min(65536, size - at)) for at in range(0, size, 65536))
-        checksum = hashlib.sha256()
+    def start(self) -> None:
+        """Returns once it is ready. Raises StepFailed."""
+        plan, steps = self._plan, self._steps
+        command, started_s = steps.command("service", plan.start, plan.timeout_s), time.monotonic()
+        if plan.ready_port and _is_open(plan.ready_port):
+            problem = f"port {plan.ready_port} is in use; end that program, or use {{port}}"
+            raise StepFailed("service", problem, None, False)
+        self._pid, self._group = steps.launcher.start(command), steps.launcher.groups[-1]
+        deadline_s = started_s + plan.timeout_s
         try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(partial, "wb") as file:
-                for chunk in chunks:
-                    checksum.update(chunk)
-                    file.write(chunk)
-                file.flush()
-                os.fsync(file.fileno())
-            if checksum.hexdigest() != sha256:
-                raise AgentError(f"{name} changed while it was being sent; run again")
-            os.chmod(partial, 0o700)
-            os.rename(partial, path)
+            is_ready = self._wait(
+                lambda: self._has_ended() or self._is_ready(deadline_s), deadline_s
+            )
         finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(partial)
-            for _ in chunks:
+            steps.trace("service", plan.start, self._exit_code, time.monotonic() - started_s)
+        self.check_alive("before it was ready")
+        if not is_ready:
+            probed = steps.last_words("ready") if plan.ready_script else ""
+            self._fail(f"was not ready after {plan.timeout_s:g} s", probed)
+
+    def check_alive(self, when: str) -> None:
+        if self._has_ended():
+            self._steps.await_cause(0.5 if self._exit_code else 0.02)
+            fix = "" if self._exit_code else "; it must stay in the foreground"
+            self._fail(f"{how_it_ended(self._exit_code or 0)} {when}{fix}")
+
+    def stop(self) -> None:
+        """Politely first. It then has its CPU time and its peak memory."""
+        if not self._pid:
+            return
+        steps = self._steps
+        if not self._has_ended():
+            steps.spare_running()
+            steps.env = dict(steps.env, HARNESS_SERVICE_PID=str(self._pid))
+            try:
+                is_told = steps.script("stop", self._plan.stop, self._plan.timeout_s)
+            except StepFailed as failure:
+                is_told = None
+                steps.warnings.append("stop: " + " ".join(failure.error.split())[:300])
+            with contextlib.suppress(ProcessLookupError):
+                if not is_told:
+                    os.killpg(self._group, signal.SIGTERM)
+                    os.kill(
+                        self._pid, signal.SIGTERM if os.getpgid(self._pid) != self._group else 0
+                    )
+            if not self._wait(self._has_ended, time.monotonic() + _GRACE_S):
+                steps.warnings.append(
+                    f"stop: the service still ran after {_GRACE_S} s, and was killed"
+                )
+                processes.kill(self._pid)
+                self._reap(self._pid, 0)
+        processes.kill(-self._group)
+        with contextlib.suppress(ChildProcessError):
+            while self._reap(-self._group, 0):
                 pass
 
-    def sweep(self) -> None:
-        with contextlib.closing(TrialLock(self._root)) as lock:
-            lock.sweep_if_free()
+    def _is_ready(self, deadline_s: float) -> bool:
+        plan, steps = self._plan, self._steps
+        left_s = max(deadline_s - time.monotonic(), 0.1)
+        if plan.ready_port:
+            return _is_open(plan.ready_port)
+        if plan.ready_script:
+            command = steps.command("ready", ["/bin/sh", "-c", plan.ready_script], left_s)
+            return steps.launcher.run(command).is_ok
+        outputs = [capture.descriptor for capture in steps.outputs("service")]
+        pieces = (as_shown(piece) for each in outputs for piece in pieces_from_end(each))
+        found = (re.search(plan.ready_regex or "", piece, re.MULTILINE) for piece in pieces)
+        try:
+            return metrics.within(left_s, outputs, self._tick, lambda: any(found))
+        except metrics.TooSlow:
+            return False
 
-    def clean(self, scratch: Optional[str]) -> Record:
-        """Remove this store's files, and the shared ones if no plan of any store needs them."""
-        if self._plans.folders():
-            raise AgentError("it has results that are not collected yet; run `harness stop` first")
-        self.sweep()
-        roots = {self._root, private_folder(scratch) if scratch else self._root}
-        for root in roots:
-            for kind in ("stores", "trials"):
-                remove_tree(os.path.join(root, kind, *self._own))
-                _remove_if_empty(os.path.join(root, kind, self._own[0]), os.path.join(root, kind))
-        is_shared = any(list_folder(os.path.join(self._root, k)) for k in ("stores", "trials"))
-        if not is_shared:
-            remove_tree(self._root)
-        _remove_if_empty(*roots)
-        return {"folder": self._root, "is_shared": is_shared}
+    def _wait(self, is_over: Callable[[], bool], deadline_s: float) -> bool:
+        pause_s = 0.002
+        while not is_over():
+            if time.monotonic() > deadline_s:
+                return False
+            self._tick()
+            time.sleep(pause_s)
+            pause_s = min(1.3 * pause_s, 0.1)
+        return True
 
+    def _has_ended(self) -> bool:
+        return self._exit_code is not None or self._reap(self._pid, os.WNOHANG)
 
-def _remove_if_empty(*folders: str) -> None:
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            os.rmdir(folder)
+    def _reap(self, which: int, options: int) -> bool:
+        pid, status, usage = os.wait4(which, options)
+        if pid:
+            self.cpu_s = (self.cpu_s or 0.0) + usage.ru_utime + usage.ru_stime
+            peaks = self.max_rss_bytes or 0, self._steps.launcher.peak_bytes(usage) or 0
+            self.max_rss_bytes = max(peaks) or None
+        if pid == self._pid:
+            self._exit_code = exit_code(status)
+        return bool(pid)
 
-
-def serve(root: str, code: str, store: str, machine: str) -> None:
-    service = Service(root, code, store, machine)
-    writing = threading.Lock()
-
-    def send(line: str) -> None:
-        with writing:
-            data = (line + "\n").encode()
-            while data:
-                data = data[os.write(1, data) :]
-
-    def beat() -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
-        with contextlib.suppress(OSError):
-            while True:
-                time.sleep(_HEARTBEAT_S)
-                send("")
-
-    threading.Thread(target=beat, daemon=True).start()
-    with contextlib.suppress(BrokenPipeError):
-        send(json.dumps({"ready": True}))
-        for line in iter(sys.stdin.buffer.readline, b""):
-            if line.endswith(b"\n"):
-                send(json.dumps(_answer(service, json.loads(line), root, code)))
-
-
-def _answer(service: Service, request: Record, root: str, code: str) -> Record:
-    try:
-        reply = {"result": getattr(service, request["call"])(**request["arguments"])}
-        if request["call"] != "clean" and not os.path.exists(os.path.join(code, "__main__.py")):
-            raise Wiped
-        return reply
-    except (Wiped, FileNotFoundError):
-        return {"error": f"files were removed from {root}", "kind": "wiped"}
-    except AgentError as error:
-        return {"error": str(error), "kind": "machine"}
-    except OSError as error:
-        kind = "full" if is_disk_full(error) else "machine"
-        return {"error": f"{error.filename or root}: {error.strerror}", "kind": kind}
+    def _fail(self, problem: str, more: str = "") -> None:
+        output = "\n".join(filter(None, [self._steps.last_words("service"), more]))[-2000:]
+        DiskWatch(self._steps.folder).check(True, output)
+        error = f"the service {problem}" + (f": {output}" if output else "")
+        raise StepFailed("service", error, self._exit_code, False)

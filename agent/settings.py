@@ -1,9 +1,11 @@
 """Settings of a machine that add noise or endanger detached work. They are only ever read."""
 
+import contextlib
 import glob
 import os
+import pwd
 import re
-from typing import Dict
+from typing import Dict, List
 
 from agent.layout import read_text
 
@@ -35,8 +37,35 @@ def read_settings(root: str = "/") -> Dict[str, str]:
 
 
 def _kills_at_logout(root: str) -> bool:
-    config = root + "etc/systemd/logind.conf"
-    text = "\n".join(map(read_text, [config, *sorted(glob.glob(config + ".d/*.conf"))]))
-    values = re.findall(r"^\s*KillUserProcesses\s*=\s*(\w+)", text, re.M)
-    lingers = os.path.exists(root + "var/lib/systemd/linger/" + os.environ.get("USER", "?"))
-    return bool(values) and values[-1].lower() in ("yes", "true", "on", "1") and not lingers
+    """logind ends all in a login's scope, whether or not the user lingers."""
+    groups = read_text(root + "proc/self/cgroup")
+    session = re.search(r"/user-(\d+)\.slice/session-\w+\.scope", groups)
+    if groups and not session:
+        return False
+    user = None
+    with contextlib.suppress(KeyError):
+        user = pwd.getpwuid(int(session.group(1))).pw_name if session else None
+    settings = _logind_settings(root)
+    if user in settings.get("KillExcludeUsers", ["root"]):
+        return False
+    if settings.get("KillOnlyUsers"):
+        return user in settings["KillOnlyUsers"]
+    kills = settings.get("KillUserProcesses") or ["no"]
+    return kills[-1].lower() in ("yes", "y", "true", "t", "on", "1")
+
+
+def _logind_settings(root: str) -> Dict[str, List[str]]:
+    """The words of each setting. A later line adds to them, and an empty one clears them."""
+    # Of two files with one name, only the one in the later folder counts.
+    folders = [root + top + "/systemd/" for top in ("usr/lib", "usr/local/lib", "run", "etc")]
+    main = [path for folder in folders for path in glob.glob(folder + "logind.conf")]
+    parts = {
+        os.path.basename(path): path
+        for folder in folders
+        for path in glob.glob(folder + "logind.conf.d/*.conf")
+    }
+    settings: Dict[str, List[str]] = {}
+    for path in main[-1:] + [parts[name] for name in sorted(parts)]:
+        for key, value in re.findall(r"^[ \t]*(Kill\w+)[ \t]*=(.*)", read_text(path), re.M):
+            settings[key] = settings.get(key, []) + value.split() if value.strip() else []
+    return settings

@@ -7,7 +7,7 @@ import sys
 from typing import Any, Callable, List, Optional, Tuple
 
 from agent.layout import list_folder, read_text
-from agent.names import Record
+from agent.names import Json
 
 _CPU = "sys/devices/system/cpu"
 _ARM_MAKERS = {"0x41": "ARM", "0x43": "Cavium", "0x46": "Fujitsu", "0x48": "HiSilicon"}
@@ -18,7 +18,7 @@ _ARM_PARTS.update({"0xd40": "Neoverse-V1", "0xd49": "Neoverse-N2", "0xd4f": "Neo
 _HYPERVISORS = ("KVM", "QEMU", "VMware", "VirtualBox", "Xen", "Virtual Machine", "Google Compute")
 
 
-def read_specs(folder: str, psutil: Any) -> Record:
+def read_specs(folder: str, psutil: Any) -> Json:
     """The specs of this machine, whose trials run in `folder`."""
     specs = read_linux_specs("/")
     if hasattr(os, "sched_getaffinity"):
@@ -37,14 +37,14 @@ def read_specs(folder: str, psutil: Any) -> Record:
     return specs
 
 
-def hardware(specs: Record) -> Record:
+def hardware(specs: Json) -> Json:
     """What tells one kind of machine from another."""
     kind = {key: specs.get(key) for key in ("cpu_model", "arch", "cpus")}
     kind["ram_gib"] = round((specs.get("ram_bytes") or 0) / 2**30)
     return kind
 
 
-def psutil_specs(psutil: Any) -> Record:
+def psutil_specs(psutil: Any) -> Json:
     return {
         "cpus": _attempt(lambda: len(psutil.Process().cpu_affinity())) or psutil.cpu_count(),
         "physical_cores": _attempt(lambda: psutil.cpu_count(logical=False)),
@@ -53,7 +53,7 @@ def psutil_specs(psutil: Any) -> Record:
     }
 
 
-def read_linux_specs(root: str) -> Record:
+def read_linux_specs(root: str) -> Json:
     """What /proc, /sys and /etc under `root` say."""
 
     def read(path: str) -> str:

@@ -9,15 +9,18 @@ from typing import Dict, List, Optional
 from agent.layout import remove_tree
 from agent.names import (
     ENV_VARIABLE,
+    FUNCTIONS_VARIABLE,
     INIT_VARIABLE,
     LOCALE_VARIABLE,
+    LOGIN_VARIABLE,
     PYTHON_MARK,
     PYTHON_VARIABLE,
-    Record,
+    Json,
     Wiped,
 )
 from agent.output import Capture
 from agent.processes import kill
+from agent.records import SentFile, Tools
 
 _VERSION_TIMEOUT_S = 60
 
@@ -25,8 +28,11 @@ _VERSION_TIMEOUT_S = 60
 def environment(*layers: Dict[str, str]) -> Dict[str, str]:
     """The login's environment as it was before the agent started, with the layers on top."""
     env = dict(os.environ)
-    env.pop(ENV_VARIABLE, None)
-    env.pop(INIT_VARIABLE, None)
+    for name in (ENV_VARIABLE, INIT_VARIABLE, LOGIN_VARIABLE):
+        env.pop(name, None)
+    for function in filter(None, env.pop(FUNCTIONS_VARIABLE, "").split("\1")):
+        name, _, body = function.partition("=")
+        env.setdefault(name, body)
     if LOCALE_VARIABLE in env:
         env["LC_ALL"] = env.pop(LOCALE_VARIABLE)
         if not env["LC_ALL"]:
@@ -41,38 +47,34 @@ def with_python(word: str) -> str:
     return word.replace(PYTHON_MARK, sys.executable)
 
 
-def place_files(files: List[Record], root: str, folder: str, as_links: bool = False) -> None:
+def _link_files(files: List[SentFile], root: str, folder: str) -> None:
     for file in files:
-        source = os.path.join(root, "cache", file["sha256"])
-        target = os.path.join(folder, file["name"])
+        source = os.path.join(root, "cache", file.sha256)
+        target = os.path.join(folder, file.name)
         if not os.path.exists(source):
             raise Wiped
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        if as_links:
-            os.symlink(source, target)
-        else:
-            shutil.copyfile(source, target)
-            os.chmod(target, 0o755 if file["executable"] else 0o644)
+        os.symlink(source, target)
     for file in files:
-        short = os.path.join(folder, os.path.basename(file["name"]))
-        if file["by_base_name"] and not os.path.lexists(short):
-            os.symlink(file["name"], short)
+        short = os.path.join(folder, os.path.basename(file.name))
+        if file.by_base_name and not os.path.lexists(short):
+            os.symlink(file.name, short)
 
 
-def inspect(tools: Record, env: Dict[str, str], root: str) -> Record:
+def inspect(tools: Tools, env: Dict[str, str], root: str) -> Json:
     """`missing` programs and the `version`, as seen from a folder with the benchmark's files."""
     folder = os.path.join(root, "inspect-" + os.urandom(6).hex())
     os.mkdir(folder)
     try:
-        place_files(tools["files"], root, folder, as_links=True)
+        _link_files(tools.files, root, folder)
         missing = [
             name
-            for name in map(with_python, tools["requires"])
+            for name in map(with_python, tools.requires)
             if not shutil.which(
                 os.path.join(folder, name) if "/" in name else name, path=env.get("PATH")
             )
         ]
-        version = None if missing else read_version(tools["version"], env, folder)
+        version = None if missing else read_version(tools.version, env, folder)
         return {"missing": missing, "version": version}
     finally:
         remove_tree(folder)

@@ -1,191 +1,237 @@
-"""A benchmark's folder on a machine, and one trial in it."""
+"""One trial, step by step: build, prepare, service, command, metrics, check."""
 
 import contextlib
-import errno
-import json
+import functools
 import os
 import time
-from typing import Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, List, Optional, Set
 
-from agent import processes
+from agent import metrics
 from agent.disturbance import Monitor
-from agent.launch import Command, Launcher, Outcome
-from agent.layout import read_record, remove_tree, write_whole
-from agent.names import Record, Wiped
-from agent.output import Capture, last_match, to_number
-from agent.tools import place_files, with_python
-
-_SETUP_TIMEOUT_S = 3600
-_LEAST_FREE_BYTES = 1 << 16
-_NOEXEC = getattr(os, "ST_NOEXEC", 0)
+from agent.folders import Folders
+from agent.names import PORT_MARK
+from agent.records import PlannedBenchmark, PlannedConfiguration, Task, TrialLine
+from agent.service import Service, free_port
+from agent.steps import StepFailed, Steps
+from agent.tools import with_python
 
 
 class Bench:
     def __init__(
-        self, benchmark: Record, folder: str, env: Dict[str, str], launcher: Launcher
-    ) -> None:
-        self._benchmark = benchmark
-        self.folder = folder
-        self._ready = folder + ".ready"
-        self._env = env
-        self._launcher = launcher
-        os.makedirs(os.path.dirname(folder), exist_ok=True)
-        self._stdout = Capture(os.path.dirname(folder))
-        self._stderr = Capture(os.path.dirname(folder))
-        self._nowhere = os.open(os.devnull, os.O_WRONLY)
-        self._permanent: Set[str] = set()
-
-    def close(self) -> None:
-        self._stdout.close()
-        self._stderr.close()
-        os.close(self._nowhere)
-
-    def trim_output(self) -> None:
-        self._stdout.trim()
-        self._stderr.trim()
-
-    def set_up(self, root: str, version: Optional[str]) -> Optional[str]:
-        """Make the folder unless it is ready. Returns why that failed."""
-        # A power cut can empty files that were never synced, so a new boot sets up again.
-        key = [self._benchmark["setup_key"], version, processes.boot_id()]
-        ready = read_record(self._ready)
-        if ready.get("key") != key or not self._holds(ready["files"]):
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(self._ready)
-            remove_tree(self.folder)
-            os.makedirs(self.folder)
-            place_files(self._benchmark["files"], root, self.folder)
-            timeout_s = max(_SETUP_TIMEOUT_S, self._benchmark["timeout_s"])
-            failure = self._script("setup", self._benchmark["setup"], self._env, timeout_s)
-            if failure:
-                return str(failure["error"])
-            ready = {"key": key, "files": os.listdir(self.folder)}
-            write_whole(self._ready, json.dumps(ready))
-        self._permanent = set(ready["files"])
-        return None
-
-    def run(self, configuration: Record, task: Record, monitor: Optional[Monitor]) -> Record:
-        """One trial's result. Without a monitor it is a warm-up."""
-        env = dict(self._env, **{k: with_python(v) for k, v in configuration["env"].items()})
-        # What an earlier trial wrote must not pass for this one's output.
-        for name in [configuration["stdout"], *configuration["file_metrics"].values()]:
-            if name and self._is_output(name):
-                with contextlib.suppress(OSError):
-                    os.unlink(os.path.join(self.folder, name))
-        timeout_s = self._benchmark["timeout_s"]
-        result = self._script("prepare", configuration["prepare"], env, timeout_s)
-        if "environment_size" in task:
-            env["HARNESS_PADDING"] = "x" * task["environment_size"]
-        result = result or self._timed(configuration, env, task.get("aslr"), monitor)
-        if not os.path.exists(self._ready):
-            raise Wiped
-        return result
-
-    def _timed(
         self,
-        configuration: Record,
+        benchmark: PlannedBenchmark,
         env: Dict[str, str],
-        aslr: Optional[bool],
-        monitor: Optional[Monitor],
-    ) -> Record:
-        words = [with_python(word) for word in configuration["command"]]
-        stdout = self._stdout.descriptor if self._benchmark["regex_metrics"] else self._nowhere
-        with contextlib.ExitStack() as stack:
-            if configuration["stdout"]:
-                path = os.path.join(self.folder, configuration["stdout"])
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                stdout = stack.enter_context(open(path, "w+b", buffering=0)).fileno()
-            randomised = stack.enter_context(self._launcher.layout_randomised(aslr))
-            if monitor:
-                monitor.begin()
-            outcome = self._launch(words, env, stdout, self._benchmark["timeout_s"])
-            self._launcher.end_group()
-            processes.end_children()
-            disturbances = monitor.end() if monitor else None
-            result = self._failure("", outcome, self._benchmark["timeout_s"]) or {
-                "status": "ok",
-                "exit_code": 0,
-            }
-            if result["status"] == "ok":
-                result["metrics"], problems = self._metrics(configuration, stdout)
-                result["error"] = "; ".join(problems) or None
-        result.update(
-            started_at=_timestamp(outcome.started_at),
-            time_s=outcome.time_s,
-            user_s=outcome.user_s,
-            system_s=outcome.system_s,
-            max_rss_bytes=outcome.max_rss_bytes,
-            disturbance=None if disturbances is None else ",".join(disturbances),
-            aslr=None if randomised is None else "on" if randomised else "off",
+        folders: Folders,
+        steps: Steps,
+        tick: Callable[[], None],
+        note_process: Callable[[int], None],
+    ) -> None:
+        self._benchmark, self._env, self._folders, self._steps = benchmark, env, folders, steps
+        self._tick, self._note_process = tick, note_process
+        self.warnings: List[str] = []
+        """They hold for every trial."""
+        self._configurations: Dict[int, PlannedConfiguration] = {}
+        """With the agent's Python filled in."""
+        self._results: Dict[str, Any] = {}
+        """The fields of the trial's line, as far as it has come."""
+        self._excused: Set[str] = set()
+        """The files that it is meant to change: its outputs, and those that `prepare` wrote."""
+
+    def run(self, task: Task, context: str, monitor: Optional[Monitor]) -> TrialLine:
+        """Without a monitor it is a warm-up."""
+        benchmark, folders, steps = self._benchmark, self._folders, self._steps
+        configuration = self._configurations.get(task.configuration)
+        if configuration is None:
+            configuration = _filled(benchmark.configurations[task.configuration], PORT_MARK)
+            self._configurations[task.configuration] = configuration
+        port = str(free_port()) if configuration.service else PORT_MARK
+        if configuration.service:
+            configuration = _filled(configuration, port)
+        env = dict(
+            _filled(self._env, port) if configuration.service else self._env, **configuration.env
         )
-        return result
+        results: Dict[str, Any] = {"status": "ok", "started_at": _timestamp(time.time())}
+        self._results = results
+        outputs = [configuration.stdout, *configuration.file_metrics.values()]
+        self._excused = {os.path.normpath(name) for name in outputs if name}
+        warnings = [*benchmark.warnings, *folders.base.warnings, *self.warnings]
+        try:
+            made = folders.enter(configuration, self._env, task.is_retry)
+            warnings += [] if configuration.build is None else made.warnings
+            results["build_s"] = made.seconds
+            folders.remove_outputs(configuration)
+            steps.begin(made.folder, env)
+            try:
+                self._work(configuration, task, monitor)
+            finally:
+                steps.end()
+                warnings += steps.warnings
+        except StepFailed as failure:
+            status = "timeout" if failure.timed_out else "failed"
+            results.update(status=status, step=failure.step, error=failure.error)
+            results.update(exit_code=failure.exit_code, metrics=None)
+        if results.get("step") != "build":
+            # A server must not find the data of the trial before.
+            warnings += folders.restore(self._excused, is_forced=bool(configuration.service))
+            if configuration.build is not None:
+                folders.remove_outputs(configuration)
+        return TrialLine(
+            *(context, benchmark.name, task.id, task.configuration),
+            benchmark.configurations[task.configuration].levels,
+            *(configuration.fingerprint, task.repeat, task.is_retry),
+            environment_size=task.environment_size,
+            commit_hash=configuration.commit,
+            warning="\n".join(warnings) or None,
+            **results,
+        )
 
-    def _script(
-        self, step: str, script: Optional[str], env: Dict[str, str], timeout_s: float
-    ) -> Optional[Record]:
-        if not script:
-            return None
-        outcome = self._launch(["/bin/sh", "-c", script], env, self._stderr.descriptor, timeout_s)
-        return self._failure(step, outcome, timeout_s)
+    def _work(
+        self, configuration: PlannedConfiguration, task: Task, monitor: Optional[Monitor]
+    ) -> None:
+        steps, limit_s = self._steps, self._benchmark.timeout_s
+        service = configuration.service and Service(configuration.service, steps, self._tick)
+        if configuration.prepare:
+            steps.script("prepare", configuration.prepare, limit_s)
+            self._excused |= self._folders.changes()
+            self._spare_running()
+        try:
+            if service:
+                service.start()
+                self._spare_running()
+            try:
+                self._measure(configuration, task, monitor)
+            except StepFailed:
+                # A client fails when its server dies, and the server's output says why.
+                if service:
+                    time.sleep(0.05)
+                    service.check_alive("during the trial")
+                raise
+            if service:
+                service.check_alive("during the trial")
+            steps.script("check", configuration.check, limit_s)
+        except StepFailed:
+            self._stop(service)
+            raise
+        self._stop(service)
 
-    def _launch(
-        self, words: List[str], env: Dict[str, str], stdout: int, limit_s: float
-    ) -> Outcome:
-        self._stdout.clear()
-        self._stderr.clear()
-        stderr = self._stderr.descriptor
-        return self._launcher.run(Command(words, self.folder, env, stdout, stderr, limit_s))
+    def _spare_running(self) -> None:
+        for pid in self._steps.spare_running():
+            self._note_process(pid)
 
-    def _failure(self, step: str, outcome: Outcome, limit_s: float) -> Optional[Record]:
-        if not outcome.exit_code and not outcome.timed_out:
-            return None
-        disk = os.statvfs(self.folder)
-        if disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.folder)
-        error = self._stderr.tail()
-        if outcome.timed_out:
-            cause = f"timed out after {limit_s:g} s"
-        elif outcome.exit_code < 0:
-            cause = f"was ended by signal {-outcome.exit_code}"
-        else:
-            cause = f"exited with status {outcome.exit_code}"
-        if outcome.exit_code == 126 and disk.f_flag & _NOEXEC:
-            error += f"\n{self.folder} is mounted noexec; set 'scratch:' to a folder that is not"
-        if step or outcome.timed_out or not error:
-            error = f"{step or 'the command'} {cause}" + (f": {error}" if error else "")
-        return {
-            "status": "timeout" if outcome.timed_out else "failed",
-            "exit_code": outcome.exit_code,
-            "error": error,
-            "started_at": _timestamp(outcome.started_at),
+    def _stop(self, service: Optional[Service]) -> None:
+        if service:
+            service.stop()
+            self._results.update(
+                service_cpu_s=service.cpu_s, service_max_rss_bytes=service.max_rss_bytes
+            )
+
+    def _measure(
+        self, configuration: PlannedConfiguration, task: Task, monitor: Optional[Monitor]
+    ) -> None:
+        benchmark, steps = self._benchmark, self._steps
+        limit_s = min(benchmark.timeout_s, configuration.cut_after_s or benchmark.timeout_s)
+        command = steps.command("command", configuration.command, limit_s)
+        if configuration.stdin:
+            command = command._replace(stdin=configuration.stdin)
+        if task.environment_size is not None:
+            command = command._replace(
+                env=dict(steps.env, HARNESS_PADDING="x" * task.environment_size)
+            )
+        with contextlib.ExitStack() as stack:
+            if configuration.stdout:
+                path = os.path.join(steps.folder, configuration.stdout)
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                command = command._replace(
+                    stdout=stack.enter_context(open(path, "w+b", 0)).fileno()
+                )
+            elif not (benchmark.regex_metrics or benchmark.json_metrics or benchmark.is_traced):
+                command = command._replace(stdout=steps.nowhere)
+            with steps.launcher.layout_randomised(task.aslr) as randomised:
+                if monitor:
+                    monitor.begin()
+                ended = steps.run("command", command, configuration.command)
+                disturbances = monitor.end() if monitor else None
+            self._results.update(
+                exit_code=ended.exit_code,
+                started_at=_timestamp(ended.started_at),
+                time_s=ended.time_s,
+                user_s=ended.user_s,
+                system_s=ended.system_s,
+                max_rss_bytes=ended.max_rss_bytes,
+                disturbance=None if disturbances is None else ",".join(disturbances),
+                aslr=None if randomised is None else "on" if randomised else "off",
+            )
+            if ended.timed_out and limit_s < benchmark.timeout_s:
+                self._results["is_cut_short"] = True
+                error = f"cut short after {limit_s:.3g} s, as far slower than the best"
+                raise StepFailed("command", error, ended.exit_code, True)
+            steps.judge("command", ended, limit_s)
+            readings = self._read_metrics(configuration, [command.stdout, command.stderr])
+        # Where a metric is read from standard error, that is the program's output.
+        steps.note_complaint(
+            "command", only_if_worded=any(each.source for each in readings.values())
+        )
+        for name, words in configuration.time_metrics.items():
+            readings[name] = metrics.Reading(self._time(name, words))
+        values = {name: each.value for name, each in readings.items() if each.value is not None}
+        problems = {
+            name: f"metric {name}: {each.problem}"
+            for name, each in readings.items()
+            if each.problem
         }
+        steps.warnings += [text for name, text in problems.items() if name in values]
+        missing = "; ".join(text for name, text in problems.items() if name not in values)
+        self._results.update(metrics=values, error=missing or None)
 
-    def _metrics(self, configuration: Record, stdout: int) -> Tuple[Record, List[str]]:
-        values: Record = {}
-        problems = []
-        for name, path in configuration["file_metrics"].items():
-            if os.path.isfile(os.path.join(self.folder, path)):
-                values[name] = os.path.getsize(os.path.join(self.folder, path))
-            else:
-                problems.append(f"metric {name}: there is no file {path}")
-        for name, pattern in self._benchmark["regex_metrics"].items():
-            text = last_match(stdout, pattern)
-            text = last_match(self._stderr.descriptor, pattern) if text is None else text
-            if text is None:
-                problems.append(f"metric {name}: its regex matches nothing in the output")
-            elif to_number(text) is None:
-                problems.append(f"metric {name}: {text[:40]!r} is not a number")
-            else:
-                values[name] = to_number(text)
-        return values, problems
+    def _read_metrics(
+        self, configuration: PlannedConfiguration, outputs: List[int]
+    ) -> Dict[str, metrics.Reading]:
+        benchmark, readings = self._benchmark, {}
+        for name, path in configuration.file_metrics.items():
+            readings[name] = metrics.Reading(None, f"there is no file {path}, or it is a folder")
+            if os.path.isfile(os.path.join(self._steps.folder, path)):
+                readings[name] = metrics.Reading(
+                    os.path.getsize(os.path.join(self._steps.folder, path))
+                )
+        searches = {
+            **{
+                n: functools.partial(metrics.by_regex, p, outputs)
+                for n, p in benchmark.regex_metrics.items()
+            },
+            **{
+                n: functools.partial(metrics.by_json, p, outputs[0])
+                for n, p in benchmark.json_metrics.items()
+            },
+        }
+        deadline_s = time.monotonic() + benchmark.timeout_s
+        for done, (name, search) in enumerate(searches.items()):
+            share_s = (deadline_s - time.monotonic()) / (len(searches) - done)
+            try:
+                readings[name] = metrics.within(share_s, outputs, self._tick, search)
+            except metrics.TooSlow:
+                fix = "start a regex with ^ or with fixed text, and avoid .*"
+                readings[name] = metrics.Reading(None, f"reading it outlasted 'timeout'; {fix}")
+        return readings
 
-    def _holds(self, names: List[str]) -> bool:
-        return os.path.isdir(self.folder) and set(names) <= set(os.listdir(self.folder))
+    def _time(self, name: str, words: List[str]) -> float:
+        """The command's output files are free again, since its metrics have been read."""
+        steps, limit_s = self._steps, self._benchmark.timeout_s
+        command = steps.command("command", words, limit_s)._replace(stdout=steps.nowhere)
+        ended = steps.run("command", command, words, f"metric {name}")
+        steps.judge("command", ended, limit_s, f"the command of metric {name}")
+        steps.note_complaint("command")
+        return ended.time_s
 
-    def _is_output(self, name: str) -> bool:
-        """Whether the file lies in the folder, and neither the inputs nor `setup` put it there."""
-        top = os.path.normpath(name).split("/")[0]
-        return top not in ("", "..") and top not in self._permanent
+
+def _filled(value: Any, port: str) -> Any:
+    """With the agent's Python and the trial's port in every text."""
+    if isinstance(value, str):
+        return with_python(value).replace(PORT_MARK, port)
+    if isinstance(value, dict):
+        return {key: _filled(item, port) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, port) for item in value]
+    return value._make(_filled(list(value), port)) if isinstance(value, tuple) else value  # type: ignore[attr-defined]
 
 
 def _timestamp(seconds: float) -> str:

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evaluation import joint_labs
 from models import joint
 from models.recommend import Advisor
+from tests.support import joint_labs
 
 
 def pair(data):

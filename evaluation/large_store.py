@@ -30,7 +30,7 @@ def fill(path):
         connection.execute("DELETE FROM trials")
         keys = [
             rows.configuration_id(
-                connection,
+                store,
                 benchmark.name,
                 workload.fingerprint(workload.render(each)),
                 benchmark.space.named(each),
@@ -39,7 +39,7 @@ def fill(path):
             for each in benchmark.configurations
         ]
         for (context,) in store.query("SELECT id FROM contexts"):
-            origin = rows.origin_id(connection, f"made-up-{context}")
+            origin = rows.origin_id(store, f"made-up-{context}")
             slots = (
                 (key, r + 1) for r in range(REPEATS) for key in generator.sample(keys, len(keys))
             )
@@ -57,7 +57,7 @@ def fill(path):
                 )
                 for position, (key, repeat) in enumerate(slots)
             )
-            rows.add_trials(connection, trials)
+            rows.add_trials(store, trials)
 
 
 def costs(trials, machines):
@@ -94,7 +94,8 @@ def main():
         print(
             f"{name:7} 100,000: {a.wall_s:4.1f} s {a.peak_mb:4.0f} MB   "
             f"1,000,000: {b.wall_s:4.1f} s {b.peak_mb:4.0f} MB   "
-            f"ratios {b.wall_s / a.wall_s:.1f} and {b.peak_mb / a.peak_mb:.1f}"
+            f"growth {b.wall_s / a.wall_s:.1f} and {b.peak_mb / a.peak_mb:.1f}   "
+            f"{b.wall_s / large['read'].wall_s:.2f} times the bare read"
         )
 
 

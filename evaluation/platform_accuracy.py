@@ -17,7 +17,7 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from harness.platforms.tables import read_metrics, read_runtimes
+from harness.platform.tables import read_metrics, read_runtimes
 from models.platform import evaluation, metrics
 from models.platform.classifiers import METHODS, VOTES
 from models.platform.dataset import Dataset, Indices, join, mean_times

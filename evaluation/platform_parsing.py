@@ -15,9 +15,9 @@ from time import process_time
 
 import lizard  # type: ignore[import-untyped]
 
-from harness.source.flags import Flags
-from harness.source.survey import Row, survey
-from harness.source.units import gather
+from harness.platform.source.flags import Flags
+from harness.platform.source.survey import Row, survey
+from harness.platform.source.units import gather
 
 LEAST_LINES_PER_S = 20_000
 _CONDITIONAL = re.compile(r"^\s*#\s*(?:if|ifdef|elif)\b", re.MULTILINE)

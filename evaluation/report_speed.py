@@ -1,27 +1,32 @@
 """Times `harness report` on the transfer paper's x264 data and on a made-up lab of 200 machines.
 
-    python -m evaluation.report_speed DATA [--keep FOLDER]
+    python -m evaluation.report_speed DATA [--release CHECKOUT] [--rounds N] [--keep FOLDER]
 
-DATA holds x264.csv in icpe2017/tidy (means) and icpe2017/raw (trials). Each time is also given as a
-multiple of `harness predict` on the same store in the same run, which depends less on the machine.
-Exits with 1 if an x264 report takes 30 s or 5 MB, or if a page refers to anything outside itself.
+DATA holds x264.csv in icpe2017/tidy (means) and icpe2017/raw (trials). With CHECKOUT, a folder with
+another version of the source, the two versions take turns, each on a store that it imported itself.
+Exits with 1 if an x264 page has 3 MB or takes over half of the other version's time, or if a page
+refers to anything outside itself.
 """
 
 import argparse
 import itertools
+import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-MOST_S, MOST_MB = 30, 5
+MOST_SHARE, MOST_MB = 0.5, 3
+HERE = Path(__file__).resolve().parents[1]
 OUTSIDE = re.compile(r"""<[^>]*(?:src|href)="(?!#|data:)|url\((?!#)|@import""")
+LAB_FLAGS = ("--metrics", "size_bytes")
 RAW_FLAGS = (
     *("--machine-column", "worker_id", "--time-column", "time", "--metrics", "size"),
     "--options",
@@ -57,42 +62,80 @@ def made_up_lab(machines: int = 200, each: int = 40, repeats: int = 3) -> pd.Dat
     return pd.concat(parts)
 
 
-def timed(*arguments: object) -> float:
-    start = time.perf_counter()
+def timed(source: Path, folder: Path, *arguments: object) -> tuple[float, float]:
+    """The wall time and the CPU time of a command of the version in `source`."""
+    # Both versions keep their bytecode, as installed ones do, even in a read-only checkout.
+    settings = {"PYTHONPATH": str(source), "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    settings["PYTHONDONTWRITEBYTECODE"] = ""
     command = [sys.executable, "-m", "harness", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    start, cpu = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run(command, cwd=folder, env=os.environ | settings, check=True, capture_output=True)
+    return time.perf_counter() - start, sum(os.times()[2:4]) - cpu
 
 
-def measure(name: str, file: Path, folder: Path, *flags: str) -> tuple[float, float, int]:
-    store, page = folder / f"{name}.db", folder / f"{name}.html"
-    timed("import", file, "--store", store, "-b", name, *flags)
-    machine = pd.read_csv(file, nrows=1).filter(["machine", "worker_id"]).iloc[0, 0]
-    predict_s = timed("predict", store, "--target", machine)
-    report_s = timed("report", store, "-o", page)
+def measure(
+    name: str, file: Path, flags: Sequence[str], sources: list[Path], folder: Path, rounds: int
+) -> bool:
+    """Whether the first version's page meets the targets."""
+    stems = [f"{name}-{number}" for number in range(len(sources))]
+    for source, stem in zip(sources, stems, strict=True):
+        timed(source, folder, "import", file, "--store", f"{stem}.db", "-b", name, *flags)
+    turns = [
+        [
+            timed(source, folder, "report", f"{stem}.db", "-o", f"{stem}.html")
+            for source, stem in zip(sources, stems, strict=True)
+        ]
+        for _ in range(rounds)
+    ]
+    (wall, cpu), *others = np.median(turns, axis=0)
+    page = folder / f"{stems[0]}.html"
     size_mb, outside = page.stat().st_size / 1e6, len(OUTSIDE.findall(page.read_text("utf-8")))
     print(
-        f"{name}: {report_s:.1f} s ({report_s / predict_s:.1f} times a prediction), "
-        f"{size_mb:.1f} MB, {outside} outside references"
+        f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU, {size_mb:.1f} MB, {outside} outside references"
     )
-    return report_s, size_mb, outside
+    for old_wall, old_cpu in others:
+        shares = f"{wall / old_wall:.2f} of its time, {cpu / old_cpu:.2f} of its CPU"
+        print(f"  the release: {old_wall:.1f} s, {old_cpu:.1f} s of CPU; this takes {shares}")
+    is_quick = all(wall <= MOST_SHARE * old_wall for old_wall, _ in others)
+    return not outside and (name == "lab200" or (is_quick and size_mb < MOST_MB))
+
+
+def warm_up(sources: list[Path], folder: Path) -> None:
+    """A small report makes each version's bytecode, which would otherwise count as its time."""
+    made_up_lab(2, 8, 1).to_csv(folder / "small.csv", index=False)
+    for number, source in enumerate(sources):
+        store = f"small-{number}.db"
+        timed(source, folder, "import", "small.csv", "--store", store, "-b", "small", *LAB_FLAGS)
+        timed(source, folder, "report", store, "-o", "small.html")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--release", type=Path, help="a checkout of the version to compare with")
+    parser.add_argument("--rounds", type=int, default=3, help="the median of these is printed")
+    parser.add_argument("--only", choices=["x264", "x264-trials", "lab200"])
     parser.add_argument("--keep", type=Path, help="a folder for the stores and the pages")
     arguments = parser.parse_args()
+    if arguments.release and not (arguments.release / "harness/__main__.py").is_file():
+        parser.error(f"{arguments.release} is no checkout of this project")
+    sources = [HERE, *([arguments.release.resolve()] if arguments.release else [])]
     with tempfile.TemporaryDirectory() as scratch:
-        folder = arguments.keep or Path(scratch)
+        folder = (arguments.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        paper = arguments.data / "icpe2017"
-        means = measure("x264", paper / "tidy/x264.csv", folder)
-        trials = measure("x264-trials", paper / "raw/x264.csv", folder, *RAW_FLAGS)
-        report_s, size_mb, outside = map(max, means, trials)
+        paper = arguments.data.resolve() / "icpe2017"
         made_up_lab().to_csv(lab := folder / "lab200.csv", index=False)
-        outside += measure("lab200", lab, folder, "--metrics", "size_bytes")[2]
-    return int(report_s >= MOST_S or size_mb >= MOST_MB or outside > 0)
+        cases = {
+            "x264": (paper / "tidy/x264.csv", ()),
+            "x264-trials": (paper / "raw/x264.csv", RAW_FLAGS),
+            "lab200": (lab, LAB_FLAGS),
+        }
+        warm_up(sources, folder)
+        met = [
+            measure(name, *cases[name], sources, folder, arguments.rounds)
+            for name in ([arguments.only] if arguments.only else cases)
+        ]
+    return int(not all(met))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """The errors that reach users. Each says where, what, and what to try."""
 
+import importlib.util
+from pathlib import Path
+
 
 class HarnessError(Exception):
     """Work that could not be finished."""
@@ -17,6 +20,10 @@ class StoreError(HarnessError):
     """A store that is damaged, too new, or cannot be written."""
 
 
+class StoreLockedError(StoreError):
+    """A store that another program holds, for longer than one can wait."""
+
+
 class MachineError(HarnessError):
     """A machine that cannot be used. Trying again would not help, and the others go on."""
 
@@ -31,3 +38,14 @@ class DiskFullError(MachineError):
     """A machine that has no room for its results."""
 
     exit_status = 3
+
+
+def refuse_if_hidden(*packages: str) -> None:
+    """A script's folder comes first on the path, so its own models.py would be imported."""
+    for package in packages:
+        spec = importlib.util.find_spec(package)
+        own = Path(__file__).parents[1] / package / "__init__.py"
+        if spec and spec.origin and Path(spec.origin).resolve() != own.resolve():
+            found = Path(spec.origin)
+            found = found.parent if spec.submodule_search_locations else found
+            raise HarnessError(f"{found} hides harness's own package '{package}'; rename it")

@@ -3,6 +3,8 @@
 Planning a run imports this module, so each function imports the libraries that it needs.
 """
 
+import math
+import re
 from collections.abc import Callable, Iterable
 
 from models.errors import ModelError
@@ -11,6 +13,23 @@ from models.errors import ModelError
 def feature_count(level_counts: Iterable[int]) -> int:
     """The paper's N_f: 1 for an option with two levels, and L for one with L > 2."""
     return sum(count if count > 2 else count - 1 for count in level_counts if count > 0)
+
+
+def sample_size(value: object) -> str:
+    """A sample size in its plain spelling: `30`, or `1.5N` for `1.5 N_f`."""
+    text = re.sub(r"[\s*]|_?F$", "", str(value).upper())
+    is_size = re.fullmatch(r"\d{1,31}|(\d{0,9}\.?\d{1,30})?N", text, re.ASCII)
+    if not is_size or re.fullmatch(r"[0.]+N?", text):
+        raise ModelError("expected a count such as 30, or a multiple of N_f such as 3N")
+    return text
+
+
+def sample_count(text: object, level_counts: Iterable[int]) -> int:
+    """How many configurations a sample size stands for, given each option's number of levels."""
+    size = sample_size(text)
+    if not size.endswith("N"):
+        return int(size)
+    return max(1, math.ceil(float(size[:-1] or 1) * feature_count(level_counts)))
 
 
 def sobol_ranks(size: int, count: int, seed: int) -> list[int]:

@@ -1,7 +1,9 @@
 """A user's table and space, checked and reduced to the arrays that every method starts from."""
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,10 +30,50 @@ class Measurements:
     left_out: int
     trial_row: Codes  # for each usable row of the table, the row here that averages it
     trial_value: Floats
+    disturbed: Codes  # how many of a row's trials ran beside other work
+    table: pd.DataFrame = field(repr=False)  # as it was given, with the rows that are left out
+
+    @cached_property
+    def is_one_sided(self) -> bool:
+        """Whether all values are above zero or all below, so that ratios of them have a meaning."""
+        return bool((self.trial_value > 0).all() or (self.trial_value < 0).all())
+
+    @cached_property
+    def _numbered(self) -> tuple[Codes, Codes, Codes]:
+        """The space's distinct positions, a number for each, and that number for each row."""
+        ids = np.unique(row_ids(np.concatenate([self.space, self.codes])), return_inverse=True)[1]
+        first = np.sort(np.unique(ids[: len(self.space)], return_index=True)[1])
+        return first, ids[first], ids[len(self.space) :]
+
+    def only(self, rows: Codes) -> "Measurements":
+        """These rows alone, which must be in order. Levels and machines keep their codes."""
+        is_kept = np.zeros(len(self.mean), dtype=bool)
+        is_kept[rows] = True
+        trials = is_kept[self.trial_row]
+        by_row = ("codes", "machine", "mean", "count", "variance", "disturbed")
+        return replace(
+            self,
+            **{name: getattr(self, name)[rows] for name in by_row},
+            left_out=0,
+            trial_row=np.searchsorted(rows, self.trial_row[trials]),
+            trial_value=self.trial_value[trials],
+        )
+
+    def mean_size(self, machine: int) -> float:
+        """What the errors of a metric that reaches zero are shares of."""
+        sizes = np.abs(self.mean[self.rows(machine)]), np.abs(self.mean)
+        return float(sizes[0].mean() or sizes[1].mean() or 1)
+
+    def require_positive(self, who: str) -> None:
+        if count := int((self.trial_value <= 0).sum()):
+            raise ModelError(
+                f"{who} needs positive values, and {count:,} of {len(self.trial_value):,} values "
+                f"of {self.metric} are zero or less; the method joint can predict them"
+            )
 
     def encode(self, configurations: pd.DataFrame) -> Codes:
         """(rows, options) codes, with UNKNOWN for a level in neither the space nor the table."""
-        _require(configurations, "the configurations", [option.name for option in self.options])
+        require(configurations, "the configurations", [option.name for option in self.options])
         columns = [option.encode(configurations[option.name]) for option in self.options]
         return _stack(columns, len(configurations))
 
@@ -51,11 +93,7 @@ class Measurements:
         """The code of a machine that must have measurements."""
         code = self.machines.code(machine)
         if code == UNKNOWN:
-            others = f"there are some on {listing(self.machines.texts)}; " if len(self.mean) else ""
-            raise ModelError(
-                f"there is no measurement of {self.metric} on {as_text(machine)!r}; {others}"
-                "`harness suggest` says what to measure on a new machine"
-            )
+            raise unmeasured_machine(self.metric, machine, self.machines.texts)
         return code
 
     def rows(self, machine: int) -> Codes:
@@ -71,22 +109,22 @@ class Measurements:
 
     def unmeasured(self, machine: int) -> Codes:
         """Positions in the space of the configurations that a machine lacks, each once."""
-        first = np.sort(np.unique(row_ids(self.space), return_index=True)[1])
-        return first[np.isnan(self.lookup(self.space[first], machine))]
+        first, in_space, in_rows = self._numbered
+        return first[~np.isin(in_space, in_rows[self.rows(machine)])]
 
 
 def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> Measurements:
     """Average the repeats, and leave out failed trials and rows without a value."""
-    _require(space, "the space", [])
+    require(space, "the space", [])
     names = list(space.columns)
-    _require(space, "the space", names)
+    require(space, "the space", names)
     for reserved in ("machine", metric):
         if reserved in names:
             raise ModelError(f"the space has a column {reserved!r}; it may hold only options")
-    _require(table, "the table", [])
+    require(table, "the table", [])
     if len(table) == 0:
         table = pd.DataFrame(columns=["machine", *names, metric])
-    _require(table, "the table", ["machine", *names, metric])
+    require(table, "the table", ["machine", *names, metric])
 
     usable, values = _usable(table, metric, has_status="status" not in names)
     machines, machine, _ = _number_levels(table["machine"], usable)
@@ -114,6 +152,8 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
         left_out=len(table) - len(values),
         trial_row=group,
         trial_value=values,
+        disturbed=np.bincount(group[_disturbed(table)[usable]], minlength=len(mean)),
+        table=table,
     )
 
 
@@ -123,6 +163,21 @@ def measured(
     """The mean of each configuration on a machine, or NaN."""
     data = clean(table, configurations, metric)
     return data.lookup(data.space, data.machines.code(machine))
+
+
+def only_failed(
+    table: pd.DataFrame, configurations: pd.DataFrame, machine: object
+) -> NDArray[np.bool_]:
+    """Which of the configurations were tried on the machine, and never had the status ok."""
+    if "status" not in table or "status" in configurations or (is_ok := _is_ok(table)).all():
+        return np.zeros(len(configurations), dtype=bool)
+    machines, codes, _ = _number_levels(table["machine"], np.ones(len(table), dtype=bool))
+    own = codes == machines.code(machine)
+    numbered = [_number_levels(table[name], own, configurations[name]) for name in configurations]
+    tried = _stack([column for _, column, _ in numbered], own.sum())
+    asked = _stack([column for _, _, column in numbered], len(configurations))
+    was_tried = match_rows(asked, tried) != UNKNOWN
+    return np.asarray(was_tried & (match_rows(asked, tried[is_ok[own]]) == UNKNOWN))
 
 
 def row_ids(codes: Codes) -> Codes:
@@ -138,10 +193,10 @@ def row_ids(codes: Codes) -> Codes:
 
 
 def match_rows(wanted: Codes, known: Codes) -> Codes:
-    """For each wanted row, the position of an equal known row, or UNKNOWN."""
+    """For each wanted row, the position of the first equal known row, or UNKNOWN."""
     _, ids = np.unique(row_ids(np.concatenate([known, wanted])), return_inverse=True)
     position = np.full(len(ids), UNKNOWN, dtype=np.intp)
-    position[ids[: len(known)]] = np.arange(len(known))
+    position[ids[: len(known)][::-1]] = np.arange(len(known))[::-1]
     return position[ids[len(known) :]]
 
 
@@ -151,7 +206,21 @@ def listing(names: Sequence[object], most: int = 12) -> str:
     return ", ".join(map(str, names[:most])) + more
 
 
-def _require(frame: object, what: str, names: Sequence[object]) -> None:
+def unmeasured_machine(metric: str, machine: object, known: Sequence[str]) -> ModelError:
+    others = f"there are some on {listing(known)}; " if known else ""
+    return ModelError(
+        f"there is no measurement of {metric} on {as_text(machine)!r}; {others}"
+        "`harness suggest` says what to measure on a new machine"
+    )
+
+
+def measure_more(count: int, machine: str, flags: str = "") -> str:
+    """The fix for too small a sample, for a message."""
+    command = f"harness suggest DATA {flags}--target {shlex.quote(machine)} -n {count}"
+    return f"measure {count} more on {machine}, such as those from `{command}`"
+
+
+def require(frame: object, what: str, names: Sequence[object]) -> None:
     if not isinstance(frame, pd.DataFrame):
         raise ModelError(f"{what} must be a DataFrame, not {type(frame).__name__}")
     columns = list(frame.columns)
@@ -162,6 +231,19 @@ def _require(frame: object, what: str, names: Sequence[object]) -> None:
             raise ModelError(f"the column {name!r} is in {what} more than once")
 
 
+def _is_ok(table: pd.DataFrame) -> NDArray[np.bool_]:
+    require(table, "the table", ["status"])
+    positions, statuses = distinct(table["status"])
+    ok = [as_text(status).strip().lower() in ("ok", "") for status in statuses]
+    return np.array(ok, dtype=bool)[positions]
+
+
+def _disturbed(table: pd.DataFrame) -> NDArray[np.bool_]:
+    if "trial.disturbed" not in table:
+        return np.zeros(len(table), dtype=bool)
+    return table["trial.disturbed"].isin([True]).to_numpy(dtype=bool)
+
+
 def _usable(table: pd.DataFrame, metric: str, has_status: bool) -> tuple[NDArray[np.bool_], Floats]:
     """Which rows count, and their values."""
     column = table[metric]
@@ -170,17 +252,14 @@ def _usable(table: pd.DataFrame, metric: str, has_status: bool) -> tuple[NDArray
         usable &= (column.astype(str).str.strip() != "").to_numpy()
         column = pd.to_numeric(column.astype(object), errors="coerce")
     if has_status and "status" in table.columns:
-        _require(table, "the table", ["status"])
-        positions, statuses = distinct(table["status"])
-        ok = [as_text(status).strip().lower() in ("ok", "") for status in statuses]
-        usable &= np.array(ok, dtype=bool)[positions]
+        usable &= _is_ok(table)
     values = column.to_numpy(dtype=float, na_value=np.nan)
-    bad = np.flatnonzero(usable & ~(np.isfinite(values) & (values > 0)))
+    bad = np.flatnonzero(usable & ~np.isfinite(values))
     if len(bad):
         row = table.iloc[bad[0]]
         raise ModelError(
             f"{metric} is {as_text(row[metric])!r} in row {row.name} (machine "
-            f"{as_text(row['machine'])}); only a metric whose values are all positive numbers "
+            f"{as_text(row['machine'])}); only a metric whose values are all finite numbers "
             f"can be modelled, and {len(bad):,} of {usable.sum():,} are not"
         )
     return usable, values[usable]

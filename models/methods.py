@@ -1,5 +1,7 @@
 """What every prediction method offers, and the choice between them."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from numbers import Integral
 from types import ModuleType
@@ -65,14 +67,28 @@ def suggest(
     source: object = None,
     metric: str = "time_s",
     seed: int = 0,
+    aim: str | None = None,
+    where: str | Sequence[str] = (),
+    conditions: Mapping[str, Sequence[object] | None] | None = None,
 ) -> pd.DataFrame:
     """The `count` rows of `space` to measure next on a machine, or as many as are unmeasured.
 
-    The table may be empty, and the machine may be new.
+    The table may be empty, and the machine may be new. Without `aim`, the rows are those that
+    teach `method` the most. With "minimize" or "maximize" they look for the metric's best, and
+    `where` and `conditions` are as in `models.tuning.picks.next_picks`.
     """
     count, seed = whole_number("count", count), whole_number("seed", seed)
-    rows: pd.DataFrame = method_module(method).suggest(
-        table, space, machine=machine, count=count, source=source, metric=metric, seed=seed
+    if aim is None:
+        if where or conditions:
+            raise ModelError("where and conditions need aim='minimize' or aim='maximize'")
+        choose = partial(method_module(method).suggest, source=source)
+    elif method == DEFAULT_METHOD:
+        search = import_module("models.tuning.picks").next_picks
+        choose = partial(search, aim=aim, where=where, conditions=conditions)
+    else:
+        raise ModelError(f"a search with an aim has its own model; leave out method={method!r}")
+    rows: pd.DataFrame = choose(
+        table, space, machine=machine, count=count, metric=metric, seed=seed
     )
     return rows
 

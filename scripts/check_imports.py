@@ -2,9 +2,31 @@
 
 import ast
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
+# A part of harness/ imports only from the rows below its own.
+LAYERS = (
+    ("cli",),
+    ("report",),
+    ("campaign", "platform"),
+    ("analysis", "importing"),
+    ("config",),
+    ("designs", "remote"),
+    ("store", "formats"),
+    ("benchmark",),
+    ("errors", "text", "version"),
+)
+# The public import paths. They may import any layer, and no layer imports them.
+DOORS = ("__init__", "__main__", "results", "transports")
+ONLY_IN = {"sqlite3": "store", "typer": "cli", "rich": "cli"}
+
+_ROWS = {part: row for row, parts in enumerate([DOORS, *LAYERS]) for part in parts}
+_PACKAGES = ("agent", "harness", "models")
 _NOT_SHIPPED = {"evaluation", "scripts", "tests"}
 _SINCE_PYTHON_37 = (
     *("__future__.annotations", "annotationlib", "compression", "contextvars", "dataclasses"),
@@ -35,32 +57,110 @@ RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
         "only agent and models from the project",
         lambda name: _top(name) not in {"benchmarks", *_NOT_SHIPPED},
     ),
+    "tests": ("nothing of evaluation/, which imports it", lambda name: _top(name) != "evaluation"),
 }
 
 
-def imports(tree: ast.AST) -> Iterator[tuple[int, str]]:
-    """Also those inside functions. A relative import cannot leave its folder."""
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import(names=names):
-                yield from ((node.lineno, alias.name) for alias in names)
-            case ast.ImportFrom(module=module, names=names, level=0):
-                yield from ((node.lineno, f"{module}.{alias.name}") for alias in names)
-            case ast.Call(
-                func=ast.Name(id=called) | ast.Attribute(attr=called),
-                args=[ast.Constant(value=str(name)), *_],
-            ) if called in ("__import__", "import_module"):
-                yield node.lineno, name
+@dataclass(frozen=True)
+class Module:
+    path: Path
+    package: str
+    tree: ast.Module
+
+    @property
+    def name(self) -> str:
+        return self.package if self.path.stem == "__init__" else f"{self.package}.{self.path.stem}"
+
+    def imports(self) -> Iterator[tuple[int, str]]:
+        """Lines and absolute names, also of the imports inside functions."""
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Import(names=names):
+                    yield from ((node.lineno, alias.name) for alias in names)
+                case ast.ImportFrom(module=module, names=names, level=level):
+                    origin = resolve_name("." * level + (module or ""), self.package)
+                    yield from ((node.lineno, f"{origin}.{alias.name}") for alias in names)
+                case ast.Call(
+                    func=ast.Name(id=called) | ast.Attribute(attr=called),
+                    args=[ast.Constant(value=str(name)), *rest],
+                ) if called in ("__import__", "import_module"):
+                    given = [*rest, *(keyword.value for keyword in node.keywords)]
+                    anchor = getattr(given[0], "value", None) if given else None
+                    yield node.lineno, resolve_name(name, anchor or self.package)
+
+
+def _part(name: str) -> str:
+    """The folder or loose module of harness/ that holds `name`."""
+    return [*name.split("."), "__init__"][1]
+
+
+def _layer_rule(part: str, name: str) -> str:
+    """The rule that this part of harness/ breaks by importing `name`, if any."""
+    if ONLY_IN.get(_top(name), part) != part:
+        return f"only harness/{ONLY_IN[_top(name)]} may"
+    if part == "report" and _top(name) == "models":
+        return "harness/report only draws; ask the models in harness/analysis"
+    if _top(name) != "harness" or part in DOORS or _part(name) == part:
+        return ""
+    # What is in no row is a name that harness/__init__.py offers.
+    row = _ROWS.get(_part(name), 0)
+    if row > _ROWS[part] or row == _ROWS[part] == len(LAYERS):
+        return ""
+    return f"harness/{part} may import only from the layers below its own"
+
+
+def forbidden_imports(module: Module) -> Iterator[str]:
+    folder, part = _top(module.name), _part(module.name)
+    rule, is_allowed = RULES[folder]
+    if folder == "harness" and part not in _ROWS:
+        yield f"{module.path}: harness/{part} is in no layer; move it, or add it to LAYERS"
+        return
+    for line, name in module.imports():
+        if not is_allowed(name):
+            yield f"{module.path}:{line}: imports {name}, but {folder}/ may import {rule}"
+        elif folder == "harness" and (broken := _layer_rule(part, name)):
+            yield f"{module.path}:{line}: imports {name}, but {broken}"
+
+
+def cycles(modules: list[Module]) -> Iterator[str]:
+    graph: dict[str, list[str]] = {module.name: [] for module in modules}
+    for module in modules:
+        names = {name if name in graph else name.rpartition(".")[0] for _, name in module.imports()}
+        graph[module.name] = sorted(names & graph.keys() - {module.name})
+    while True:
+        try:
+            TopologicalSorter(graph).prepare()
+            return
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            yield f"these import each other in a circle: {' -> '.join(circle)}"
+            graph[circle[0]].remove(circle[1])
+
+
+def name_clashes(modules: list[Module]) -> Iterator[str]:
+    homes = defaultdict(list)
+    for module in modules:
+        for node in module.tree.body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(module.name)
+    for name, found in sorted(homes.items()):
+        if len(found) > 1:
+            yield f"several classes are called {name}: in {', '.join(found)}"
 
 
 def violations(project: Path) -> Iterator[str]:
-    for folder, (rule, is_allowed) in RULES.items():
+    modules = []
+    for folder in RULES:
         if not (paths := sorted((project / folder).rglob("*.py"))):
             yield f"{project / folder} has no Python files; name the project's top folder"
         for path in paths:
-            for line, name in imports(ast.parse(path.read_bytes(), path)):
-                if not is_allowed(name):
-                    yield f"{path}:{line}: imports {name}, but {folder}/ may import {rule}"
+            package = ".".join(path.parent.relative_to(project).parts)
+            modules.append(Module(path, package, ast.parse(path.read_bytes(), path)))
+    for module in modules:
+        yield from forbidden_imports(module)
+    shipped = [module for module in modules if _top(module.name) in _PACKAGES]
+    yield from cycles(shipped)
+    yield from name_clashes(shipped)
 
 
 if __name__ == "__main__":

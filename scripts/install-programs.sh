@@ -35,7 +35,7 @@ install_packages() {
     for package in $packages; do
         case $package in
             openssh-server) units="ssh.service ssh.socket" ;;
-            slurmctld | slurmd | munge) units=$package.service ;;
+            slurmctld | slurmd | munge | redis-server) units=$package.service ;;
             *) units= ;;
         esac
         for unit in $units; do $sudo systemctl --quiet disable "$unit" 2>/dev/null; done

@@ -21,6 +21,7 @@ command: >-
   x264 --threads 1 --cpu-independent --log-level error --no-progress
   {deblock} {fast_pskip} {mbtree} {mixed_refs} {weightb} --rc-lookahead {rc_lookahead} --ref {ref}
   {asm} {partitions} --demuxer y4m --output output.264 input
+ignore_stderr: '^encoded \d+ frames'
 metrics:
   size_bytes: {file_size: output.264}
 timeout: 600

@@ -1,25 +1,28 @@
 """Takes a machine's journals into the store, each trial exactly once."""
 
 import json
-import sqlite3
 from collections.abc import Collection
 from typing import Any
 
 from agent import journal
-from agent.names import Record
+from agent.names import Json
+from agent.records import ContextLine, PlanStatus, TrialLine, decode
 from agent.specs import hardware
-from harness.campaign.currency import Tell, adopt_identity, settings_of
-from harness.config.machine import Machine
-from harness.link.session import Session
+from harness.campaign.invalidation import Tell, adopt_identity, settings_of, with_late_facts
+from harness.remote.machine import Machine
+from harness.remote.session import Session
 from harness.store.database import Store
+from harness.store.journals import (
+    StoredContext,
+    find_context,
+    forget_journals,
+    read_positions,
+    write_position,
+)
 from harness.store.rows import Trial, add_trials, configuration_id, context_id, origin_id
 from harness.store.standings import Identity, read_standing
 
-_COPIED = [
-    name
-    for name in Trial._fields
-    if name not in ("origin", "position", "context", "configuration", "metrics")
-]
+_COPIED = {*Trial._fields} & {*TrialLine._fields} - {"context", "configuration", "metrics"}
 
 
 class Collector:
@@ -27,21 +30,21 @@ class Collector:
 
     def __init__(self, store: Store, machine: Machine, tell: Tell) -> None:
         self._store, self._machine, self._tell = store, machine, tell
-        sql = "SELECT name, position FROM journals WHERE machine = ?"
-        self._positions: dict[str, int] = dict(store.query(sql, [machine.name]))
-        self._contexts: dict[str, tuple[int, str]] = {}
-        self.records: list[Record] = []
+        self._positions = read_positions(store, machine.name)
+        self._contexts: dict[str, StoredContext | None] = {}
+        self.records: list[journal.Line] = []
         """What was collected since the caller last emptied this list."""
         self.identity_changes = 0
+        self._has_seen_damage = False
 
-    def collect(self, session: Session, wait_s: float = 0.0) -> dict[str, Record]:
+    def collect(self, session: Session, wait_s: float = 0.0) -> dict[str, PlanStatus]:
         """Store all that is finished, and return the state of each plan."""
         while True:
             reply = session.call("poll", positions=self._positions, wait_s=wait_s)
-            if news := {name: part for name, part in reply["journals"].items() if part["text"]}:
-                self._store_news(news)
+            if parts := {name: part for name, part in reply["journals"].items() if part["text"]}:
+                self._store_lines(parts)
             if not reply["has_more"]:
-                return dict(reply["plans"])
+                return {key: decode(PlanStatus, each) for key, each in reply["plans"].items()}
             wait_s = 0.0
 
     def drop(self, session: Session, plan_id: str) -> None:
@@ -50,49 +53,55 @@ class Collector:
     def forget_all_but(self, plan_ids: Collection[str]) -> None:
         gone = [name for name in self._positions if name.partition("/")[0] not in plan_ids]
         if gone:
-            with self._store.transaction() as connection:
-                connection.executemany(
-                    "DELETE FROM journals WHERE machine = ? AND name = ?",
-                    [(self._machine.name, name) for name in gone],
-                )
+            forget_journals(self._store, self._machine.name, gone)
         for name in gone:
             del self._positions[name]
 
-    def _store_news(self, news: dict[str, Record]) -> None:
+    def _store_lines(self, parts: dict[str, Json]) -> None:
         records = []
-        with self._store.transaction() as connection:
-            for name, part in news.items():
-                origin = origin_id(connection, name.partition("/")[0])
+        with self._store.transaction():
+            for name, part in parts.items():
+                origin = origin_id(self._store, name.partition("/")[0])
                 trials = []
-                for record in journal.parse(part["text"]):
-                    if record["kind"] == "context":
-                        self._add_context(connection, record)
-                    elif trial := self._trial(connection, origin, record):
+                for record in journal.records(part["text"], self._note_damage):
+                    if isinstance(record, ContextLine):
+                        self._add_context(record)
+                    elif isinstance(record, TrialLine):
+                        if not (trial := self._trial(origin, record)):
+                            continue
                         trials.append(trial)
                     records.append(record)
-                add_trials(connection, trials)
-                connection.execute(
-                    "REPLACE INTO journals VALUES (?, ?, ?)",
-                    [self._machine.name, name, part["position"]],
-                )
-        self._positions.update({name: part["position"] for name, part in news.items()})
+                add_trials(self._store, trials)
+                write_position(self._store, self._machine.name, name, part["position"])
+        self._positions.update({name: part["position"] for name, part in parts.items()})
         self.records += records
 
-    def _add_context(self, connection: sqlite3.Connection, record: Record) -> None:
-        benchmark, machine = record["benchmark"], self._machine.name
+    def _note_damage(self) -> None:
+        if not self._has_seen_damage:
+            self._tell("a line of its journal is damaged; a run measures those trials again")
+        self._has_seen_damage = True
+
+    def _add_context(self, record: ContextLine) -> None:
+        benchmark, machine = record.benchmark, self._machine.name
         identity = Identity(
-            hardware(record["specs"]), record["version"], record["settings"], record["placement"]
+            hardware(record.specs), record.version, record.settings, record.placement
         )
-        is_new = self._context(connection, record["key"]) is None
+        facts = (
+            {"filesystem": record.specs.get("filesystem")} if record.provenance.get("disk") else {}
+        )
+        if record.specs.get("version") != record.version:
+            facts["version"] = record.specs.get("version")
+        identity = with_late_facts(self._store, benchmark, machine, identity, facts)
+        is_new = self._context(record.key) is None
         context_id(
-            connection,
-            record["key"],
+            self._store,
+            record.key,
             benchmark=benchmark,
             machine=machine,
-            specs=record["specs"],
-            provenance=record["provenance"],
+            specs=record.specs,
+            provenance=record.provenance,
             fingerprint=identity.fingerprint,
-            pass_number=record["pass"],
+            pass_number=record.pass_,
         )
         # A plan from before the inventory was edited does not say what the machine is today.
         is_recent = is_new and identity.settings == settings_of(self._machine)
@@ -100,21 +109,17 @@ class Collector:
             is_other = adopt_identity(self._store, benchmark, machine, identity, self._tell)
             self.identity_changes += is_other
 
-    def _context(self, connection: sqlite3.Connection, key: str) -> tuple[int, str] | None:
-        """Its row, and the digest of the definition that its plan was made from."""
-        if key not in self._contexts:
-            sql = "SELECT id, provenance FROM contexts WHERE key = ?"
-            for row_id, provenance in connection.execute(sql, [key]):
-                self._contexts[key] = row_id, json.loads(provenance)["definition"]
-        return self._contexts.get(key)
+    def _context(self, key: str) -> StoredContext | None:
+        self._contexts[key] = self._contexts.get(key) or find_context(self._store, key)
+        return self._contexts[key]
 
-    def _trial(self, connection: sqlite3.Connection, origin: int, record: Record) -> Trial | None:
+    def _trial(self, origin: int, record: TrialLine) -> Trial | None:
         """None if a crash garbled the line of its context; it is then planned again."""
-        if not (context := self._context(connection, record["context"])):
+        if not (context := self._context(record.context)):
             return None
         configuration = configuration_id(
-            connection, record["benchmark"], record["fingerprint"], record["levels"], context[1]
+            self._store, record.benchmark, record.fingerprint, record.levels, context.definition
         )
-        copied: dict[str, Any] = {name: record.get(name) for name in _COPIED}
-        metrics = json.dumps(record["metrics"]) if record.get("metrics") else None
-        return Trial(origin, record["task"], context[0], configuration, metrics=metrics, **copied)
+        copied: dict[str, Any] = {name: getattr(record, name) for name in _COPIED}
+        metrics = json.dumps(record.metrics) if record.metrics else None
+        return Trial(origin, record.task, context.id, configuration, metrics=metrics, **copied)

@@ -6,14 +6,15 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from concurrent.futures import Future
 
+from harness.campaign.events import Event
 from harness.campaign.tally import MachineState, Phase
 from harness.config.inventory import Inventory
-from harness.config.machine import Machine
 from harness.errors import LinkError, MachineError
-from harness.link.session import Session
-from harness.transports import Connector
+from harness.remote.machine import Machine
+from harness.remote.session import Session
+from harness.remote.transports import Connector
 
 _FIRST_PAUSE_S = 0.25
 _LONGEST_PAUSE_S = 30.0
@@ -25,29 +26,24 @@ Work = Callable[[Session], None]
 """Goes on where it was, if it is called again with a new connection."""
 
 
-class Note(NamedTuple):
-    machine: str
-    text: str
-    is_warning: bool
-
-
 class Lab:
-    def __init__(
-        self,
-        inventory: Inventory,
-        store_id: str,
-        accept_new_host_keys: bool,
-        ask: Callable[[str], str | None],
-    ) -> None:
+    def __init__(self, inventory: Inventory, store_id: str) -> None:
         self.inventory = inventory
         self.states = {machine.name: MachineState(machine.name) for machine in inventory.machines}
-        self.notes: queue.SimpleQueue[Note] = queue.SimpleQueue()
+        self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self.questions: queue.SimpleQueue[tuple[str, Future[str | None]]] = queue.SimpleQueue()
         self.interrupted = threading.Event()
         self.finished = threading.Event()
         self.failure: BaseException | None = None
         """An error that concerns every machine, such as a store that cannot be written."""
         self._store_id = store_id
-        self._connector = Connector(inventory.ssh_config, accept_new_host_keys, ask)
+        self._connector = Connector(
+            inventory.ssh_config,
+            inventory.accept_new_host_keys,
+            self._ask,
+            lambda text: self.tell(None, text),
+        )
+        self._is_closed = False
         self._unfinished = set(self.states)
         self._unreached = set(self.states)
         self._all_reached = threading.Event()
@@ -57,11 +53,11 @@ class Lab:
         self,
         work_for: Callable[[Machine], Work],
         is_patient: bool,
-        on_end: Callable[[Machine], None] = lambda machine: None,
+        on_end: Callable[[Machine], None],
     ) -> None:
         """A patient lab waits for a machine that was reached once and then lost."""
 
-        def attend(machine: Machine) -> None:
+        def work_on(machine: Machine) -> None:
             state = self.states[machine.name]
             try:
                 self._keep_connected(machine, work_for(machine), is_patient)
@@ -78,7 +74,7 @@ class Lab:
                 self.finished.set()
 
         for machine in self.inventory.machines:
-            threading.Thread(target=attend, args=[machine], daemon=True).start()
+            threading.Thread(target=work_on, args=[machine], daemon=True).start()
 
     def await_logins(self) -> None:
         """Logins load the controller and shared hosts, so trials start once they end or stall."""
@@ -86,11 +82,19 @@ class Lab:
             if self._all_reached.wait(left_s):
                 return
 
-    def tell(self, machine: str, text: str, is_warning: bool = False) -> None:
-        self.notes.put(Note(machine, text, is_warning))
+    def tell(self, machine: str | None, text: str, is_warning: bool = False) -> None:
+        self.events.put(Event("warning" if is_warning else "note", text, machine))
 
     def close(self) -> None:
+        """The threads that are still at work end soon after, and their machines measure on."""
+        self._is_closed = True
         self._connector.close()
+
+    def _ask(self, prompt: str) -> str | None:
+        """A machine's thread cannot be interrupted at a prompt, so the caller's thread asks."""
+        answer: Future[str | None] = Future()
+        self.questions.put((prompt, answer))
+        return answer.result()
 
     def _keep_connected(self, machine: Machine, work: Work, is_patient: bool) -> None:
         state = self.states[machine.name]
@@ -101,12 +105,14 @@ class Lab:
                 with self._session(machine) as session:
                     was_reached = True
                     self._note_reached(machine)
-                    return work(session)
+                    work(session)
+                    return session.leave()
             except MachineError as error:
                 is_lasting = not isinstance(error, LinkError)
                 # A machine that is still booting refuses logins that it will soon accept.
                 refusals += is_lasting
-                if is_lasting and (session or not was_reached or refusals > _FEW_TRIES):
+                is_final = is_lasting and (session or not was_reached or refusals > _FEW_TRIES)
+                if is_final or self._is_closed:
                     raise
                 now_s = time.monotonic()
                 if session and (state.new_trials > progress or now_s - began_s > _STEADY_S):
@@ -117,8 +123,11 @@ class Lab:
                 if not (was_reached and is_patient):
                     if tries >= _FEW_TRIES or now_s - began_s > _STEADY_S:
                         raise
-                elif now_s - lost_s >= self.inventory.reconnect_for_s and not self._is_busy():
-                    raise LinkError(f"lost, and may be measuring on alone: {error}") from error
+                # While the run goes on anyway, waiting for a lost machine costs nothing.
+                elif now_s - lost_s >= self.inventory.reconnect_for_s and not self.is_measuring:
+                    raise LinkError(
+                        f"the link is lost, but it may still be measuring: {error}"
+                    ) from error
                 elif tries == 1:
                     self.tell(machine.name, f"{error}; reconnecting", is_warning=True)
                 state.phase = Phase.RECONNECTING if was_reached else Phase.CONNECTING
@@ -140,6 +149,6 @@ class Lab:
         with contextlib.closing(self._connector.start(machine.address, "sh")) as pipes:
             yield Session(pipes, machine, self._store_id)
 
-    def _is_busy(self) -> bool:
-        """While the run goes on anyway, waiting for a lost machine costs nothing."""
+    @property
+    def is_measuring(self) -> bool:
         return any(state.phase == Phase.MEASURING for state in self.states.values())

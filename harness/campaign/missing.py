@@ -1,18 +1,17 @@
 """Compares what a design wants on a machine with what the store holds."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 from agent.spread import needs_repeat
+from harness.benchmark.space import Configuration
 from harness.campaign.tally import Tally
 from harness.config.benchmark import Benchmark
-from harness.config.schema import Repeats
-from harness.space import Configuration
+from harness.designs.base import Wanted
 from harness.store.database import Store
+from harness.store.measured import read_measured
 from harness.store.standings import read_standing
 from harness.store.view import View
 
@@ -20,24 +19,14 @@ from harness.store.view import View
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class Stored(NamedTuple):
-    id: int
-    context: int
-    configuration: int
-    repeat: int
-    status: str
-    time_s: float | None
-    disturbance: str | None
-
-
-History = dict[Configuration, list[Stored]]
-
-
 class Need(NamedTuple):
     configuration: Configuration
     times: list[float]
     repeats: dict[int, bool]
     """Whether each is a retry. Those above the least number run only if the spread calls for it."""
+    is_certain: bool = False
+    """Whether all run, since the design has asked for this many."""
+    cut_after_s: float | None = None
 
 
 @dataclass
@@ -45,58 +34,56 @@ class Missing:
     needs: list[Need] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     has_succeeded: bool = False
-    failure: tuple[Configuration, int] | None = None
-    """A failed trial among the planned ones, and its row."""
-
-
-def read_history(store: Store, benchmark: Benchmark, machine: str) -> History:
-    """Imported trials count as measured, until `--fresh` asks for new ones."""
-    view = View(store, benchmark.definition, machine)
-    is_first_pass = read_standing(store, benchmark.name, machine).pass_number == 1
-    by_id: dict[int, list[Stored]] = defaultdict(list)
-    with _ONE_AT_A_TIME:
-        for rows in view.batches(("time_s", "disturbance")):
-            if is_first_pass or not view.contexts[rows[0][1]].is_imported:
-                for trial in map(partial(tuple.__new__, Stored), rows):
-                    by_id[trial.configuration].append(trial)
-    history: History = {}
-    for key, trials in by_id.items():
-        earlier = history.get(configuration := view.configurations[key])
-        history[configuration] = sorted(earlier + trials) if earlier else trials
-    return history
+    failure: tuple[Configuration, str] | None = None
+    """A failed trial among the planned ones, and its error."""
 
 
 def find_missing(
-    wanted: Iterable[Configuration], history: History, repeats: Repeats, retry_up_to: int = 0
+    store: Store,
+    benchmark: Benchmark,
+    machine: str,
+    wanted: Wanted | Iterable[Configuration],
+    retry_up_to: int = 0,
 ) -> Missing:
-    """Failed trials whose row is at most `retry_up_to` count as missing."""
-    missing = Missing()
-    missing.has_succeeded = any(t.status == "ok" for trials in history.values() for t in trials)
-    every, tally = set(range(1, repeats.max + 1)), missing.tally
-    for configuration in wanted:
-        trials = history.get(configuration, ())
-        present = {
-            trial.repeat: trial
-            for trial in trials
-            if trial.repeat in every and (trial.status == "ok" or trial.id > retry_up_to)
+    """Failed trials whose id is at most `retry_up_to` count as missing.
+
+    Imported trials count as measured, until `--fresh` asks for new ones.
+    """
+    view, repeats = View(store, benchmark.definition, machine), benchmark.repeats
+    is_first_pass = read_standing(store, benchmark.name, machine).pass_number == 1
+    wanted = wanted if isinstance(wanted, Wanted) else Wanted(list(wanted))
+    with _ONE_AT_A_TIME:
+        # No configuration has 0 trials, so all are read where the design sets their number.
+        usual = 0 if wanted.repeats else repeats.max
+        complete, others = read_measured(view, usual, with_imported=is_first_pass)
+    statuses = (trial.status for trials in others.values() for trial in trials)
+    missing = Missing(has_succeeded=bool(complete) or "ok" in statuses)
+    tally, usual_repeats = missing.tally, set(range(1, repeats.max + 1))
+    for configuration in wanted.configurations:
+        if (seconds := complete.get(configuration)) is not None:
+            tally.ok += repeats.max
+            tally.seconds += seconds
+            continue
+        trials, asked = others.get(configuration, ()), wanted.repeats.get(configuration)
+        every = usual_repeats if asked is None else set(range(1, asked + 1))
+        retried = {
+            t.id for t in trials if t.status != "ok" and not t.is_cut_short and t.id <= retry_up_to
         }
+        present = {t.repeat: t for t in trials if t.repeat in every and t.id not in retried}
         for trial in present.values():
-            if trial.status == "ok" and not trial.disturbance:  # the usual case, without a call
-                tally.ok += 1
-                tally.seconds += trial.time_s or 0.0
-                continue
-            tally.add(trial.status, trial.time_s, trial.disturbance)
-            if trial.status != "ok":
-                missing.failure = missing.failure or (configuration, trial.id)
+            tally.add(trial)
+            if trial.status != "ok" and not trial.is_cut_short:
+                missing.failure = missing.failure or (configuration, trial.error or "")
         if len(present) < len(every):
-            retries = {t.repeat for t in trials if t.status != "ok" and t.id <= retry_up_to}
+            retries = {t.repeat for t in trials if t.id in retried}
             times = [
                 t.time_s for t in present.values() if t.status == "ok" and t.time_s is not None
             ]
-            absent = sorted(every - present.keys())
-            certain = sum(repeat <= repeats.min or repeat in retries for repeat in absent)
+            absent = {repeat: repeat in retries for repeat in sorted(every - present.keys())}
+            certain = sum(repeat <= (asked or repeats.min) or absent[repeat] for repeat in absent)
             if certain := certain or needs_repeat(times, repeats.spread):
                 tally.planned += certain
-                missing.needs.append(Need(configuration, times, {r: r in retries for r in absent}))
+                limit_s = wanted.cut_after_s.get(configuration)
+                missing.needs.append(Need(configuration, times, absent, bool(asked), limit_s))
     tally.planned += tally.done
     return missing

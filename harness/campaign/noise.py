@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from agent.names import Record
+from agent.names import Json
 from harness.config.benchmark import Benchmark
+from harness.text import counted, some
 
 REMEDIES = {
     "load": "other programs use the CPU; end them, or measure when the machine is free",
@@ -17,7 +18,7 @@ REMEDIES = {
     "battery": "it runs on battery, which may lower the clock; plug it in",
     "throttled_before": "the CPU has been throttled by heat since it booted; check the cooling",
     "logout": "systemd ends your processes at logout, so trials stop when the link is lost; "
-    "run `loginctl enable-linger`",
+    "stay connected, or ask the administrator to add you to KillExcludeUsers in logind.conf",
     "noexec": "{} is mounted noexec, so a benchmark's own programs cannot start there; "
     "set 'scratch:' to another folder",
     "tmpfs": "{} measures the disk, but its folder is in memory (tmpfs); "
@@ -25,7 +26,12 @@ REMEDIES = {
 }
 
 
-def findings(noise: Record, specs: Record, benchmarks: Iterable[Benchmark]) -> dict[str, str]:
+def disturbance_warning(kind: str, trials: int, machines: Iterable[str]) -> str:
+    where = f"{counted(trials, 'trial')} on {some(machines)}"
+    return f"{kind} disturbed {where}: {REMEDIES.get(kind, 'see `harness check`')}"
+
+
+def findings(noise: Json, specs: Json, benchmarks: Iterable[Benchmark]) -> dict[str, str]:
     """A sentence for each kind of noise that an agent saw."""
     on_disk = [benchmark.name for benchmark in benchmarks if benchmark.uses_disk]
     if on_disk and specs.get("filesystem") in ("tmpfs", "ramfs"):

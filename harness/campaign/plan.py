@@ -1,4 +1,4 @@
-"""Writes out what an agent is to do, in the form that agent.runner reads."""
+"""Writes out what an agent is to do, as the records of agent.records."""
 
 import itertools
 import random
@@ -6,54 +6,80 @@ import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from agent.names import Record
-from harness.campaign.currency import placement_of, settings_of
+from agent.names import Json
+from agent.records import (
+    ContextLine,
+    Plan,
+    PlannedBenchmark,
+    PlannedBuild,
+    PlannedConfiguration,
+    PlannedInput,
+    PlannedService,
+    SentFile,
+    Task,
+    Tools,
+    encode,
+)
+from harness.benchmark.digest import digest
+from harness.benchmark.workload import Content, InputFile
+from harness.campaign.invalidation import placement_of, settings_of
 from harness.campaign.missing import Missing, Need
 from harness.config.benchmark import Benchmark
-from harness.config.machine import Machine
-from harness.digest import digest
+from harness.remote.machine import Machine
 from harness.store.standings import Standing
 from harness.version import VERSION
-from harness.workload import InputFile
 
 _MOST_PADDING = 4096
 
-Part = tuple[Benchmark, Standing, Missing]
+Shortfall = tuple[Benchmark, Standing, Missing]
 
 
-def make_plan(store_id: str, machine: Machine, seed: int, parts: Sequence[Part]) -> Record:
+def make_plan(
+    store_id: str, machine: Machine, seed: int, parts: Sequence[Shortfall], warnings: list[str]
+) -> Plan:
+    """`warnings` are kept with each of its trials."""
     ids = itertools.count()
-    benchmarks = [_benchmark(machine, seed, part, ids) for part in parts]
-    return {
-        "id": secrets.token_hex(8),
-        "store": store_id,
-        "machine": machine.name,
-        "slurm": machine.slurm is not None,
-        "workers": max(1, min(machine.slurm.nodes, next(ids))) if machine.slurm else 1,
-        "cpus": machine.cpus,
-        "scratch": machine.scratch,
-        "benchmarks": benchmarks,
-    }
+    benchmarks = [
+        _benchmark(machine, seed, part, ids)._replace(warnings=warnings) for part in parts
+    ]
+    return Plan(
+        id=secrets.token_hex(8),
+        store=store_id,
+        machine=machine.name,
+        is_batch=machine.scheduler.is_batch,
+        workers=max(1, min(machine.scheduler.nodes, next(ids))),
+        cpus=machine.cpus,
+        scratch=machine.scratch,
+        benchmarks=benchmarks,
+    )
 
 
 def intent(benchmark: Benchmark, machine: Machine, standing: Standing) -> str:
     """A hash of all that shapes a plan. A running plan with another one is out of date."""
+    rules = benchmark.definition.metric_rules
+    # These are left out where unused, so that an upgrade stops no running plan.
+    keys = benchmark.design_keys
+    design = keys.model_dump(exclude=None if keys.optimize else {"optimize"})
+    newer = [
+        *(rules[name] for name in (*benchmark.json_metrics, *benchmark.time_metrics)),
+        *benchmark.space.constraints,
+    ]
     return digest(
         [
             [benchmark.workload.digest, benchmark.space.exclude, benchmark.version],
-            [benchmark.design.model_dump(), benchmark.repeats.model_dump(), benchmark.vary],
+            [design, benchmark.repeats.model_dump(), benchmark.vary],
             benchmark.configurations[:1]
-            if not benchmark.design.listed
+            if not benchmark.design_keys.listed
             else benchmark.configurations,
-            [benchmark.timeout_s, benchmark.regex_metrics],
+            [benchmark.timeout_s, benchmark.regex_metrics, *newer],
             {name: path.text for name, path in benchmark.file_metrics.items()},
-            [settings_of(machine), machine.scratch, machine.slurm and machine.slurm.model_dump()],
+            [settings_of(machine), machine.scratch, machine.scheduler.settings()],
             standing.pass_number,
         ]
     )
 
 
-def environments(machine: Machine, benchmarks: Sequence[Benchmark]) -> Record:
+def environments(machine: Machine, benchmarks: Sequence[Benchmark]) -> Json:
     """These travel beside the plan and are never written to disk, since they may hold secrets."""
     own = {benchmark.name: benchmark.workload.fixed_env for benchmark in benchmarks}
     return {"machine": machine.env, "benchmarks": own}
@@ -66,97 +92,147 @@ def tool_files(benchmark: Benchmark) -> list[InputFile]:
     return files if any(Path(file.name).name in text for file in files) else []
 
 
-def tools(benchmark: Benchmark) -> Record:
-    files = _files(tool_files(benchmark))
-    return {"requires": benchmark.requires, "version": benchmark.version, "files": files}
+def tools(benchmark: Benchmark) -> Tools:
+    return Tools(benchmark.requires, _files(tool_files(benchmark)), benchmark.version)
 
 
-def _files(files: Sequence[InputFile]) -> list[Record]:
+def _files(files: Sequence[InputFile]) -> list[SentFile]:
     short = [Path(file.name).name for file in files]
     once = {name for name, group in itertools.groupby(sorted(short)) if len(list(group)) == 1}
     return [
-        {"name": f.name, "sha256": f.sha256, "executable": f.executable, "by_base_name": n in once}
+        SentFile(f.name, f.sha256, f.executable, n in once)
         for f, n in zip(files, short, strict=True)
     ]
 
 
-def _benchmark(machine: Machine, seed: int, part: Part, ids: Iterator[int]) -> Record:
+def _benchmark(
+    machine: Machine, seed: int, part: Shortfall, ids: Iterator[int]
+) -> PlannedBenchmark:
     benchmark, standing, missing = part
     workload, files = benchmark.workload, _files(benchmark.workload.files)
     provenance = {
         "harness": VERSION,
         "seed": seed,
-        "design": benchmark.design.model_dump(by_alias=True, exclude_none=True) or "full",
+        "design": benchmark.design_keys.model_dump(by_alias=True, exclude_none=True) or "full",
         "repeats": benchmark.repeats.model_dump(),
         "vary": benchmark.vary,
         "definition": workload.digest,
         "metric_rules": benchmark.definition.metric_rules,
+        **({"disk": True} if benchmark.uses_disk else {}),
     }
-    return {
-        "name": benchmark.name,
-        "intent": intent(benchmark, machine, standing),
-        "context": {
-            "benchmark": benchmark.name,
-            "pass": standing.pass_number,
-            "settings": settings_of(machine),
-            "placement": placement_of(machine),
-            "provenance": provenance,
-        },
-        "tools": tools(benchmark),
-        "files": files,
-        "setup": workload.setup_script,
-        "setup_key": digest(
-            [
-                files,
-                workload.setup_script,
-                workload.fixed_env,
-                settings_of(machine),
-                standing.pass_number,
-            ]
-        ),
-        "regex_metrics": benchmark.regex_metrics,
-        "timeout_s": benchmark.timeout_s,
-        "warmup": workload.warmup,
-        "spread": benchmark.repeats.spread,
-        "least_repeats": benchmark.repeats.min,
-        "has_succeeded": missing.has_succeeded,
-        "configurations": [_configuration(benchmark, need) for need in missing.needs],
-        "tasks": list(_tasks(benchmark, missing.needs, f"{seed}/{machine.name}", ids)),
-    }
+    settings, number = settings_of(machine), standing.pass_number
+    setup = [encode(files), workload.setup_script, workload.fixed_env, settings, number]
+    shared = _Shared(benchmark)
+    return PlannedBenchmark(
+        name=benchmark.name,
+        intent=intent(benchmark, machine, standing),
+        context=ContextLine(benchmark.name, number, settings, provenance, placement_of(machine)),
+        tools=tools(benchmark),
+        files=files,
+        setup=workload.setup_script,
+        setup_key=digest(setup),
+        regex_metrics=benchmark.regex_metrics,
+        timeout_s=benchmark.timeout_s,
+        warmup=workload.warmup,
+        spread=benchmark.repeats.spread,
+        least_repeats=benchmark.repeats.min,
+        has_succeeded=missing.has_succeeded,
+        configurations=[shared.configuration(need) for need in missing.needs],
+        builds=shared.builds,
+        inputs=shared.inputs,
+        json_metrics=benchmark.json_metrics,
+        keep_builds_bytes=benchmark.keep_builds_bytes,
+        ignore_stderr=benchmark.ignore_stderr,
+        folder=benchmark.folder,
+        is_traced=benchmark.is_traced,
+        tasks=list(_tasks(benchmark, missing.needs, f"{seed}/{machine.name}", ids)),
+    )
 
 
-def _configuration(benchmark: Benchmark, need: Need) -> Record:
-    workload = benchmark.workload
-    rendered, words = workload.render(need.configuration), workload.words(need.configuration)
-    return {
-        **rendered,
-        "env": {
-            key: text for key, text in rendered["env"].items() if key not in workload.fixed_env
-        },
-        "levels": benchmark.space.named(need.configuration),
-        "fingerprint": workload.fingerprint(rendered),
-        "file_metrics": {name: path.plain(words) for name, path in benchmark.file_metrics.items()},
-        "times": need.times,
-    }
+def needed_files(benchmark: Benchmark, needs: Sequence[Need]) -> list[InputFile]:
+    """Of the inputs and revisions, only those that these trials have."""
+    files = list(benchmark.workload.files)
+    for name in benchmark.workload.contents:
+        place = list(benchmark.space.options).index(name)
+        for level in dict.fromkeys(need.configuration[place] for need in needs):
+            files += _content(benchmark, name, level).files()
+    return files
+
+
+def _content(benchmark: Benchmark, name: str, level: str) -> Content:
+    return benchmark.workload.contents[name].get(level) or benchmark.commits[level]
+
+
+class _Shared:
+    """The builds and inputs of one benchmark's plan, each listed once."""
+
+    def __init__(self, benchmark: Benchmark) -> None:
+        self._benchmark = benchmark
+        self.builds: list[PlannedBuild] = []
+        self.inputs: list[PlannedInput] = []
+        self._places: dict[str, int] = {}
+
+    def configuration(self, need: Need) -> PlannedConfiguration:
+        benchmark, workload = self._benchmark, self._benchmark.workload
+        rendered, words = workload.render(need.configuration), workload.words(need.configuration)
+        levels, service = benchmark.space.named(need.configuration), rendered.get("service")
+        held = {name: _content(benchmark, name, levels[name]) for name in workload.contents}
+        build_env = {name: rendered["env"][name] for name in workload.build_variables}
+        return PlannedConfiguration(
+            **{key: rendered.get(key) for key in ("prepare", "stdin", "stdout", "check")},
+            command=rendered["command"],
+            env={k: text for k, text in rendered["env"].items() if k not in workload.fixed_env},
+            levels=levels,
+            fingerprint=workload.fingerprint(rendered),
+            file_metrics={n: path.plain(words) for n, path in benchmark.file_metrics.items()},
+            time_metrics={
+                n: workload.command_words(c, words) for n, c in benchmark.time_metrics.items()
+            },
+            service=service and PlannedService(timeout_s=benchmark.service_timeout_s, **service),
+            build=self._build(rendered.get("build"), build_env, held.get("revision")),
+            input=self._input(held["input"]) if "input" in held else None,
+            commit=held["revision"].commit if "revision" in held else None,
+            times=need.times,
+            cut_after_s=need.cut_after_s,
+        )
+
+    def _build(self, script: str | None, env: dict[str, str], tree: Content | None) -> int | None:
+        if script is None and tree is None:
+            return None
+        if (key := digest([script, env, tree and tree.digest])) not in self._places:
+            self._places[key] = len(self.builds)
+            self.builds.append(
+                PlannedBuild(key, env, script, _files(tree.files())[0] if tree else None)
+            )
+        return self._places[key]
+
+    def _input(self, content: Content) -> int:
+        if content.digest not in self._places:
+            self._places[content.digest] = len(self.inputs)
+            files = [file._replace(by_base_name=False) for file in _files(content.files())]
+            self.inputs.append(PlannedInput(files))
+        return self._places[content.digest]
 
 
 def _tasks(
     benchmark: Benchmark, needs: Sequence[Need], seed: str, ids: Iterator[int]
-) -> Iterator[Record]:
-    """A round for each repeat, each in an order of its own, so that drift favours nothing."""
-    rounds: dict[int, list[int]] = {}
+) -> Iterator[Task]:
+    """Rounds over the configurations, each in an order of its own, so that drift favours nothing.
+
+    A round has each one's next missing repeat, however many are stored.
+    """
+    rounds: dict[int, list[tuple[int, int]]] = {}
+    first = min((min(need.repeats) for need in needs), default=1)
     for index, need in enumerate(needs):
-        for repeat in need.repeats:
-            rounds.setdefault(repeat, []).append(index)
-    for repeat, indices in sorted(rounds.items()):
-        generator = random.Random(f"{seed}/{benchmark.name}/{repeat}")
-        generator.shuffle(indices)
-        for index in indices:
-            task: Record = {"id": next(ids), "configuration": index, "repeat": repeat}
-            if needs[index].repeats[repeat]:
-                task["is_retry"] = True
-            if "environment_size" in benchmark.vary:
-                task["environment_size"] = generator.randrange(_MOST_PADDING)
-            if "aslr" in benchmark.vary:
-                task["aslr"] = repeat % 2 == 1
-            yield task
+        for number, repeat in enumerate(sorted(need.repeats), first):
+            rounds.setdefault(number, []).append((index, repeat))
+    for number, slots in sorted(rounds.items()):
+        generator = random.Random(f"{seed}/{benchmark.name}/{number}")
+        generator.shuffle(slots)
+        for index, repeat in slots:
+            is_padded, need = "environment_size" in benchmark.vary, needs[index]
+            padding = generator.randrange(_MOST_PADDING) if is_padded else None
+            aslr = repeat % 2 == 1 if "aslr" in benchmark.vary else None
+            yield Task(
+                next(ids), index, repeat, need.repeats[repeat], need.is_certain, padding, aslr
+            )

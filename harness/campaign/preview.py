@@ -1,16 +1,19 @@
 """What a run would measure, worked out from the store alone."""
 
 import contextlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from harness.campaign.currency import (
+from harness.campaign.invalidation import (
     Tell,
     adopt_definition,
     adopt_fresh_pass,
     adopt_identity,
     settings_of,
+    with_known_layouts,
 )
-from harness.campaign.missing import find_missing, read_history
+from harness.campaign.missing import find_missing
+from harness.campaign.outcome import Outcome
 from harness.campaign.rounds import Rounds
 from harness.campaign.tally import MachineState
 from harness.config.inventory import Inventory
@@ -20,6 +23,40 @@ from harness.store.standings import read_standing
 
 class _Undo(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class Forecast:
+    machine: str
+    benchmark: str
+    planned: int
+    stored: int
+    missing: int
+    left_s: float | None
+    design: str | None
+
+
+def open_store(inventory: Inventory) -> Store:
+    """A blank one in memory if there is none yet: only measuring and importing make a store."""
+    exists = inventory.store.exists()
+    return Store(inventory.store if exists else Path(":memory:"), create=not exists)
+
+
+def dry_run(inventory: Inventory, tell: Tell, fresh: bool, retry_failed: bool) -> Outcome[Forecast]:
+    states = {machine.name: MachineState(machine.name) for machine in inventory.machines}
+    with open_store(inventory) as store:
+        store.verify()
+        preview(store, inventory, states, tell, fresh, retry_failed)
+    rows = (
+        Forecast(
+            *(state.name, name, tally.planned, tally.done, tally.missing),
+            left_s=tally.missing * tally.seconds / tally.done if tally.done else None,
+            design=state.outcomes[name] or None,
+        )
+        for state in states.values()
+        for name, tally in state.tallies.items()
+    )
+    return Outcome(rows, list(states.values()))
 
 
 def begin(store: Store, inventory: Inventory, fresh: bool, tell: Tell) -> None:
@@ -42,6 +79,7 @@ def preview(
 ) -> None:
     """Fill in the states' tallies. The store is left as it was."""
     with contextlib.suppress(_Undo), store.transaction():
+        inventory = with_known_layouts(store, inventory)
         begin(store, inventory, fresh, tell)
         rounds = Rounds(store, inventory)
         for machine in inventory.machines:
@@ -50,11 +88,11 @@ def preview(
                 if known := read_standing(store, benchmark.name, machine.name).identity:
                     identity = replace(known, settings=settings_of(machine))
                     adopt_identity(store, benchmark.name, machine.name, identity, tell)
-                history = read_history(store, benchmark, machine.name)
-                wanted = rounds.wanted(benchmark, machine.name, history, decide=False)
+                wanted = rounds.wanted(benchmark, machine.name, decide=False)
                 state.tallies[benchmark.name] = find_missing(
-                    wanted.configurations, history, benchmark.repeats, retry_failed * 2**62
+                    store, benchmark, machine.name, wanted, retry_failed * 2**62
                 ).tally
                 state.outcomes[benchmark.name] = wanted.outcome or wanted.later
+                state.searches[benchmark.name] = wanted.search
                 state.rounds_follow |= bool(wanted.later)
         raise _Undo

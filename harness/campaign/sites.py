@@ -1,45 +1,29 @@
 """Remembers where plans were started, so that an edit of the inventory cannot lose sight of one."""
 
-import json
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from harness.config.inventory import Inventory
-from harness.config.machine import Machine
-from harness.config.schema import Slurm
+from harness.remote.machine import Machine
+from harness.remote.scheduler import Scheduler
+from harness.remote.slurm import Slurm
+from harness.remote.transports import Address
 from harness.store.database import Store
-from harness.transports import Address
-
-_PREFIX = "site:"
+from harness.store.sites import Site, read_sites, write_site
 
 
 def open_site(store: Store, inventory: Inventory, machine: Machine) -> None:
-    """`init` and `env` are left out, since they may hold secrets."""
-    site = {
-        "inventory": _name(store, inventory),
-        "address": asdict(machine.address),
-        "python": machine.python,
-        "workdir": machine.workdir,
-        "scratch": machine.scratch,
-        "slurm": machine.slurm is not None,
-    }
-    with store.transaction() as connection:
-        values = [_PREFIX + machine.name, json.dumps(site, default=str)]
-        connection.execute("REPLACE INTO meta VALUES (?, ?)", values)
-
-
-def close_site(store: Store, machine: str) -> None:
-    """Nothing runs there, and all is collected."""
-    if store.query("SELECT 1 FROM meta WHERE key = ?", [_PREFIX + machine]):
-        with store.transaction() as connection:
-            connection.execute("DELETE FROM meta WHERE key = ?", [_PREFIX + machine])
+    paths = machine.python, machine.workdir, machine.scratch
+    site = Site(
+        _name(store, inventory), asdict(machine.address), *paths, machine.scheduler.is_batch
+    )
+    write_site(store, machine.name, site)
 
 
 def moved_machines(store: Store, inventory: Inventory) -> list[Machine]:
     """The machines whose entry now leads elsewhere, as they were when their plan started."""
-    sites, moved = _open_sites(store), []
+    sites, moved = read_sites(store), []
     for now in (machine for machine in inventory.machines if machine.name in sites):
         then = _machine(now.name, sites[now.name])
         if _place(then) != _place(now):
@@ -51,14 +35,9 @@ def removed_machines(store: Store, inventory: Inventory) -> list[Machine]:
     """Those that this inventory started and no longer lists. Others may share its store."""
     return [
         _machine(name, site)
-        for name, site in _open_sites(store).items()
-        if name not in inventory.listed and site["inventory"] == _name(store, inventory)
+        for name, site in read_sites(store).items()
+        if name not in inventory.listed and site.inventory == _name(store, inventory)
     ]
-
-
-def _open_sites(store: Store) -> dict[str, dict[str, Any]]:
-    rows = store.query("SELECT key, value FROM meta WHERE key GLOB ?", [_PREFIX + "*"])
-    return {key.removeprefix(_PREFIX): json.loads(value) for key, value in rows}
 
 
 def _name(store: Store, inventory: Inventory) -> str:
@@ -67,19 +46,11 @@ def _name(store: Store, inventory: Inventory) -> str:
 
 def _place(machine: Machine) -> tuple[object, ...]:
     address = machine.address
-    return address.host, address.user, address.port, machine.workdir, machine.slurm is None
+    return address.host, address.user, address.port, machine.workdir, machine.scheduler.is_batch
 
 
-def _machine(name: str, site: dict[str, Any]) -> Machine:
-    key = site["address"]["key"]
-    return Machine(
-        name=name,
-        address=Address(**{**site["address"], "key": key and Path(key)}),
-        python=site["python"],
-        workdir=site["workdir"],
-        scratch=site["scratch"],
-        cpus=[],
-        init=None,
-        env={},
-        slurm=Slurm() if site["slurm"] else None,
-    )
+def _machine(name: str, site: Site) -> Machine:
+    key = site.address["key"]
+    address = Address(**{**site.address, "key": key and Path(key)})
+    scheduler = Slurm() if site.slurm else Scheduler()
+    return Machine(name, address, site.python, site.workdir, site.scratch, scheduler=scheduler)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from agent.names import Record
+from agent.names import Json
+from agent.records import encode
 from harness.campaign import plan
 from harness.config.benchmark import Benchmark
-from harness.config.machine import Machine
-from harness.link.session import Session
+from harness.remote.machine import Machine
+from harness.remote.session import Session
 
 
 def survey(
@@ -15,13 +16,13 @@ def survey(
     benchmarks: Sequence[Benchmark],
     listen: bool = False,
     on_chunk: Callable[[str], None] = lambda name: None,
-) -> Record:
+) -> Json:
     """`specs`, `tools` and `noise`. With `listen` it also watches the load for a moment."""
     session.send_files([f for each in benchmarks for f in plan.tool_files(each)], on_chunk)
     return dict(
         session.call(
             "survey",
-            benchmarks={benchmark.name: plan.tools(benchmark) for benchmark in benchmarks},
+            benchmarks={benchmark.name: encode(plan.tools(benchmark)) for benchmark in benchmarks},
             env=plan.environments(machine, benchmarks),
             scratch=machine.scratch,
             cpus=machine.cpus,

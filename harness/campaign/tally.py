@@ -4,7 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from agent.records import TrialLine
+from harness.designs.search.result import Search
 from harness.errors import MachineError
+from harness.store.measured import Attempt
 
 _OVERHEAD_S = 0.002
 
@@ -16,25 +19,28 @@ class Tally:
     planned: int = 0
     ok: int = 0
     failed: int = 0
+    cut_short: int = 0
+    """Ended early by a search, for being slow. They are no failures."""
     disturbed: int = 0
     seconds: float = 0.0
     disturbances: Counter[str] = field(default_factory=Counter)
 
     @property
     def done(self) -> int:
-        return self.ok + self.failed
+        return self.ok + self.failed + self.cut_short
 
     @property
     def missing(self) -> int:
         return max(0, self.planned - self.done)
 
-    def add(self, status: str, time_s: float | None, disturbance: str | None) -> None:
-        self.ok += status == "ok"
-        self.failed += status != "ok"
-        self.seconds += time_s or 0.0
-        if disturbance:
+    def add(self, trial: Attempt | TrialLine) -> None:
+        self.ok += trial.status == "ok"
+        self.cut_short += bool(trial.is_cut_short)
+        self.failed += trial.status != "ok" and not trial.is_cut_short
+        self.seconds += trial.time_s or 0.0
+        if trial.disturbance:
             self.disturbed += 1
-            self.disturbances.update(disturbance.split(","))
+            self.disturbances.update(trial.disturbance.split(","))
 
 
 class Phase(StrEnum):
@@ -63,6 +69,7 @@ class MachineState:
     """Why a benchmark was left unfinished."""
     outcomes: dict[str, str] = field(default_factory=dict)
     """How a design that goes in rounds ended, or what it still needs."""
+    searches: dict[str, Search | None] = field(default_factory=dict)
     rounds_follow: bool = False
     new_trials: int = 0
     workers: int = 1
@@ -75,6 +82,7 @@ class MachineState:
             planned=sum(max(each.planned, each.done) for each in tallies),
             ok=sum(each.ok for each in tallies),
             failed=sum(each.failed for each in tallies),
+            cut_short=sum(each.cut_short for each in tallies),
             disturbed=sum(each.disturbed for each in tallies),
             seconds=sum(each.seconds for each in tallies),
         )

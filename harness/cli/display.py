@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from harness.campaign.tally import MachineState, Phase
 from harness.cli.output import printable, say
-from harness.cli.units import duration
+from harness.text import duration
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -52,6 +52,12 @@ def overview(states: Sequence[MachineState]) -> str:
     return "; ".join(parts)
 
 
+def _rounds(state: MachineState) -> list[str]:
+    """How far a design that goes in rounds has come, such as the best so far of a search."""
+    outcomes = list(state.outcomes.values()) if state.phase == Phase.MEASURING else []
+    return [text.partition("\n")[0] for text in outcomes if text]
+
+
 def _seconds_left(state: MachineState) -> float | None:
     return state.seconds_left if state.phase in (Phase.MEASURING, Phase.RECONNECTING) else None
 
@@ -87,7 +93,7 @@ class PlainLines:
         self._due_s = time.monotonic() + self._pause_s
         for state in self._states if is_small else ():
             if state.phase not in (Phase.DONE, Phase.FAILED, Phase.UNREACHABLE):
-                say(f"{state.name}: {state.phase}; {overview([state])}")
+                say("; ".join([f"{state.name}: {state.phase}", overview([state]), *_rounds(state)]))
         if not is_small:
             say(overview(self._states))
 
@@ -155,7 +161,7 @@ class LiveTable:
                 Text(f"{total.failed:,}", "red" if total.failed else ""),
                 f"{total.disturbed:,}",
                 duration(_seconds_left(state)),
-                Text(printable(" ".join(state.detail.split()))),
+                Text(printable(" ".join("; ".join([state.detail, *_rounds(state)]).split()))),
             )
         hidden = len(self._states) - len(states)
         more = [Text(f"… and {hidden:,} more machines", "dim")] if hidden else []

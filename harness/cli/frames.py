@@ -1,13 +1,12 @@
 """Prints or saves a DataFrame of results."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from harness.cli.files import check_replaceable, replacing
-from harness.cli.output import json_text, print_json, print_table, say
+from harness.cli.output import data_output, json_text, print_json, print_table, say
 from harness.errors import InputError
 from harness.formats.cells import csv_cell
 
@@ -17,8 +16,7 @@ def emit(frame: pd.DataFrame, what: str, output: Path | None, as_json: bool) -> 
     if output is None:
         print_json(_records(frame)) if as_json else print_frame(frame, {})
     elif is_stdout(output):
-        sys.stdout.buffer.write(_json(frame) if as_json else csv_bytes(frame))
-        sys.stdout.buffer.flush()
+        data_output().write(_json(frame) if as_json else csv_bytes(frame))
     else:
         ending = output.suffix.lower()
         with replacing(output) as file:

@@ -9,28 +9,13 @@ import typer
 from harness.errors import InputError
 
 
-class Method(StrEnum):
+class ModelMethod(StrEnum):
     joint = "joint"
     cart = "cart"
 
 
-class Validation(StrEnum):
-    holdout = "holdout"
-    loo = "loo"
-
-
-class Analysis(StrEnum):
-    accuracy = "accuracy"
-    distributions = "distributions"
-    correlations = "correlations"
-    options = "options"
-    fits = "fits"
-    curves = "curves"
-    average_curves = "average-curves"
-
-
 MethodName = Annotated[
-    Method,
+    ModelMethod,
     typer.Option(
         "--method",
         case_sensitive=False,
@@ -48,6 +33,14 @@ Source = Annotated[
 ]
 Metric = Annotated[
     str, typer.Option("--metric", metavar="NAME", help="Any result column with positive values.")
+]
+ModelledMetric = Annotated[
+    str | None,
+    typer.Option("--metric", metavar="NAME", help="A result column. Default: the objective's."),
+]
+LevelSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="OPTION=LEVEL", help="Only this level. Repeatable."),
 ]
 OutputFile = Annotated[
     Path | None,

@@ -2,14 +2,17 @@
 
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
+
+from harness.errors import HarnessError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_NUMBER = re.compile(r"[-+±]?[\d.,]+(e[-+]?\d+)? ?(%|x|[mµ]?s|[KMGT]?i?B)?|[\d,]+/[\d,]+|-?")
+_NUMBER = re.compile(r"[-+±]?[\d.,]+(e[-+]?\d+)? ?(%|x|[mµn]?s|[KMGT]?i?B)?|[\d,]+/[\d,]+|-?")
 
 
 def printable(text: str) -> str:
@@ -17,17 +20,33 @@ def printable(text: str) -> str:
     return _CONTROL.sub("?", text)
 
 
-def say(message: str) -> None:
-    sys.stderr.write(printable(message) + "\n")
+def say(*messages: str) -> None:
+    sys.stderr.write("".join(printable(message) + "\n" for message in messages))
     sys.stderr.flush()
 
 
-def warn(message: str) -> None:
-    say(f"warning: {message}")
+def warn(*messages: str) -> None:
+    say(*(f"warning: {message}" for message in messages))
 
 
 def print_text(text: str = "") -> None:
     print(printable(text))
+
+
+def replace_closed_streams() -> None:
+    """Else the next file that is opened would take their place, and get what is printed."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            number = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, "r" if name == "stdin" else "w"))
+
+
+def data_output() -> IO[bytes]:
+    """Standard output, for a command whose only result goes there."""
+    if sys.__stdout__ is None:
+        raise HarnessError("standard output is closed; name a file with -o")
+    return sys.stdout.buffer
 
 
 def print_json(value: Any) -> None:

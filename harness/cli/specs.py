@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.cli.output import print_table
-from harness.cli.units import size, some
+from harness.text import size, some
 
 
 def print_specs(machines: Mapping[str, Mapping[str, Any]]) -> None:

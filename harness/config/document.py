@@ -1,15 +1,16 @@
 """YAML files whose scalars stay text, and whose mistakes are reported with their line."""
 
-import difflib
+import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from harness.config.data import Data, label
 from harness.errors import InputError
 
 Place = tuple[str | int, ...]
@@ -42,27 +43,39 @@ def is_absent(value: object) -> bool:
     return value is None or isinstance(value, Null)
 
 
-def closest(word: str, known: Iterable[str]) -> str:
-    """The fix for a name that is not among the known ones."""
-    names = list(known)
-    by_case = {name.lower(): name for name in names}
-    if close := difflib.get_close_matches(word.lower(), by_case, n=1):
-        return f"did you mean '{by_case[close[0]]}'?"
-    if not names:
-        return "there are none"
-    return "choose from " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+def _plain(value: Any) -> Any:
+    """What Python has beyond JSON: paths, ranges, numpy's numbers and other mappings."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range):
+        return list(value[:_MOST_VALUES])
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is no value; use text, numbers, lists and dicts")
+
+
+def _read(data: Data) -> bytes:
+    """A mapping is written as YAML, so that it passes the same checks as a file."""
+    try:
+        if isinstance(data, Mapping):
+            texts = json.loads(json.dumps(data, default=_plain), parse_int=str, parse_float=str)
+            return yaml.safe_dump(texts, sort_keys=False).encode()
+        with open(data, "rb") as file:
+            return file.read(MOST_BYTES + 1)
+    except (OSError, TypeError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"{label(data)}: cannot be read: {reason}") from error
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, data: Data) -> None:
+        self.is_file = not isinstance(data, Mapping)
+        self.path = path = Path(label(data))
         self._lines: dict[Place, int] = {(): 1}
         self._values = 0
-        try:
-            with path.open("rb") as file:
-                content = file.read(MOST_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+        content = _read(data)
         if len(content) > MOST_BYTES:
             raise InputError(f"{path}: is over the limit of {MOST_BYTES:,} bytes for a YAML file")
         try:
@@ -83,9 +96,8 @@ class Document:
         while known not in self._lines:
             known = known[:-1]
         keys = ".".join(key for key in place if isinstance(key, str))
-        return InputError(
-            f"{self.path}:{self._lines[known]}: {keys + ': ' if keys else ''}{message}"
-        )
+        line = f":{self._lines[known]}" if self.is_file else ""
+        return InputError(f"{self.path}{line}: {keys + ': ' if keys else ''}{message}")
 
     def resolve(self, path: str) -> Path:
         return self.path.absolute().parent / os.path.expanduser(path)
@@ -106,8 +118,11 @@ class Document:
         unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
         mark = (error.context_mark if unclosed else None) or error.problem_mark
         problem = error.problem or ""
+        lines = mark.buffer.splitlines() if mark and mark.buffer else []
         if "'\\t'" in problem:
             fix = "use spaces, not tabs"
+        elif mark and "\u00a0" in "".join(lines[max(mark.line - 1, 0) : mark.line + 1]):
+            fix = "this line or the one above has a no-break space; type a plain one"
         elif "escape" in problem:
             fix = "use single quotes around text with backslashes"
         elif "another document" in problem:

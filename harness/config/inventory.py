@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.config.benchmark import Benchmark, read_benchmark
-from harness.config.document import Document, closest
+from harness.config.data import Data
+from harness.config.document import Document
 from harness.config.layers import Layers
-from harness.config.machine import MOST_MACHINES, Machine, read_machines
+from harness.config.machine import MOST_MACHINES, read_machines
 from harness.config.schema import InventoryKeys
-from harness.designs import check_size
+from harness.designs.base import check_size
 from harness.errors import InputError
+from harness.remote.machine import Machine
+from harness.text import closest
 
 Named = TypeVar("Named", Machine, Benchmark)
 
@@ -28,23 +31,31 @@ class Inventory:
     reconnect_for_s: float
     listed: frozenset[str]
     """The names of all its machines, selected or not."""
+    accept_new_host_keys: bool = False
 
     @property
-    def doubts(self) -> list[str]:
-        return [doubt for benchmark in self.benchmarks for doubt in benchmark.doubts]
+    def warnings(self) -> list[str]:
+        return [text for benchmark in self.benchmarks for text in benchmark.warnings]
 
     def select(
-        self, machines: Sequence[str] | None = None, benchmarks: Sequence[str] | None = None
+        self,
+        machines: Sequence[str] | None = None,
+        benchmarks: Sequence[str] | None = None,
+        accept_new_host_keys: bool = False,
     ) -> "Inventory":
         return replace(
             self,
             machines=self._named("machine", self.machines, machines),
             benchmarks=self._named("benchmark", self.benchmarks, benchmarks),
+            accept_new_host_keys=accept_new_host_keys,
         )
 
     def _named(self, kind: str, items: list[Named], wanted: Sequence[str] | None) -> list[Named]:
-        if not wanted:
+        if wanted is None:
             return items
+        if not wanted:
+            raise InputError(f"the list of {kind}s is empty; name some, or pass None for all")
+        wanted = [wanted] if isinstance(wanted, str) else wanted
         known = [item.name for item in items]
         names = [name for text in wanted for name in ([text] if text in known else text.split(","))]
         for name in names:
@@ -53,17 +64,17 @@ class Inventory:
         return [item for item in items if item.name in names]
 
 
-def store_of(path: Path) -> Path:
+def store_of(data: Data) -> Path:
     """The store that an inventory names. Its benchmarks' files need not exist any more."""
-    document = Document(path)
+    document = Document(data)
     return _store(document, _keys(document, with_benchmarks=False))
 
 
 def read_inventory(
-    path: Path, with_benchmarks: bool = True, with_designs: bool = True
+    data: Data, with_benchmarks: bool = True, with_designs: bool = True
 ) -> Inventory:
     """Without designs nothing is chosen, so a list need not exist yet nor a plan be small."""
-    document = Document(path)
+    document = Document(data)
     keys = _keys(document, with_benchmarks)
     for key in ("machines", "benchmarks"):
         if not getattr(keys, key):
@@ -79,7 +90,7 @@ def read_inventory(
     )
     store = _store(document, keys)
     return Inventory(
-        path=path,
+        path=document.path,
         machines=list(machines.values()),
         benchmarks=benchmarks,
         seed=keys.seed,
@@ -99,6 +110,10 @@ def _keys(document: Document, with_benchmarks: bool) -> InventoryKeys:
 
 
 def _store(document: Document, keys: InventoryKeys) -> Path:
+    if not document.is_file:
+        if not keys.store:
+            raise document.error(("store",), "is missing; a mapping must name its store")
+        return document.resolve(keys.store)
     if keys.store:
         return document.path.parent / os.path.expanduser(keys.store)
     return document.path.with_suffix(".db")

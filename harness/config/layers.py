@@ -4,13 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from harness.config.document import Document, Place, closest
+from harness.config.document import Document, Place
 from harness.config.schema import BenchmarkEntry, BenchmarkKeys
 from harness.errors import InputError
+from harness.text import closest
 
 BUILT_IN = Path(__file__).parents[2] / "benchmarks"
 
-_MERGED_BY_KEY = ("params", "env", "metrics", "options")
+_MERGED_BY_KEY = ("params", "env", "metrics", "options", "ranges", "switches")
 
 
 def built_in_names() -> list[str]:
@@ -37,6 +38,9 @@ class Layers:
         }
         for key in _MERGED_BY_KEY:
             overrides[key] = getattr(self.base, key) | getattr(entry, key)
+        for name in self.base.switches.keys() & entry.switches.keys():
+            given = entry.switches[name].model_dump(exclude_unset=True)
+            overrides["switches"][name] = self.base.switches[name].model_copy(update=given)
         self.keys = self.base.model_copy(update=overrides)
 
     def error(self, place: Place, message: str) -> InputError:

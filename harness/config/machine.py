@@ -1,15 +1,18 @@
-"""A machine as the rest of the controller sees it, built from its inventory entry."""
+"""Builds machines from an inventory's entries."""
 
 import itertools
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from harness.config.document import Document, Place
-from harness.config.schema import MachineKeys, Slurm
-from harness.transports.base import Address
+from harness.config.schema import MachineKeys
+from harness.remote.machine import Machine
+from harness.remote.scheduler import Scheduler
+from harness.remote.slurm import Slurm
+from harness.remote.transports.base import Address
 
 MOST_MACHINES = 5000
 
@@ -18,19 +21,6 @@ _HOST = re.compile(
     r"(?:(?P<user>.+)@)?(?:\[(?P<v6>[^]]+)\]|(?P<host>[^:@]+|[^@]*:[^@]*:[^@]*))(?::(?P<port>\d+))?"
 )
 _SSH_KEYS = ("host", "user", "port", "key", "jump", "transport")
-
-
-@dataclass(frozen=True)
-class Machine:
-    name: str
-    address: Address
-    python: str | None
-    workdir: str | None
-    scratch: str | None
-    cpus: list[int]
-    init: str | None
-    env: dict[str, str]
-    slurm: Slurm | None
 
 
 def read_machines(
@@ -56,9 +46,9 @@ def read_machines(
     if (key_file := addresses[0].key) and not os.path.isfile(key_file):
         origin = place if entry.key else ("defaults",)
         raise document.error((*origin, "key"), f"there is no file {key_file}; correct the path")
-    slurm = keys.slurm
-    if slurm and keys.nodes:
-        slurm = slurm.model_copy(update={"nodes": keys.nodes})
+    scheduler = Scheduler()
+    if keys.slurm:
+        scheduler = replace(Slurm(**keys.slurm.model_dump()), nodes=keys.nodes or keys.slurm.nodes)
 
     def folder(text: str | None) -> str | None:
         is_ours = keys.local and text and not text.startswith(("~", "$"))
@@ -67,7 +57,7 @@ def read_machines(
     python = folder(keys.python) if keys.python and "/" in keys.python else keys.python
     workdir, scratch = folder(keys.workdir), folder(keys.scratch)
     return [
-        Machine(name, address, python, workdir, scratch, keys.cpus, keys.init, keys.env, slurm)
+        Machine(name, address, python, workdir, scratch, keys.cpus, keys.init, keys.env, scheduler)
         for name, address in zip(names, itertools.cycle(addresses), strict=False)
     ]
 

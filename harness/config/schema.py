@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -14,7 +15,12 @@ from pydantic import (
     model_validator,
 )
 
-from harness.config.document import closest, is_absent
+from harness.benchmark.terms import value_of
+from harness.config.document import is_absent
+from harness.remote.sbatch import check_arguments
+from harness.text import closest
+from models.designs import sample_size
+from models.errors import ModelError
 
 _MOST_CPUS = 16384
 
@@ -27,16 +33,6 @@ def _split(value: Any) -> Any:
     return shlex.split(value) if isinstance(value, str) else value
 
 
-def _one_job(args: list[str]) -> list[str]:
-    """Jobs that the agent did not expect, or cannot see, would run trials twice."""
-    for word in args:
-        if re.match(r"(--(array|clusters?|wait|wrap|test-only)|:)(=|$)|-[aMW]", word):
-            raise ValueError(f"{word} would not submit one plain job to this cluster; remove it")
-        if re.match(r"--(nodes|nodelist)(=|$)|-[Nw]", word):
-            raise ValueError(f"each job has one node; use 'nodes:' or 'nodelist:' for {word}")
-    return args
-
-
 def _percentage(value: Any) -> float:
     match = isinstance(value, str) and re.fullmatch(r"(\d*\.?\d+)\s*%", value)
     if not match or not 0 < float(match[1]) < 100:
@@ -45,12 +41,10 @@ def _percentage(value: Any) -> float:
 
 
 def _sample_size(value: Any) -> str:
-    text = re.sub(r"[\s*]|_?F$", "", str(value).upper())
-    if not re.fullmatch(r"[1-9]\d{0,30}|(\d{0,9}\.?\d{1,9})?N", text) or re.fullmatch(
-        r"[0.]+N", text
-    ):
-        raise ValueError("expected a count such as 30, or a multiple of N_f such as 3N")
-    return text
+    try:
+        return sample_size(value)
+    except ModelError as error:
+        raise ValueError(error) from error
 
 
 def _cpu_list(value: Any) -> list[int]:
@@ -140,21 +134,22 @@ class Repeats(Keys):
         return self
 
 
-class Transfer(Keys):
+class TransferKeys(Keys):
     source: str
     sample: SampleSize = "3N"
     picks: Annotated[int, Field(ge=3)] = 10
 
 
-class Design(Keys):
+class DesignKeys(Keys):
     """Nothing set means the full factorial."""
 
     random: SampleSize | None = None
     fractional: Annotated[int, Field(ge=3)] | None = None
     listed: str | None = Field(None, alias="list")
-    transfer: Transfer | None = None
+    transfer: TransferKeys | None = None
     adaptive: Percentage | None = None
     budget: Count | None = None
+    optimize: Count | None = None
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -163,33 +158,134 @@ class Design(Keys):
         if not isinstance(value, dict) or not value or any(map(is_absent, value.values())):
             raise ValueError(
                 "expected full, {random: 30}, {fractional: 4}, {list: picks.csv}, "
-                "{transfer: {source: MACHINE}} or {adaptive: 5%}"
+                "{transfer: {source: MACHINE}}, {adaptive: 5%} or {optimize: 80}"
             )
         return value
 
     @model_validator(mode="after")
-    def _one_kind(self) -> "Design":
+    def _one_kind(self) -> "DesignKeys":
         if len(self.model_fields_set - {"budget"}) > 1:
             raise ValueError("names several designs; keep one")
+        if self.budget and self.optimize:
+            raise ValueError(f"optimize is itself the budget; write {{optimize: {self.budget}}}")
         if self.budget and not self.adaptive:
             raise ValueError("budget belongs to the adaptive design; add adaptive: 5%")
         return self
 
 
+def _decimal(value: Any) -> Decimal:
+    if not isinstance(value, str) or isinstance(value_of(value), str):
+        raise ValueError("expected a number without a unit, such as 32 or 0.5")
+    return Decimal(value)
+
+
+Exact = Annotated[Decimal, BeforeValidator(_decimal)]
+
+
+class RangeKeys(Keys):
+    start: Exact = Field(alias="from")
+    to: Exact
+    step: Exact | None = None
+    times: Exact | None = None
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            raise ValueError("expected {from: 1, to: 32}, perhaps with step: 4 or times: 2")
+        return value
+
+    @model_validator(mode="after")
+    def _rises(self) -> "RangeKeys":
+        if self.start > self.to:
+            raise ValueError(f"from ({self.start:f}) is over to ({self.to:f}); swap them")
+        if self.step is not None and self.times is not None:
+            raise ValueError("has both step and times; keep one")
+        if self.step is not None and self.step <= 0:
+            raise ValueError("step must be over 0")
+        if self.times is not None and (self.times <= 1 or self.start <= 0):
+            raise ValueError("with times, from must be over 0 and times over 1")
+        is_whole = all(end == end.to_integral_value() for end in (self.start, self.to))
+        if not (is_whole or self.step or self.times):
+            raise ValueError("its ends are not whole numbers; add a step, such as step: 0.1")
+        return self
+
+
+class SwitchKeys(Keys):
+    """An inventory may leave out what the benchmark's file has said."""
+
+    names: Texts | None = None
+    on: Any = None
+    off: Any = None
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            raise ValueError("expected {names: [a, b], on: '-f{name}', off: '-fno-{name}'}")
+        return value
+
+
+def _regex(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"the regex is not valid: {error}") from error
+    return pattern
+
+
+Regex = Annotated[str, AfterValidator(_regex)]
+
+
 class Metric(Keys):
     file_size: str | None = None
-    regex: str | None = None
+    regex: Regex | None = None
+    json_path: str | None = Field(None, alias="json")
+    time: Any = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Metric":
-        if bool(self.file_size) == bool(self.regex):
-            raise ValueError("expected {file_size: FILE} or {regex: 'PATTERN with one group'}")
-        try:
-            groups = re.compile(self.regex or "()").groups
-        except (re.error, OverflowError) as error:
-            raise ValueError(f"the regex is not valid: {error}") from error
-        if groups != 1:
+        if sum(map(bool, (self.file_size, self.regex, self.json_path, self.time))) != 1:
+            raise ValueError(
+                "expected {file_size: FILE} or {regex: 'PATTERN with one group'}, "
+                "{json: KEY.KEY} or {time: COMMAND}"
+            )
+        if (groups := re.compile(self.regex or "()").groups) != 1:
             raise ValueError(f"the regex has {groups} groups; put one (...) around the number")
+        return self
+
+
+class ReadyKeys(Keys):
+    port: str | None = None
+    regex: Regex | None = None
+    command: str | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "ReadyKeys":
+        if sum(map(bool, (self.port, self.regex, self.command))) != 1:
+            raise ValueError("expected {port: '{port}'}, {regex: PATTERN} or {command: SCRIPT}")
+        return self
+
+
+class ServiceKeys(Keys):
+    start: Any
+    ready: ReadyKeys | None = None
+    stop: str | None = None
+    timeout: Seconds = 60
+
+
+class RevisionKeys(Keys):
+    repo: str = "."
+    names: Texts = Field(alias="list", min_length=1)
+
+
+class ObjectiveKeys(Keys):
+    minimize: str | None = None
+    maximize: str | None = None
+    where: Texts = []
+
+    @model_validator(mode="after")
+    def _one_direction(self) -> "ObjectiveKeys":
+        if self.minimize and self.maximize:
+            raise ValueError("has two directions; keep minimize or maximize")
         return self
 
 
@@ -200,21 +296,34 @@ class BenchmarkKeys(Keys):
     files: Texts = []
     source: Texts = []
     input: str | None = None
+    inputs: dict[Name, str] = {}
+    revisions: RevisionKeys | None = None
+    conditions: Texts = []
     setup: str | None = None
+    build: str | None = None
+    keep_builds_gib: Annotated[float, Field(ge=0, le=1e9)] = 10
     prepare: str | None = None
     params: dict[str, str] = {}
     options: dict[str, Any] = {}
+    ranges: dict[str, RangeKeys] = {}
+    switches: dict[str, SwitchKeys] = {}
+    constraints: Texts = []
     default_levels: dict[str, Texts] = {}
     exclude: list[dict[str, Texts]] = []
     command: Any = None
     shell: bool = False
     env: Variables = {}
+    stdin: str | None = None
     stdout: str | None = None
+    check: str | None = None
+    ignore_stderr: Regex = ""
+    service: ServiceKeys | None = None
+    objective: ObjectiveKeys = ObjectiveKeys.model_construct()
     metrics: dict[str, Metric] = {}
     warmup: Annotated[int, Field(ge=0, le=1000)] = 0
     timeout: Seconds = 3600
     disk: bool = False
-    design: Design = Design.model_construct()
+    design: DesignKeys = DesignKeys.model_construct()
     repeats: Repeats | None = None
     vary: Factors | None = None
 
@@ -227,7 +336,7 @@ class BenchmarkEntry(BenchmarkKeys):
         return {"use": value} if isinstance(value, str) else value
 
 
-class Slurm(Keys):
+class SlurmKeys(Keys):
     partition: str | None = None
     constraint: str | None = None
     nodelist: str | None = None
@@ -235,7 +344,7 @@ class Slurm(Keys):
     time: str | None = None
     nodes: Annotated[int, Field(ge=1, le=1000)] = 1
     exclusive: bool = True
-    args: Annotated[list[str], BeforeValidator(_split), AfterValidator(_one_job)] = []
+    args: Annotated[list[str], BeforeValidator(_split), AfterValidator(check_arguments)] = []
 
 
 class MachineKeys(Keys):
@@ -253,7 +362,7 @@ class MachineKeys(Keys):
     cpus: Annotated[list[int], BeforeValidator(_cpu_list)] = []
     init: str | None = None
     env: Variables = {}
-    slurm: Slurm | None = None
+    slurm: SlurmKeys | None = None
     nodes: Annotated[int, Field(ge=1, le=1000)] | None = None
 
     @classmethod

@@ -31,7 +31,8 @@ def csv_cell(value: object) -> str:
 
 def are_plain(values: Collection[Any]) -> bool:
     """Whether all are words that `csv_cell` leaves alone; quicker than asking it of each."""
-    if set(map(type, values)) != {str}:
+    try:
+        joined = ",".join(values)
+    except TypeError:
         return False
-    joined = ",".join(values)
     return joined.count(",") == len(values) - 1 and bool(_PLAIN.fullmatch(joined))

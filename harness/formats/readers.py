@@ -1,47 +1,53 @@
-"""Opens a file of measurements with the reader that its ending calls for."""
+"""Opens a file of measurements with the reader that its content calls for."""
 
+import io
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.formats.records import json_records, parquet_table, table_of
-from harness.formats.tables import Table, open_table
+from harness.formats.tables import DelimitedTable, TextTable
+from harness.formats.tools import go, read_tool_json
 
 _UNREADABLE = {
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "is a workbook; save its sheet as CSV"),
     **dict.fromkeys((".gz", ".xz", ".zst", ".bz2", ".zip"), "is compressed; unpack it first"),
     ".db": "is a store; import what `harness export` writes from it",
 }
+_HEAD_BYTES = 1 << 18
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 @contextmanager
 def open_measurements(
     path: Path, expected: Sequence[str], encoding: str, decimal: str | None
-) -> Iterator[Table]:
+) -> Iterator[TextTable]:
     ending = path.suffix.lower()
     if ending in _UNREADABLE:
         raise InputError(f"{path} {_UNREADABLE[ending]}")
-    if ending == ".parquet":
-        yield parquet_table(path)
-    elif ending in (".json", ".jsonl", ".ndjson"):
-        with path.open(encoding=encoding) as file:
-            try:
-                yield _json_table(path, json_records(path, file))
-            except UnicodeError as error:
-                raise InputError(f"{path} is not UTF-8 text; save it as that") from error
-    else:
-        with open_table(path, expected, encoding, decimal) as table:
-            yield table
-
-
-def _json_table(path: Path, records: Iterator[object]) -> Table:
-    first = next(records, None)
-    if not (isinstance(first, dict) and isinstance(first.get("results"), list)):
-        return table_of(path, itertools.chain([first], records))
-    from harness.formats.hyperfine import HyperfineTable
-
-    if next(records, None) is not None:
-        raise InputError(f"{path} joins several of hyperfine's files; import each by itself")
-    return HyperfineTable(path, first)
+    # It is opened once and not rewound, since it may be a pipe.
+    with io.BufferedReader(io.FileIO(path), _HEAD_BYTES) as raw:
+        if ending == ".parquet" or raw.peek().startswith(b"PAR1\x15"):
+            yield parquet_table(path)
+            return
+        try:
+            head = raw.peek().decode(encoding, "ignore")
+            file = io.TextIOWrapper(raw, encoding, newline="")
+            if "\0" in head[:100]:
+                raise UnicodeError
+            if not _JSON_START.match(head) and go.is_own(head):
+                yield go.read(path, file)
+            elif _JSON_START.match(head) or ending in (".json", ".jsonl", ".ndjson"):
+                records = json_records(path, file)
+                first = next(records, None)
+                tool_table = read_tool_json(path, first, records)
+                yield tool_table or table_of(path, itertools.chain([first], records))
+            else:
+                yield DelimitedTable(path, file, expected, decimal)
+        except UnicodeError as error:
+            name = encoding.upper().removesuffix("-SIG")
+            fix = "save it as UTF-8, or name its encoding with --encoding"
+            raise InputError(f"{path} is not {name} text; {fix}") from error

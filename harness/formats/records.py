@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from harness.errors import InputError
-from harness.formats.tables import Row, Table
+from harness.formats.tables import TextRow, TextTable
 
 _CHUNK = 1 << 20
-_LONGEST_RECORD = 16 * _CHUNK
+_LONGEST_RECORD = 256 * _CHUNK
 _BETWEEN = re.compile(r"[\s,]*")
 # Numbers stay as they were written, so that the level 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -32,7 +32,7 @@ def json_records(path: Path, file: IO[str]) -> Iterator[Any]:
         except (json.JSONDecodeError, RecursionError) as error:
             if len(text) - at > _LONGEST_RECORD:
                 problem = f"is not valid JSON, or is over {_LONGEST_RECORD // _CHUNK} MB long"
-            elif more := file.read(_CHUNK):
+            elif more := file.read(max(_CHUNK, len(text) - at)):
                 text, at = text[at:] + more, 0
                 continue
             elif at < len(text) or in_list:
@@ -44,14 +44,14 @@ def json_records(path: Path, file: IO[str]) -> Iterator[Any]:
         yield record
 
 
-def table_of(path: Path, records: Iterable[Any]) -> Table:
+def table_of(path: Path, records: Iterable[Any]) -> TextTable:
     """The first record names the columns."""
     first, records = itertools.tee(records)
     names = next(first, None)
     if not isinstance(names, dict):
         raise InputError(f"{path} holds no trials; expected a JSON object for each")
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[TextRow]:
         for number, record in enumerate(records, 1):
             if not isinstance(record, dict):
                 raise table.error(number, "expected a JSON object")
@@ -59,15 +59,15 @@ def table_of(path: Path, records: Iterable[Any]) -> Table:
                 raise table.error(number, f"has '{name}', which the first row lacks; add it there")
             yield number, [_cell(record.get(name)) for name in names]
 
-    table = Table(path, list(names), rows())
+    table = TextTable(path, list(names), rows())
     return table
 
 
-def parquet_table(path: Path) -> Table:
+def parquet_table(path: Path) -> TextTable:
     import pyarrow as pa
     import pyarrow.parquet
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[TextRow]:
         numbers = itertools.count(1)
         try:
             for batch in file.iter_batches(10_000):
@@ -81,7 +81,7 @@ def parquet_table(path: Path) -> Table:
         file = pyarrow.parquet.ParquetFile(path)
     except pa.ArrowException as error:
         raise InputError(f"{path} is not a whole Parquet file: {error}") from error
-    return Table(path, file.schema_arrow.names, rows())
+    return TextTable(path, file.schema_arrow.names, rows())
 
 
 def _cell(value: Any) -> str:

@@ -12,12 +12,13 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.formats.cells import unprotect
 from harness.formats.numbers import marks_shown, readings
+from harness.text import counted
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 100
 _SAMPLE_LINES = 2000
 
-Row = tuple[int, list[str]]
+TextRow = tuple[int, list[str]]
 """The line on which a row starts, and a cell for each column of the header."""
 
 
@@ -25,20 +26,29 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_]+", "_", name.strip().casefold())
 
 
-class Table:
+class TextTable:
     """Named columns of text cells. Its rows can be read once."""
 
-    def __init__(self, path: Path, header: list[str], rows: Iterable[Row] = ()) -> None:
+    def __init__(self, path: Path, header: list[str], rows: Iterable[TextRow] = ()) -> None:
         self.path = path
         self.header = header
         self.verbatim = False
         """Set it to keep the spaces around cells."""
         self.least_cells = len(header)
         """Lower it to let rows leave out their last cells."""
+        self.notes: list[str] = []
+        """Warnings about how the file was read."""
         self._rows = rows
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TextRow]:
         return iter(self._rows)
+
+    def sample(self, column: int) -> list[str]:
+        """A look ahead at the column's first cells."""
+        rows = iter(self._rows)
+        head = list(itertools.islice(rows, _SAMPLE_LINES))
+        self._rows = itertools.chain(head, rows)
+        return [cells[column] for _, cells in head]
 
     def find(self, name: str) -> int | None:
         """The column of exactly that name, else the one that has it in another letter case."""
@@ -98,7 +108,7 @@ class Table:
         return values[0]
 
 
-class DelimitedTable(Table):
+class DelimitedTable(TextTable):
     def __init__(
         self, path: Path, lines: Iterator[str], expected: Sequence[str], decimal: str | None
     ) -> None:
@@ -118,7 +128,7 @@ class DelimitedTable(Table):
             dict.fromkeys(range(len(header)), decimal) if decimal else {}
         )
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TextRow]:
         reader = csv.reader(
             self._remembered(),
             delimiter=self._delimiter,
@@ -154,8 +164,12 @@ class DelimitedTable(Table):
             self._marks[column] = self._sampled_mark(column)
         return self._marks[column]
 
+    def sample(self, column: int) -> list[str]:
+        rows = (row for row in self._sample if len(row) > column)
+        return [row[column] for row in rows if row[column] != self.header[column]]
+
     def _sampled_mark(self, column: int) -> str | None:
-        cells = [row[column] for row in self._sample if len(row) > column]
+        cells = self.sample(column)
         if shown := marks_shown(cells):
             return shown.pop() if len(shown) == 1 else None
         has_commas = any("," in cell for cell in cells)
@@ -169,8 +183,7 @@ class DelimitedTable(Table):
         return None if any(len(cell) == 3 and cell.isdecimal() for cell in cells) else ","
 
     def has_lists(self, column: int) -> bool:
-        cells = (row[column] for row in self._sample if len(row) > column)
-        return any("," in cell and not readings(cell) for cell in cells)
+        return any("," in cell and not readings(cell) for cell in self.sample(column))
 
     def _remembered(self) -> Iterator[str]:
         for line in self._lines:
@@ -185,7 +198,7 @@ class DelimitedTable(Table):
 
     def _fitted(self, line: int, cells: list[str]) -> list[str]:
         width = len(self.header)
-        counts = f"has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {width}"
+        counts = f"has {counted(len(cells), 'cell')}, but the header has {width}"
         if any(cells[width:]):
             raise self.error(line, f"{counts}; put quotes around a cell with {self._delimiter!r}")
         if len(cells) < self.least_cells and any(cells):
@@ -199,7 +212,7 @@ def open_table(
     expected: Sequence[str] = (),
     encoding: str = "utf-8-sig",
     decimal: str | None = None,
-) -> Iterator[Table]:
+) -> Iterator[TextTable]:
     """The header is the row with the most `expected` names; what stands above it is skipped."""
     with path.open(encoding=encoding, newline="") as file:
         try:
@@ -209,7 +222,7 @@ def open_table(
             raise InputError(f"{path} is not {name} text; save it as CSV in UTF-8") from error
 
 
-def _loose_rows(lines: list[str], delimiter: str) -> list[Row]:
+def _loose_rows(lines: list[str], delimiter: str) -> list[TextRow]:
     """Rows with the line on which they end, for looking ahead only."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = []

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from harness.benchmark.space import Configuration
+from harness.benchmark.workload import Workload
 from harness.errors import InputError
-from harness.importing.staging import Group
-from harness.space import Configuration
+from harness.importing.staging import StagedMachine
 from harness.store.definitions import Definition
-from harness.workload import Workload
+from harness.store.view import View
 
 _APART = "Import it under another name with -b"
 
@@ -39,6 +40,7 @@ def check_columns(definition: Definition, options: Sequence[str], metrics: Seque
         raise InputError(
             f"{definition.name} has the options {', '.join(definition.options) or '(none)'}, but "
             f"{' and '.join(problems)}. {_APART}, or sort its columns with --options and --metrics"
+            + (f". --set {lacking[0]}=LEVEL gives all rows a level" if lacking else "")
         )
     for name in definition.options.keys() & set(metrics):
         raise InputError(f"'{name}' is an option of {definition.name}, not a metric. {_APART}")
@@ -72,16 +74,51 @@ def check_workloads(
             or (workload and workload.recognise(levels, fingerprint) is None)
         ):
             named = ", ".join(f"{name}={level}" for name, level in levels.items())
+            which = f" ({named})" if named else ""
             raise InputError(
-                f"the file measured {definition.name}{f' ({named})' * bool(named)} with another "
+                f"the file measured {definition.name}{which} with another "
                 f"workload than its other trials: the command, inputs or params differ. {_APART}"
             )
         compared.append(configuration in measured)
     return bool(workload or not measured or not compared or any(compared))
 
 
+def check_command(
+    view: View,
+    provenance: Mapping[str, Any],
+    groups: Iterable[StagedMachine],
+    levels: Sequence[Mapping[str, str]],
+) -> list[str]:
+    """Refuse a sweep of another command. On another machine its path may differ, so only warn."""
+    if not (command := provenance.get("command")):
+        return []
+    options = view.definition.options
+    stored = (dict(zip(options, each, strict=True)) for each in view.configurations.values())
+    examples, machines, warnings = [*levels, *stored], {group.machine for group in groups}, []
+    for context in view.contexts.values():
+        other = context.provenance.get("command")
+        if not other or context.provenance.get("labels") != provenance.get("labels"):
+            continue
+        # From a single level, one cannot tell which 1 in a command was the parameter.
+        if not any(_filled(command, each) == _filled(other, each) for each in examples):
+            problem = f"the file timed '{command}', but {context.machine} timed '{other}'"
+            if context.machine in machines:
+                raise InputError(
+                    f"{problem} in the store. {_APART}, or give each file a level of its own, "
+                    "as with --set program=NAME"
+                )
+            warnings = [f"{problem}; they count as the same work"]
+    return warnings
+
+
+def _filled(command: str, levels: Mapping[str, str]) -> str:
+    for name, level in levels.items():
+        command = command.replace(f"{{{name.removeprefix('parameter_')}}}", level)
+    return command
+
+
 def check_machines(
-    groups: Iterable[Group], stored: Iterable[tuple[str, Mapping[str, Any]]]
+    groups: Iterable[StagedMachine], stored: Iterable[tuple[str, Mapping[str, Any]]]
 ) -> None:
     seen: dict[tuple[str, str], dict[Any, str]] = defaultdict(dict)
     for machine, specs in stored:

@@ -5,18 +5,17 @@ from pathlib import Path
 
 from harness.config.benchmark import Benchmark
 from harness.config.inventory import read_inventory
+from harness.config.locate import is_inventory, store_path
 from harness.errors import InputError
 from harness.formats.readers import open_measurements
 from harness.importing.merge import Merge
-from harness.importing.request import Outcome, Request
-from harness.importing.staging import Part, stage
+from harness.importing.request import ImportOutcome, ImportRequest
+from harness.importing.staging import StagedRows, stage
 from harness.store.database import Store
 from harness.store.definitions import read_definitions
-from harness.store.locate import is_inventory, store_path
-from harness.version import VERSION
 
 
-def import_file(request: Request, data: Path) -> list[Outcome]:
+def import_file(request: ImportRequest, data: Path) -> list[ImportOutcome]:
     """`data` is a store, which is made if need be, or an inventory that names one."""
     path = store_path(data)
     is_new = not path.exists()
@@ -29,25 +28,30 @@ def import_file(request: Request, data: Path) -> list[Outcome]:
         with open_measurements(request.file, expected, request.encoding, request.decimal) as table:
             parts = stage(table, request, spool)
         _check_renames(request, parts)
-        parts = _named(parts, request, [] if is_new else _stored_names(path), planned)
-        provenance = {"imported": request.file.name, "version": VERSION}
+        parts = _named(
+            parts, request, [] if is_new or request.benchmark else _stored_names(path), planned
+        )
         with Store(path, create=True) as store:
             store.verify()
             with store.transaction():
                 return [
-                    Merge(store, name, part, planned.get(name)).run(provenance)
+                    Merge(store, name, part, planned.get(name), request).run()
                     for name, part in parts.items()
                 ]
 
 
 def _stored_names(path: Path) -> list[str]:
     with Store(path, create=True) as store:
+        store.verify()
         return list(read_definitions(store))
 
 
 def _named(
-    parts: dict[str, Part], request: Request, stored: list[str], planned: dict[str, Benchmark]
-) -> dict[str, Part]:
+    parts: dict[str, StagedRows],
+    request: ImportRequest,
+    stored: list[str],
+    planned: dict[str, Benchmark],
+) -> dict[str, StagedRows]:
     """-b names the file's only benchmark, or picks one of several."""
     name = request.benchmark
     if not name and "" in parts:
@@ -66,7 +70,7 @@ def _named(
     return {name: parts[name]}
 
 
-def _check_renames(request: Request, parts: dict[str, Part]) -> None:
+def _check_renames(request: ImportRequest, parts: dict[str, StagedRows]) -> None:
     machines = {group.machine for part in parts.values() for group in part.groups}
     for old, new in request.renames.items():
         if new not in machines:

@@ -2,24 +2,31 @@
 
 import json
 import secrets
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import Any
 
+from harness.benchmark.space import Configuration
 from harness.config.benchmark import Benchmark
 from harness.importing import checks
 from harness.importing.overlap import Overlap, find_overlap
-from harness.importing.request import Outcome
-from harness.importing.staging import Part, Staged
-from harness.importing.values import METRICS
-from harness.space import Configuration
+from harness.importing.request import ImportOutcome, ImportRequest
+from harness.importing.roles import goal, oldest_first, with_roles
+from harness.importing.staging import Staged, StagedRows
+from harness.importing.values import METRICS, REPEAT
 from harness.store import rows
 from harness.store.database import Store
-from harness.store.definitions import IMPORTED, Definition, read_definitions, write_definition
+from harness.store.definitions import (
+    IMPORTED,
+    Definition,
+    read_definitions,
+    set_current_levels,
+    write_definition,
+)
 from harness.store.view import View
+from harness.version import VERSION
 
 _SUPERSEDED = "superseded"
 """A fingerprint and a digest that nothing current ever has."""
@@ -27,28 +34,62 @@ _MOST_LEVELS = 100
 
 
 class Merge:
-    def __init__(self, store: Store, name: str, part: Part, planned: Benchmark | None) -> None:
-        self._store, self._name, self._part = store, name, part
-        stored = read_definitions(store).get(name)
-        known = stored or (planned.definition if planned else None)
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        part: StagedRows,
+        planned: Benchmark | None,
+        request: ImportRequest,
+    ) -> None:
+        self._store, self._name, self._part, self._request = store, name, part, request
+        self._stored = read_definitions(store).get(name)
+        known = self._stored or (planned.definition if planned else None)
         is_planned = planned and known and known.digest in (IMPORTED, planned.workload.digest)
         self._workload = planned.workload if planned and is_planned else None
-        columns = checks.spelled_as(part.layout.options, known.options if known else ())
+        columns = checks.spelled_as(part.options, known.options if known else ())
         self._metrics = checks.spelled_as(part.layout.metrics, known.metrics if known else ())
         former = _former_options(part, columns) - set(known.options if known else ())
         options = [column for column in columns if column not in former]
         self._definition = known or Definition(name, IMPORTED, {each: [] for each in options}, [])
+        if known and not known.space and part.tool and part.tool.is_suite:
+            options = self._join_parameters(options)
         checks.check_columns(self._definition, options, self._metrics)
+        self._definition, self._notes = with_roles(self._definition, request, part, not known)
         self._view = View(store, self._definition)
         self._levels = []
         for setting in part.settings:
             levels = dict(zip(columns, setting.levels, strict=True))
             kept = [*self._definition.options, *(each for each in columns if levels[each])]
-            self._levels.append({option: levels[option] for option in kept})
+            self._levels.append({option: levels.get(option, "") for option in kept})
 
-    def run(self, provenance: Mapping[str, Any]) -> Outcome:
-        part, stored = self._part, self._stored_configurations()
-        overlap = find_overlap(self._store, self._name, part, self._levels, stored)
+    def _join_parameters(self, options: list[str]) -> list[str]:
+        """A suite gains and loses benchmarks. A parameter is empty for those that lack it."""
+        old, view = self._definition, View(self._store, self._definition)
+        origins = [context.provenance for context in view.contexts.values()]
+        if not all(origin.get("is_suite") for origin in origins):
+            return options
+        labels = {*self._request.labels, *(n for each in origins for n in each.get("labels", ()))}
+        if added := [name for name in options if name not in {*old.options, *labels}]:
+            for key, levels in view.configurations.items():
+                set_current_levels(self._store, key, old.digest, levels + ("",) * len(added))
+            self._definition = replace(old, options=old.options | {name: [""] for name in added})
+        return list(dict.fromkeys([*options, *(n for n in old.options if n not in labels)]))
+
+    def _provenance(self) -> dict[str, Any]:
+        tool = self._part.tool
+        facts = {
+            "imported": self._request.file.name,
+            "version": VERSION,
+            "labels": self._request.labels,
+            "command": tool and tool.command,
+            "is_suite": tool and tool.is_suite,
+        }
+        return {name: fact for name, fact in facts.items() if fact}
+
+    def run(self) -> ImportOutcome:
+        part, view, provenance = self._part, self._view, self._provenance()
+        overlap = find_overlap(view, part, self._levels, list(self._request.labels))
         groups: Counter[int] = Counter()
         settings: dict[int, None] = {}
         for group, setting, _ in self._new(overlap):
@@ -57,28 +98,25 @@ class Merge:
         current = [setting for setting in settings if part.settings[setting].is_current]
         checks.check_machines(
             (part.groups[group] for group in groups if part.groups[group].is_current),
-            (
-                (each.machine, each.specs)
-                for each in self._view.contexts.values()
-                if each.is_current
-            ),
+            ((each.machine, each.specs) for each in view.contexts.values() if each.is_current),
         )
         was_compared = checks.check_workloads(
             self._definition,
             ((self._configuration(each), part.settings[each].workload) for each in current),
-            ((self._view.configurations.get(key), each[1]) for key, each in stored.items()),
+            ((view.configurations.get(key), each) for key, each in view.fingerprints.items()),
             self._workload,
         )
+        self._notes += checks.check_command(view, provenance, part.groups, self._levels)
         if groups:
-            with self._store.transaction() as connection:
-                origin = rows.origin_id(connection, f"import/{secrets.token_hex(8)}")
-                contexts = {
-                    each: self._context(connection, origin, each, provenance) for each in groups
-                }
-                ids = {each: self._configuration_id(connection, each) for each in settings}
-                rows.add_trials(connection, self._trials(overlap, origin, contexts, ids))
-            write_definition(self._store, self._widened(current))
-        return Outcome(
+            origin = rows.origin_id(self._store, f"import/{secrets.token_hex(8)}")
+            contexts = {each: self._context(origin, each, provenance) for each in groups}
+            ids = {each: self._configuration_id(each) for each in settings}
+            trials = self._trials(overlap, origin, contexts, ids, view.last_repeats())
+            rows.add_trials(self._store, trials)
+        definition = self._widened(current) if groups else self._definition
+        if definition != self._stored:
+            write_definition(self._store, definition)
+        return ImportOutcome(
             benchmark=self._name,
             added=groups.total(),
             already_stored=part.count - groups.total(),
@@ -86,7 +124,9 @@ class Merge:
             machines=list(dict.fromkeys(group.machine for group in part.groups)),
             options=list(self._definition.options),
             metrics=self._metrics,
-            warnings=list(self._warnings(overlap, current, was_compared)),
+            warnings=[*part.notes(), *self._notes, *self._warnings(overlap, current, was_compared)],
+            conditions=definition.conditions,
+            objective=goal(definition.objective),
         )
 
     def _new(self, overlap: Overlap) -> Iterator[Staged]:
@@ -95,25 +135,10 @@ class Merge:
     def _configuration(self, setting: int) -> Configuration:
         return tuple(self._levels[setting][option] for option in self._definition.options)
 
-    def _stored_configurations(self) -> dict[int, tuple[dict[str, str], str]]:
-        sql = "SELECT id, levels, fingerprint FROM configurations WHERE benchmark = ?"
-        current, options = self._view.configurations, self._definition.options
-        return {
-            key: (
-                dict(zip(options, current[key], strict=True))
-                if key in current
-                else json.loads(old),
-                fingerprint,
-            )
-            for key, old, fingerprint in self._store.query(sql, [self._name])
-        }
-
-    def _context(
-        self, connection: sqlite3.Connection, origin: int, index: int, provenance: Mapping[str, Any]
-    ) -> int:
+    def _context(self, origin: int, index: int, provenance: Mapping[str, Any]) -> int:
         group = self._part.groups[index]
         return rows.context_id(
-            connection,
+            self._store,
             f"import/{origin}/{index}",
             benchmark=self._name,
             machine=group.machine,
@@ -122,44 +147,34 @@ class Merge:
             fingerprint="" if group.is_current else _SUPERSEDED,
         )
 
-    def _configuration_id(self, connection: sqlite3.Connection, index: int) -> int:
+    def _configuration_id(self, index: int) -> int:
         setting, digest = self._part.settings[index], self._definition.digest
         key = rows.configuration_id(
-            connection, self._name, setting.workload, self._levels[index], _SUPERSEDED
+            self._store, self._name, setting.workload, self._levels[index], _SUPERSEDED
         )
         if setting.is_current and key not in self._view.configurations:
-            connection.execute(
-                "UPDATE configurations SET resolved_for = ?, current_levels = ? WHERE id = ?",
-                [digest, json.dumps(self._configuration(index)), key],
-            )
+            set_current_levels(self._store, key, digest, self._configuration(index))
         return key
 
     def _trials(
-        self, overlap: Overlap, origin: int, contexts: dict[int, int], ids: dict[int, int]
-    ) -> Iterator[Any]:
+        self,
+        overlap: Overlap,
+        origin: int,
+        contexts: dict[int, int],
+        ids: dict[int, int],
+        last_repeats: dict[tuple[str, int], int],
+    ) -> Iterator[rows.Trial]:
         """Rows without a repeat are numbered on from the stored ones."""
-        machines = [group.machine for group in self._part.groups]
-        last: dict[str, Counter[int]] = {machine: Counter() for machine in machines}
-        for machine, configuration, repeat in self._store.query(
-            "SELECT machine, configuration, max(repeat) FROM contexts c JOIN trials t "
-            "ON t.context = c.id WHERE benchmark = ? GROUP BY machine, configuration",
-            [self._name],
-        ):
-            last.setdefault(machine, Counter())[configuration] = repeat
         spelling = dict(zip(self._part.layout.metrics, self._metrics, strict=True))
         is_respelled = list(spelling) != self._metrics
-
-        def trials() -> Iterator[Any]:
-            for position, (group, setting, values) in enumerate(self._new(overlap)):
-                if values[0] is None:
-                    repeats = last[machines[group]]
-                    values[0] = repeats[ids[setting]] = repeats.get(ids[setting], 0) + 1
-                if is_respelled:
-                    found = json.loads(values[METRICS]).items()
-                    values[METRICS] = json.dumps({spelling[name]: value for name, value in found})
-                yield origin, position, contexts[group], ids[setting], *values, False
-
-        return trials()
+        for position, (group, setting, values) in enumerate(self._new(overlap)):
+            if values[REPEAT] is None:
+                slot = self._part.groups[group].machine, ids[setting]
+                values[REPEAT] = last_repeats[slot] = last_repeats.get(slot, 0) + 1
+            if is_respelled:
+                found = json.loads(values[METRICS]).items()
+                values[METRICS] = json.dumps({spelling[name]: value for name, value in found})
+            yield rows.Trial(origin, position, contexts[group], ids[setting], *values)
 
     def _widened(self, current: list[int]) -> Definition:
         old = self._definition
@@ -167,6 +182,9 @@ class Merge:
             name: list(dict.fromkeys([*levels, *(self._levels[each][name] for each in current)]))
             for name, levels in old.options.items()
         }
+        if "revision" in options:
+            known, listed = old.options["revision"], self._part.layout.declared.revisions
+            options["revision"] = known + oldest_first(options["revision"][len(known) :], listed)
         metrics = list(dict.fromkeys([*old.metrics, *self._metrics]))
         return replace(old, options=old.options if old.space else options, metrics=metrics)
 
@@ -214,7 +232,7 @@ class Merge:
             )
 
 
-def _former_options(part: Part, columns: list[str]) -> set[str]:
+def _former_options(part: StagedRows, columns: list[str]) -> set[str]:
     """`export --all` has columns for dropped options, which only superseded rows fill."""
     filled: dict[bool, set[str]] = {True: set(), False: set()}
     for setting in part.settings:

@@ -3,25 +3,31 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.benchmark.objective import Objective
+
 
 @dataclass(frozen=True)
-class Request:
+class ImportRequest:
     file: Path
     benchmark: str | None = None
     machine: str | None = None
     options: list[str] | None = None
-    """Each is a column, or NAME=COLUMN. None takes all columns that have no other use."""
+    """Lists of COLUMN or NAME=COLUMN, with commas. None takes all that have no other use."""
     metrics: list[str] | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """The file's name for a result column, such as `arch`."""
     renames: dict[str, str] = field(default_factory=dict)
-    time_unit: str = "s"
+    time_unit: str | None = None
     encoding: str = "utf-8-sig"
     decimal: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    """Options that the file lacks, with the level that all of its rows have."""
+    conditions: list[str] = field(default_factory=list)
+    objective: Objective | None = None
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ImportOutcome:
     benchmark: str
     added: int
     already_stored: int
@@ -31,3 +37,6 @@ class Outcome:
     options: list[str]
     metrics: list[str]
     warnings: list[str]
+    conditions: list[str]
+    objective: str
+    """Such as `minimize time_s`."""

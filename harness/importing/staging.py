@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import IO, Any
 
+from harness.benchmark.columns import EXPORT_COLUMNS
 from harness.errors import InputError
-from harness.formats.tables import Table
-from harness.importing.layout import Layout, read_layout
-from harness.importing.request import Request
+from harness.formats.tables import TextTable
+from harness.formats.tools.table import ToolTable
+from harness.importing.declared import Declared, read_declared
+from harness.importing.doubts import level_doubts
+from harness.importing.layout import FileLayout, read_layout
+from harness.importing.request import ImportRequest
 from harness.importing.values import RowReader
+from harness.text import counted, some
 
 _BATCH = 5000
 _MOST_STRETCHES = 2000
@@ -19,11 +24,11 @@ _SUMMARY_ROWS = frozenset(("total", "grand total", "sum", "average", "mean", "me
 _COMMA_DECIMAL = re.compile(r"[-+]?\d+,\d+")
 
 Staged = tuple[int, int, list[Any]]
-"""A trial's place in `Part.groups`, its place in `Part.settings`, and its values."""
+"""A trial's place in `StagedRows.groups`, its place in `StagedRows.settings`, and its values."""
 
 
 @dataclass(frozen=True)
-class Group:
+class StagedMachine:
     """The machine, as some rows describe it."""
 
     machine: str
@@ -41,23 +46,31 @@ class Setting:
     is_current: bool
 
 
-class Part:
+class StagedRows:
     """The rows of one benchmark."""
 
-    def __init__(self, table: Table, request: Request, layout: Layout, spool: IO[bytes]) -> None:
+    def __init__(
+        self, table: TextTable, request: ImportRequest, layout: FileLayout, spool: IO[bytes]
+    ) -> None:
         self.layout = layout
-        self.groups: list[Group] = []
+        self.groups: list[StagedMachine] = []
         self.settings: list[Setting] = []
         self.count = 0
         self._table, self._request, self._spool = table, request, spool
-        self._reader = RowReader(table, layout, request.time_unit)
+        self.options = [*layout.options, *request.labels]
+        self.tool = table if isinstance(table, ToolTable) else None
+        self._is_plain = not self.tool and not table.verbatim
+        is_timed = not request.objective or request.objective.metric == "time_s"
+        self._reader = RowReader(table, layout, self._is_plain, is_timed)
+        self._summaries = 0
+        self._blank_lines: list[int] = []
         self._group_key = self._getter("machine", "trial.current", *self._reader.specs)
         self._setting_key = self._getter("trial.workload", "trial.current", *layout.options)
         self._group_ids: dict[object, int] = {}
         self._setting_ids: dict[object, int] = {}
         self._batch: list[Staged] = []
         self._extents: list[tuple[int, int]] = []
-        has_commas = table.decimal_mark(layout.fields["time_s"]) == ","
+        has_commas = table.decimal_mark(_measured_column(layout)) == ","
         self._with_decimal_commas = {
             column
             for column in layout.options.values()
@@ -70,7 +83,42 @@ class Part:
             yield from marshal.loads(self._spool.read(size))
         yield from self._batch
 
+    def measured(self) -> list[str]:
+        """What can be the objective, the likeliest first."""
+        return [name for name in self.layout.measured if name != "time_s" or self._reader.has_times]
+
+    def notes(self) -> Iterator[str]:
+        """Warnings about how the rows were read."""
+        layout, header = self.layout, self._table.header
+        yield from (*self._table.notes, *layout.notes)
+        if self._summaries:
+            yield f"left out {counted(self._summaries, 'row')} of statistics, such as NAME_mean"
+        if lines := self._blank_lines:
+            first = self._table.place(lines[0])
+            yield f"left out {counted(len(lines), 'row')} with no measurement, first {first}"
+        if self._reader.marked:
+            marks = some(header[mark.column] for mark in layout.failure_marks)
+            yield f"took {counted(self._reader.marked, 'row')} as failed, going by {marks}"
+        if layout.known.has_means:
+            yield "each row sums up several runs, and is one trial; the tool's JSON has every run"
+        results = len(self.tool.results) if self.tool else self.count * layout.known.has_means
+        if len(self.settings) < results and len(self.groups) == 1:
+            yield "some of the file's results have the same levels, so they count as repeats"
+        for name, extremes in self._reader.extremes.items():
+            yield from extremes.doubts(is_time=name == "time_s")
+        for index, name in enumerate(layout.options if self._is_plain else ()):
+            yield from level_doubts(
+                name, {each.levels[index] for each in self.settings}, self.count
+            )
+
     def add(self, cells: list[str], line: int) -> None:
+        summary = self.layout.known.summary_rows
+        if summary and summary.fullmatch(cells[self._table.column("name")]):
+            self._summaries += 1
+            return
+        if self._reader.is_blank(cells, values := self._reader.values(cells, line)):
+            self._blank_lines.append(line)
+            return
         if (group := self._group_ids.get(key := self._group_key(cells))) is None:
             # A store lists trials group by group, so an export keeps its order
             # only if a machine that comes up again opens a new group.
@@ -81,7 +129,7 @@ class Part:
         if (setting := self._setting_ids.get(key := self._setting_key(cells))) is None:
             setting = self._setting_ids[key] = len(self.settings)
             self.settings.append(self._setting(cells, self.groups[group].is_current))
-        self._batch.append((group, setting, self._reader.values(cells, line)))
+        self._batch.append((group, setting, values))
         self.count += 1
         if len(self._batch) == _BATCH:
             start = self._spool.tell()
@@ -93,7 +141,7 @@ class Part:
         columns = [known[name] for name in names if name in known]
         return itemgetter(*columns) if columns else lambda cells: ()
 
-    def _group(self, cells: list[str], line: int) -> Group:
+    def _group(self, cells: list[str], line: int) -> StagedMachine:
         fields = self.layout.fields
         machine = self._request.machine or cells[fields["machine"]]
         if not machine.strip():
@@ -104,7 +152,7 @@ class Part:
         if machine.lower().rstrip(":") in _SUMMARY_ROWS and not is_vouched:
             fix = f"remove the row, or, if it is a machine, pass --rename '{machine}={machine}'"
             raise self._table.error(line, f"'{machine}' looks like a summary, not a trial; {fix}")
-        return Group(
+        return StagedMachine(
             machine=self._request.renames.get(machine, machine),
             specs=self._reader.machine_specs(cells, line),
             is_current=self._reader.truth(cells, line, "trial.current") is not False,
@@ -118,42 +166,52 @@ class Part:
             else cells[column]
             for column in self.layout.options.values()
         ]
+        levels += self._request.labels.values()
         column = self.layout.fields.get("trial.workload")
         return Setting(tuple(levels), "" if column is None else cells[column], is_current)
 
 
-def stage(table: Table, request: Request, spool: IO[bytes]) -> dict[str, Part]:
+def stage(table: TextTable, request: ImportRequest, spool: IO[bytes]) -> dict[str, StagedRows]:
     """The parts of a file by the name in its `benchmark` column, or under an empty name."""
-    declaring = [table.find("export.options"), table.find("export.metrics")]
+    declaring = list(map(table.find, EXPORT_COLUMNS))
     table.verbatim = declaring[0] is not None
+    declared = (
+        Declared(table.options, table.metrics) if isinstance(table, ToolTable) else Declared()
+    )
     if not table.verbatim:
-        layout = read_layout(table, request, ("", ""))
-        needed = [layout.fields.get("machine", 0), layout.fields["time_s"]]
-        table.least_cells = (
-            max(*needed, *layout.options.values(), layout.fields.get("status", 0)) + 1
-        )
+        layout = read_layout(table, request, declared)
+        needed = [layout.fields.get(name, 0) for name in ("machine", "status")]
+        table.least_cells = max(*needed, _measured_column(layout), *layout.options.values()) + 1
         naming = layout.fields.get("benchmark")
     else:
         naming = table.find(request.columns.get("benchmark", "benchmark"))
     describing = [column for column in (naming, *declaring) if column is not None]
     key_of = itemgetter(*describing) if describing else lambda cells: ()
-    parts: dict[str, Part] = {}
-    by_key: dict[object, Part] = {}
+    parts: dict[str, StagedRows] = {}
+    by_key: dict[object, StagedRows] = {}
     for line, cells in table:
         if not any(cells):
             continue
         if (part := by_key.get(key := key_of(cells))) is None:
-            name, options, metrics = _cells(cells, [naming, *declaring])
+            name, *texts = _cells(cells, [naming, *declaring])
             if naming is not None and not name.strip():
                 raise table.error(line, "the benchmark is empty; fill it in, or remove the row")
-            layout = read_layout(table, request, (options, metrics))
-            part = by_key[key] = parts.setdefault(name, Part(table, request, layout, spool))
+            layout = read_layout(
+                table, request, read_declared(table, texts) if any(texts) else declared
+            )
+            part = by_key[key] = parts.setdefault(name, StagedRows(table, request, layout, spool))
             if part.layout != layout:
                 raise table.error(line, f"{name} has other options or metrics than in earlier rows")
         part.add(cells, line)
     if not parts:
         raise InputError(f"{table.path} has a header but no rows")
+    if not any(part.count for part in parts.values()):
+        raise InputError(f"{table.path} has no row with a measurement, other than statistics")
     return parts
+
+
+def _measured_column(layout: FileLayout) -> int:
+    return (layout.fields | layout.metrics)[layout.measured[0]]
 
 
 def _cells(cells: list[str], columns: Sequence[int | None]) -> list[str]:

@@ -2,71 +2,73 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from harness.columns import FURTHER_SPECS, SPECS
-from harness.formats.tables import Table
-from harness.importing.layout import RAM_UNITS, Layout
+from harness.benchmark.columns import SPEC_COLUMNS, STORED_FIELDS
+from harness.formats.tables import TextTable
+from harness.formats.units import is_rate, per_second
+from harness.importing.conventions import MISSING
+from harness.importing.doubts import Extremes
+from harness.importing.layout import RAM_UNITS, FileLayout
+from harness.store.rows import Trial
 
-PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_MISSING = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none"))
 _STATUSES = {"": "ok", "ok": "ok", "failed": "failed", "timeout": "timeout"}
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False, "": None}
+_DISTURBANCES = {True: "disturbed", False: "", None: None}
 
 Parse = Callable[[str, int, int], Any]
 """From a cell's text, its line and its column."""
 
 
-class Values(NamedTuple):
-    """The fields of a stored trial from its repeat on, in the store's order."""
-
-    repeat: int | None
-    status: str
-    time_s: float | None
-    user_s: float | None
-    system_s: float | None
-    max_rss_bytes: int | None
-    metrics: str | None
-    started_at: str | None
-    exit_code: int | None
-    error: str | None
-    disturbance: str | None
-    environment_size: int | None
-    aslr: str | None
-
-
-STATUS, TIME, METRICS, STARTED_AT, DISTURBANCE = map(
-    Values._fields.index, ("status", "time_s", "metrics", "started_at", "disturbance")
+VALUES = Trial._fields[Trial._fields.index("repeat") :]
+REPEAT, STATUS, TIME, METRICS, STARTED_AT, DISTURBANCE = map(
+    VALUES.index, ("repeat", "status", "time_s", "metrics", "started_at", "disturbance")
 )
 
 
 class RowReader:
-    def __init__(self, table: Table, layout: Layout, time_unit: str) -> None:
+    def __init__(
+        self, table: TextTable, layout: FileLayout, is_plain: bool, is_timed: bool
+    ) -> None:
+        """An export or a known tool's file is not plain. `is_timed` if time is the objective."""
         self._table, self._fields, self._metrics = table, layout.fields, layout.metrics
-        self._per_second = PER_SECOND[time_unit]
-        parsers: dict[str, Parse] = {
-            **dict.fromkeys(("repeat", "max_rss_bytes"), self._whole),
-            **dict.fromkeys(("trial.exit_code", "trial.environment_size"), self._whole),
-            **dict.fromkeys(("user_s", "system_s"), self._real),
-            **dict.fromkeys(("started_at", "trial.error", "trial.disturbance"), self._text),
-            "trial.aslr": self._text,
-            "status": self._status,
+        self._layout, self._is_plain = layout, is_plain
+        self._watched = watched = {
+            name: (layout.fields | layout.metrics)[name] for name in layout.measured
         }
+        self.extremes = {n: Extremes(table.header[c]) for n, c in watched.items() if is_plain}
+        has_others = len(layout.measured) > 1 or layout.declared.objective is not None
+        self._may_lack_times = has_others and not (is_plain and is_timed)
+        self.marked = 0
+        """How many rows count as failed by another column than `status`."""
+        self.has_times = False
+        self._parsers: dict[type, Parse] = {int: self._whole, float: self._real, str: self._text}
+        self._parsers[bool] = self._truth
         self._present = [
-            (Values._fields.index(name.removeprefix("trial.")), layout.fields[name], parse)
-            for name, parse in parsers.items()
-            if name in layout.fields
+            (
+                VALUES.index(name),
+                layout.fields[field.column],
+                self._status if name == "status" else self._parsers[field.type],
+            )
+            for name, field in STORED_FIELDS.items()
+            if field.column in layout.fields and name != "time_s"
         ]
-        self._blank: list[Any] = [None, "ok", *[None] * (len(Values._fields) - 2)]
-        names = [*SPECS, *(f"spec.{name}" for name in FURTHER_SPECS), "trial.node", *RAM_UNITS]
+        self._blank: list[Any] = [Trial._field_defaults.get(name) for name in VALUES]
+        self._blank[STATUS] = "ok"
+        names = [*SPEC_COLUMNS, "trial.node", *RAM_UNITS]
         self.specs = {name: layout.fields[name] for name in names if name in layout.fields}
 
     def values(self, cells: list[str], line: int) -> list[Any]:
-        """In the order of `Values`; a plain list is twice as quick to make and to stage."""
+        """The fields of a `Trial` from `repeat` on. A list is twice as quick to make and stage."""
         values = self._blank.copy()
         for place, column, parse in self._present:
             values[place] = parse(cells[column], line, column)
+        for mark in self._layout.failure_marks:
+            if values[STATUS] == "ok" and mark.applies(cells):
+                values[STATUS] = mark.status
+                self.marked += 1
         values[TIME] = self._time(cells, line, values[STATUS])
+        found = {}
         if self._metrics:
             found = {
                 name: number
@@ -74,10 +76,18 @@ class RowReader:
                 if (number := self._real(cells[column], line, column)) is not None
             }
             values[METRICS] = json.dumps(found)
+        if values[STATUS] == "ok" and self._is_plain:
+            for name, number in found.items():
+                self.extremes[name].add(number)
         if "trial.disturbed" in self._fields and not values[DISTURBANCE]:
-            disturbed = self.truth(cells, line, "trial.disturbed")
-            values[DISTURBANCE] = None if disturbed is None else "disturbed" * disturbed
+            values[DISTURBANCE] = _DISTURBANCES[self.truth(cells, line, "trial.disturbed")]
         return values
+
+    def is_blank(self, cells: list[str], values: list[Any]) -> bool:
+        """Whether a row is ok and yet holds no measurement, like a row of units."""
+        if not self._is_plain or values[TIME] is not None or values[STATUS] != "ok":
+            return False
+        return all(cells[column].strip().lower() in MISSING for column in self._watched.values())
 
     def machine_specs(self, cells: list[str], line: int) -> dict[str, Any]:
         specs = {}
@@ -86,29 +96,50 @@ class RowReader:
             if name in RAM_UNITS:
                 key, value = "ram_bytes", self._real(text, line, column)
                 value = value and self._bounded(value * RAM_UNITS[name], line, column)
-            elif key in ("cpus", "physical_cores") or key.endswith("_bytes"):
-                value = self._whole(text, line, column)
             else:
-                value = (self._real if key == "cpu_mhz" else self._text)(text, line, column)
+                value = self._parsers[SPEC_COLUMNS.get(name, str)](text, line, column)
             if value is not None:
                 specs[key] = value
         return specs
 
     def truth(self, cells: list[str], line: int, name: str) -> bool | None:
-        text = cells[self._fields[name]] if name in self._fields else ""
+        column = self._fields.get(name)
+        return None if column is None else self._truth(cells[column], line, column)
+
+    def _truth(self, text: str, line: int, column: int) -> bool | None:
         if (key := text.strip().lower()) not in _TRUTHS:
+            name = self._table.header[column]
             raise self._table.error(line, f"{name} is '{text}'; expected True or False")
         return _TRUTHS[key]
 
     def _time(self, cells: list[str], line: int, status: str) -> float | None:
-        text = cells[column := self._fields["time_s"]]
-        if status != "ok" and text.strip().lower() in _MISSING:
+        if (column := self._fields.get("time_s")) is None:
             return None
-        time_s = self._table.number(text, line, column) / self._per_second
-        if time_s < 0 or (time_s == 0 and status == "ok"):
-            name = self._table.header[column]
-            raise self._table.error(line, f"{name} is {text}; a time must be above zero")
-        return time_s
+        text = cells[column]
+        if (status != "ok" or self._may_lack_times) and text.strip().lower() in MISSING:
+            return None
+        number = self._table.number(text, line, column)
+        if number <= 0 and status != "ok":
+            return 0.0 if number == 0 and self._table.verbatim else None
+        if number <= 0:
+            problem = f"{self._table.header[column]} is {text}; a time must be above zero"
+            fix = "If the trial failed, write failed in a column named status"
+            raise self._table.error(line, f"{problem}. {fix}")
+        if status == "ok":
+            self.has_times = True
+            if self._is_plain:
+                self.extremes["time_s"].add(number)
+        return number / self._per_second(cells, line)
+
+    def _per_second(self, cells: list[str], line: int) -> float:
+        if (column := self._layout.unit) is None:
+            return self._layout.per_second
+        if scale := per_second(cells[column]):
+            return scale
+        fix = "expected ns, us, ms or s"
+        if is_rate(cells[column]):
+            fix = "that is a throughput, so name its column with --maximize"
+        raise self._table.error(line, f"{self._table.header[column]} is '{cells[column]}'; {fix}")
 
     def _status(self, text: str, line: int, column: int) -> str:
         if (status := _STATUSES.get(text.strip().lower())) is None:
@@ -121,7 +152,7 @@ class RowReader:
     def _real(self, text: str, line: int, column: int) -> Any:
         if text.isdecimal() and len(text) < 16:
             return int(text)
-        if text.strip().lower() in _MISSING:
+        if text.strip().lower() in MISSING:
             return None
         return self._table.number(text, line, column)
 

@@ -1,41 +1,68 @@
 """From a store to the chapters of a page. Call it within `drawing.style()`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.analysis.results import benchmark_names, load
+from harness.analysis.study.base import Focus, check_focus
 from harness.report import palette
-from harness.report.content import Answer, Chapter, Section, missing
+from harness.report.background import in_background
+from harness.report.content import Answer, Chapter, Chart, Section
+from harness.report.figures import inline_svg
 from harness.report.sections import (
     best,
+    conditions,
     coverage,
     effects,
+    explorer,
     machines,
     next_steps,
     predictions,
     provenance,
+    revisions,
+    search,
     spread,
     tradeoffs,
-    transfer,
-    tree,
 )
-from harness.report.study import Request, Study
-from harness.report.wording import counted, slugs
-from harness.results import benchmark_names, load
-from models.measurements import listing
+from harness.report.styled import StyledStudy
+from harness.report.wording import slugs
+from harness.text import counted
+
+
+def _transfer(study: StyledStudy) -> Section | None:
+    from harness.report.sections import transfer
+
+    return transfer.section(study)
+
+
+def _tree(study: StyledStudy) -> Section | None:
+    from harness.report.sections import tree
+
+    return tree.section(study)
+
+
+# These need no joint model, and nothing else needs scikit-learn, which is slow to import.
+_APART = _transfer, _tree
+_WORTH_A_PROCESS = 500  # measured means
 
 # Anchor, title, builder, and whether it needs a successful trial.
-_SECTIONS: list[tuple[str, str, Callable[[Study], Section], bool]] = [
+SECTIONS: list[tuple[str, str, Callable[[StyledStudy], Section | None], bool]] = [
+    ("revisions", "Revisions", revisions.section, False),
+    ("search", "The search", search.section, False),
     ("machines", "Machines", machines.section, False),
     ("best", "Best configurations", best.section, True),
+    ("conditions", "The best in each case", conditions.section, True),
+    ("explorer", "Look up a configuration", explorer.section, True),
     ("coverage", "Coverage and failures", coverage.section, False),
     ("spread", "Spread between repeats", spread.section, True),
     ("effects", "Option effects", effects.section, True),
     ("tradeoffs", "Trade-offs", tradeoffs.section, True),
     ("predictions", "Predicted against measured", predictions.section, True),
-    ("transfer", "Transfer between machines", transfer.section, True),
-    ("tree", "The tree", tree.section, True),
+    ("transfer", "Transfer between machines", _transfer, True),
+    ("tree", "The tree", _tree, True),
     ("next", "What to measure next", next_steps.section, False),
     ("provenance", "How this was made", provenance.section, False),
 ]
@@ -44,62 +71,79 @@ _SECTIONS: list[tuple[str, str, Callable[[Study], Section], bool]] = [
 @dataclass(frozen=True)
 class Report:
     chapters: list[Chapter]
-    looks: dict[str, palette.Look]
 
 
 def build(
     data: Path,
     benchmarks: Sequence[str],
-    request: Request,
+    focus: Focus,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """Without `benchmarks`, all that the store has."""
     names: list[str | None] = list(dict.fromkeys(benchmarks or benchmark_names(data)))
-    studies = [Study(load(data, name), request) for name in names or [None]]
-    _check(request, studies)
+    studies = [
+        StyledStudy(load(data, name), focus, data.name, benchmarks) for name in names or [None]
+    ]
+    check_focus(focus, studies)
     wanted = [study.source for study in studies if study.ranking]
-    wanted += [request.target] if request.target else []
-    looks = palette.assign([study.ranking for study in studies], wanted)
+    wanted = [name for name in (focus.source, focus.target, *wanted) if name]
+    assigned = palette.assign([study.ranking for study in studies], wanted)
     chapters: list[Chapter] = []
-    for study, slug in zip(studies, slugs(s.results.benchmark for s in studies), strict=True):
-        study.looks = looks
-        sections: dict[tuple[str, str], Section] = {}
-        answers: list[tuple[str, Answer]] = []
-        for anchor, title, make, needs_times in _SECTIONS:
-            if needs_times and not study.ranking:
-                section = Section([missing("This needs a successful trial; harness run makes it.")])
-            else:
-                section = make(study)
-            sections[anchor, title] = section
+    titles = slugs(study.results.benchmark for study in studies)
+    for study, slug, looks in zip(studies, titles, assigned, strict=True):
+        study.featured = study.looks = looks
+        before, total = len(chapters) * len(SECTIONS), len(studies) * len(SECTIONS)
+        made: dict[str, Section | None] = {}
+        work = partial(_drawn_apart, study, slug)
+        is_large = len(study.means) >= _WORTH_A_PROCESS
+        with in_background(work) if is_large else nullcontext(dict) as wait:
+            for anchor, _, make, needs_values in SECTIONS:
+                if not (is_large and make in _APART):
+                    made[anchor] = make(study) if study.ranking or not needs_values else None
+                    made[anchor] = _drawn(made[anchor], slug) if is_large else made[anchor]
+                    progress(before + len(made), total)
+            made |= wait()
+        progress(before + len(made), total)
+        chapters.append(_chapter(study, slug, made))
+    return Report(chapters)
+
+
+def _drawn_apart(study: StyledStudy, slug: str) -> dict[str, Section | None]:
+    return {anchor: _drawn(make(study), slug) for anchor, _, make, _ in SECTIONS if make in _APART}
+
+
+def _drawn(section: Section | None, slug: str) -> Section | None:
+    """With its figures' markup, so that both processes draw while the other works."""
+    if section is None:
+        return None
+    blocks = [
+        replace(each, markup=inline_svg(each, slug)) if isinstance(each, Chart) else each
+        for each in section.blocks
+    ]
+    return replace(section, blocks=blocks)
+
+
+def _chapter(study: StyledStudy, slug: str, made: dict[str, Section | None]) -> Chapter:
+    sections: dict[tuple[str, str], Section] = {}
+    answers: list[tuple[str, Answer]] = []
+    for anchor, title, _, _ in SECTIONS:
+        if section := made[anchor]:
+            sections |= {(anchor, title): section} if section.blocks else {}
             answers += [(anchor, section.answer)] if section.answer else []
-            progress(len(chapters) * len(_SECTIONS) + len(sections), len(studies) * len(_SECTIONS))
-        chapters.append(Chapter(study.results.benchmark, slug, _extent(study), sections, answers))
-    return Report(chapters, looks)
+    return Chapter(study.results.benchmark, slug, _extent(study), sections, answers, study.looks)
 
 
-def _check(request: Request, studies: list[Study]) -> None:
-    known = list(dict.fromkeys(name for study in studies for name in study.measured.index))
-    for flag, name in ("--source", request.source), ("--target", request.target):
-        if name is not None and name not in known:
-            others = f"; there are some on {listing(known)}" * bool(known)
-            raise InputError(f"{flag}: there is no successful trial on '{name}'{others}")
-    if request.source and request.source == request.target:
-        raise InputError("--source and --target must be different machines")
-    metrics = list(dict.fromkeys(name for study in studies for name in study.results.metrics))
-    for name in request.maximize:
-        if name not in metrics:
-            others = f"; there are: {listing(metrics)}" * bool(metrics)
-            raise InputError(f"--maximize: there is no further metric '{name}'{others}")
-
-
-def _extent(study: Study) -> str:
+def _extent(study: StyledStudy) -> str:
     results = study.results
-    tried = study.numbers(results.trials).nunique()
     configurations = counted(results.space_size, "configuration")
-    if tried < results.space_size:
-        configurations = f"{tried:,} of {configurations}"
+    if study.tried < results.space_size:
+        configurations = f"{study.tried:,} of {configurations}"
     machines = counted(len(study.everyone), "machine")
-    flawed = {"failed": results.left_out, "disturbed": results.trials["trial.disturbed"].sum()}
+    flawed = {
+        "failed": len(study.failed),
+        "disturbed": study.disturbed,
+        "with a warning": len(study.warned),
+    }
     trials = counted(len(results.trials), "trial")
     if flaws := ", ".join(f"{count:,} {flaw}" for flaw, count in flawed.items() if count):
         trials += f" ({flaws})"

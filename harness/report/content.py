@@ -1,5 +1,6 @@
 """What a section is made of. All text is plain; only the page's template makes markup."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -7,18 +8,38 @@ from typing import Any, Literal
 import pandas as pd
 from matplotlib.figure import Figure
 
+from harness.report.palette import Look
+
+_PRINTED_CHARACTERS = 100
+
 
 @dataclass(frozen=True)
 class Text:
     text: str
-    tone: Literal["plain", "missing", "warning", "command"] = "plain"
+    tone: Literal["plain", "missing", "warning"] = "plain"
+
+
+@dataclass(frozen=True)
+class Snippet:
+    title: str
+    text: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Points:
+    title: str
+    lines: list[str]
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     cells: list[str]
-    kind: Literal["text", "number", "machine", "level", "prose", "output"] = "text"
+    kind: Literal[
+        "text", "number", "machine", "key", "option", "level", "prose", "output", "bar", "verdict"
+    ] = "text"
+    """A `key` names its row. An `option` has that option's levels, and a `level` any option's."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +48,21 @@ class Table:
     columns: list[Column]
     note: str = ""
     folded: bool = False
+    figure: str = ""
+    """The name of the chart whose listed points are these rows, in order."""
 
     @property
-    def rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*(column.cells for column in self.columns), strict=True))
+    def is_wide(self) -> bool:
+        """Whether its options would run off a sheet of paper."""
+        widths = (
+            max(
+                *map(len, re.split("[ _]", column.name)),
+                min(max(map(len, column.cells), default=0), 24),
+            )
+            + 2
+            for column in self.columns
+        )
+        return sum(widths) > _PRINTED_CHARACTERS and any(c.kind == "option" for c in self.columns)
 
 
 @dataclass(frozen=True)
@@ -41,6 +73,8 @@ class Chart:
     figure: Figure
     data: pd.DataFrame
     """What is drawn, unrounded and in the store's units."""
+    markup: str = ""
+    """Its SVG for the page, if that has been drawn already."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +93,17 @@ class Facts:
     values: dict[str, str]
 
 
-Block = Text | Table | Chart | Branch | Facts
+@dataclass(frozen=True)
+class Explorer:
+    values: dict[str, Any]
+    """What assets/explorer.js reads."""
+    table: Table
+    """Of the first configuration."""
+    absence: str
+    """Why a choice of levels may have no values."""
+
+
+Block = Text | Snippet | Points | Table | Chart | Branch | Facts | Explorer
 
 
 @dataclass(frozen=True)
@@ -71,6 +115,8 @@ class Answer:
     facts: dict[str, Any] = field(default_factory=dict)
     levels: list[str] = field(default_factory=list)
     caution: str = ""
+    is_telling: bool = True
+    """If not, it gets no card, and only the JSON has it."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +136,11 @@ class Chapter:
     """By anchor and title."""
     answers: list[tuple[str, Answer]]
     """Each with the anchor of the section that backs it."""
+    looks: dict[str, Look]
+
+    @property
+    def cards(self) -> list[tuple[str, Answer]]:
+        return [(anchor, answer) for anchor, answer in self.answers if answer.is_telling]
 
 
 def missing(text: str) -> Text:

@@ -20,7 +20,9 @@ from numpy.typing import ArrayLike
 from harness.report.palette import Look
 from harness.report.wording import labels
 
-INK, GREY, FAINT = "#1c2430", "#66707d", "#e6e9ed"
+INK, GREY, FAINT, BAND = "#1c2430", "#66707d", "#e6e9ed", "#f4f6f8"
+# A cell of a map has one colour in both themes, so its text must not follow the page's.
+_ON_LIGHT, _ON_DARK = "#111111", "#fefefe"
 _WIDTH_IN = 4.3
 _MOST_WRITTEN_CELLS = 12
 _STYLE = {
@@ -82,6 +84,13 @@ def points(axes: Axes, x: ArrayLike, y: ArrayLike, look: Look, **keys: Any) -> L
     return axes.plot(np.asarray(x, dtype=float), np.asarray(y, dtype=float), **keys)[0]
 
 
+def intervals(axes: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> None:
+    """Upright lines, as one path: a path for each would be slow to draw and large to keep."""
+    gaps = np.full(np.shape(x), np.nan)
+    xs, ys = (np.column_stack([*ends, gaps]).ravel() for ends in ((x, x), (low, high)))
+    axes.plot(xs, ys, color=colour, linewidth=0.7, alpha=0.4, solid_capstyle="butt")
+
+
 def scale(axes: Axes, which: str, values: ArrayLike, above: float = 12) -> None:
     """Make the axes in `which` logarithmic, and say so, if the values span more than `above`."""
     least, most = np.nanmin(values), np.nanmax(values)
@@ -96,7 +105,11 @@ def scale(axes: Axes, which: str, values: ArrayLike, above: float = 12) -> None:
             axis.set_label_text(f"{axis.get_label_text()}, log scale")
         else:
             axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
-        axis.set_major_formatter(lambda value, _: f"{value:,.9g}".replace("-", "\u2212"))
+        axis.set_major_formatter(_tick)
+
+
+def _tick(value: float, _: float) -> str:
+    return f"{value:,.9g}".replace("-", "\u2212")
 
 
 def legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
@@ -175,7 +188,7 @@ def pair_map(cells: pd.DataFrame, label: str, span: tuple[float, float], colours
                 ha="center",
                 va="center",
                 fontsize=6.3 if size > 7 else 8,
-                color="white" if is_dark else INK,
+                color=_ON_DARK if is_dark else _ON_LIGHT,
                 in_layout=False,
             )
     beyond = "max" if np.nanmax(cells.to_numpy(float)) > span[1] + 1e-9 else "neither"

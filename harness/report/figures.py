@@ -8,17 +8,23 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from harness.report.content import Chapter, Chart
+from harness.report.theme import themed
 
+LISTED = "listed"
+"""The gid of a line whose points are the rows of a table."""
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 # Users' text cannot match these, since its angle brackets are escaped.
 _PREAMBLE = re.compile(r".*?<svg [^>]*?(viewBox=\"[^\"]*\")[^>]*>", re.DOTALL)
 _UNNEEDED = re.compile(r"<style .*?</style>|(?<=<g) id=\"[^\"]*\"|(?<=>)\s*\n\s*(?=<)")
+_STYLE = re.compile(r"(<\w+ (?:[^>]*? )?style=\")([^\"]*)")
 _IMAGE_ID = re.compile(r"(<image [^>]*?) id=\"[^\"]*\"")
 
 
-def inline_svg(chart: Chart, key: str) -> str:
-    """`key` keeps the figure's ids apart from those of the others on the page."""
-    text = _UNNEEDED.sub("", svg(chart, key).decode())
+def inline_svg(chart: Chart, slug: str) -> str:
+    """The chapter's `slug` keeps the figure's ids apart from those of the others on the page."""
+    key = f"{slug}-figure-{chart.name}"
+    text = svg(chart, key).decode().replace(f'<g id="{LISTED}">', '<g class="listed">')
+    text = _STYLE.sub(lambda found: found[1] + themed(found[2]), _UNNEEDED.sub("", text))
     # Nothing refers to an image's id, and equal images get the same one.
     text = _IMAGE_ID.sub(r"\1", text)
     return _PREAMBLE.sub(r"<svg \1>", text, count=1)

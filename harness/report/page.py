@@ -2,21 +2,26 @@
 
 import base64
 import hashlib
+import re
+from collections.abc import Mapping
+from html import escape
 from pathlib import Path
 
 import jinja2
-import numpy as np
 from markupsafe import Markup
-from matplotlib.markers import MarkerStyle
-from matplotlib.transforms import Affine2D
 
+from harness.report import theme
 from harness.report.build import Report
+from harness.report.content import Column, Table
 from harness.report.figures import inline_svg
 from harness.report.palette import Look
-from harness.report.wording import showable
+from harness.report.wording import level, showable
 from harness.version import VERSION
 
 _ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("tables.js", "filters.js", "explorer.js", "navigation.js", "printing.js")
+_QUOTED = re.compile(r"`([^`\n]+)`")
+_LONG = 24
 
 
 def render(report: Report, title: str) -> str:
@@ -27,15 +32,16 @@ def render(report: Report, title: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = (_ASSETS / "tables.js").read_text("utf-8")
-    swatches = "".join(_swatch(*each) for each in enumerate(report.looks.values()))
+    environment.filters |= {"prose": _prose, "level": level}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    script = '"use strict";\n' + "".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     page = environment.get_template("page.html").render(
         title=title,
         chapters=report.chapters,
-        swatch={name: f"m{number}" for number, name in enumerate(report.looks)},
         kind=lambda block: type(block).__name__,
-        svg=lambda chart, key: Markup(inline_svg(chart, key)),
-        style=Markup((_ASSETS / "page.css").read_text("utf-8") + swatches),
+        body=_body,
+        svg=lambda chart, slug: Markup(chart.markup or inline_svg(chart, slug)),
+        style=Markup((_ASSETS / "page.css").read_text("utf-8") + theme.rules()),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=VERSION,
@@ -43,12 +49,26 @@ def render(report: Report, title: str) -> str:
     return showable(page)
 
 
-def _swatch(number: int, look: Look) -> str:
-    """The rule that puts a machine's marker before its name."""
-    outline = MarkerStyle(look.marker)
-    # Curves are flattened to within a pixel, so the shape is enlarged first.
-    enlarged = outline.get_transform() + Affine2D().scale(100)
-    corners = np.array(outline.get_path().to_polygons(enlarged)[0])
-    corners *= 50 / abs(corners).max()
-    polygon = ",".join(f"{50 + x:.0f}% {50 - y:.0f}%" for x, y in corners)
-    return f".m{number}::before{{background:{look.colour};clip-path:polygon({polygon})}}\n"
+def _prose(text: str) -> Markup:
+    """Messages quote a command in backticks, which a page shows as code."""
+    return Markup(_QUOTED.sub(r"<code>\1</code>", escape(text)))
+
+
+def _body(table: Table, looks: Mapping[str, Look]) -> Markup:
+    """A table's rows. Each different cell is set once, since most are a few levels repeated."""
+    columns = []
+    for column in table.columns:
+        cells = {text: _cell(column, text, looks) for text in set(column.cells)}
+        columns.append([cells[text] for text in column.cells])
+    return Markup("\n".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True)))
+
+
+def _cell(column: Column, text: str, looks: Mapping[str, Look]) -> str:
+    classes: list[str] = [column.kind]
+    if column.kind == "machine" and text in looks:
+        classes.append(theme.swatch_class(looks[text]))
+    if column.kind == "verdict":
+        classes.append(escape(text))
+    if column.kind in ("machine", "key", "option", "level") and len(text) > _LONG:
+        classes.append("long")
+    return f'<td class="{" ".join(classes)}">{escape(text)}</td>'

@@ -1,10 +1,9 @@
-"""Gives a machine one colour and one shape for the whole page."""
+"""Gives a machine one colour and one shape for all the figures of a benchmark."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 
-import numpy as np
+from harness.analysis.study.base import evenly
 
 
 @dataclass(frozen=True)
@@ -22,21 +21,34 @@ _COLOURS = (
 LOOKS = tuple(map(Look, _COLOURS, "os^DvPX<>p*d"))
 OTHERS = Look("#c4c8ce", "o")
 _OF_MANY = 7
+IN_THE_DARK = {
+    "#222222": "#f2f2f2",
+    "#773311": "#995533",
+    "#663366": "#ffccff",
+    "#333399": "#6655cc",
+    "#115544": "#99ccbb",
+    OTHERS.colour: "#444b55",
+}
+"""What stands in for the colours that a dark page would swallow."""
 
 
-def evenly(names: Sequence[str], count: int) -> list[str]:
-    """At most `count`, from the first to the last."""
-    places = np.linspace(0, len(names) - 1, min(count, len(names))).round().astype(int)
-    return [names[place] for place in places]
+def assign(rankings: Sequence[Sequence[str]], wanted: Sequence[str]) -> list[dict[str, Look]]:
+    """The looks in each benchmark, whose ranking has its machines, the best first.
 
-
-def assign(rankings: Sequence[Sequence[str]], wanted: Sequence[str]) -> dict[str, Look]:
-    """Each ranking has a benchmark's machines, the fastest first.
-
-    A lab with more machines than colours is shown by the `wanted` and a few of every speed.
+    A benchmark with more machines than looks is shown by the `wanted` and a few of every rank.
+    A machine keeps its look in later benchmarks, unless another has it there.
     """
-    names = list(dict.fromkeys(chain(*rankings)))
-    if len(names) > len(LOOKS):
-        turns = zip_longest(*(evenly(ranking, _OF_MANY) for ranking in rankings))
-        names = list(dict.fromkeys([*wanted, *filter(None, chain(*turns))]))
-    return dict(zip(names, LOOKS, strict=False))
+    usual: dict[str, Look] = {}
+    assigned = []
+    for ranking in rankings:
+        names = list(ranking)
+        if len(names) > len(LOOKS):
+            asked = [name for name in wanted if name in ranking]
+            names = list(dict.fromkeys([*asked, *evenly(ranking, _OF_MANY)]))[: len(LOOKS)]
+        looks: dict[str, Look] = {}
+        for name in sorted(names, key=lambda each: each not in usual):
+            free = [look for look in LOOKS if look not in looks.values()]
+            looks[name] = min(free, key=lambda x: (x != usual.get(name), x in usual.values()))
+            usual.setdefault(name, looks[name])
+        assigned.append(looks)
+    return assigned

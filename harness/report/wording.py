@@ -1,6 +1,5 @@
 """Numbers, units and names as the page shows them."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,13 +8,20 @@ from typing import Any, Self
 
 import pandas as pd
 
+from harness.benchmark.columns import is_throughput
 from harness.report.content import Column
+from harness.text import number, percent, some
 
 _SCALES = {
     "_s": {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0},
     "_bytes": {"bytes": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30},
 }
-_NAMES = {"time_s": "Time", "max_rss_bytes": "Peak memory"}
+_NAMES = {
+    "time_s": "Time",
+    "max_rss_bytes": "Peak memory",
+    "user_s": "User time",
+    "system_s": "System time",
+}
 # XML forbids most of these, and the others reorder the text around them.
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -32,54 +38,47 @@ class Unit:
     def of(cls, metric: str, values: "pd.Series[Any]") -> Self:
         usual = values.abs().median() if values.notna().any() else 1.0
         for ending, scales in _SCALES.items():
-            if metric.endswith(ending):
+            if metric.endswith(ending) and not is_throughput(metric):
                 fitting = [symbol for symbol, size in scales.items() if size <= usual]
                 symbol = fitting[-1] if fitting else next(iter(scales))
                 return cls(_NAMES.get(metric, metric.removesuffix(ending)), symbol, scales[symbol])
         return cls(metric, "", 1.0)
 
+    @property
+    def noun(self) -> str:
+        """The name within a sentence. A user's own name keeps its spelling."""
+        return self.name.lower() if self.name in _NAMES.values() else self.name
+
     def label(self, name: str = "") -> str:
-        return (name or self.name) + f" ({self.symbol})" * bool(self.symbol)
+        return (name or self.name) + (f" ({self.symbol})" if self.symbol else "")
 
     def text(self, value: float) -> str:
         return f"{number(value / self.size)} {self.symbol}".strip()
 
+    def amount(self, value: float) -> str:
+        """Like `text`, with the metric's name where no unit says what it is."""
+        return self.text(value) if self.symbol else f"{self.text(value)} {self.name}"
+
+    def cells(self, values: Iterable[float], digits: int = 4) -> list[str]:
+        return [number(each / self.size, digits) for each in values]
+
     def column(self, name: str, values: Iterable[float]) -> Column:
-        return Column(self.label(name), [number(each / self.size, 4) for each in values], "number")
+        return Column(self.label(name), self.cells(values), "number")
+
+    def interval(self, rows: pd.DataFrame, metric: str) -> list[Column]:
+        ends = ("Low", f"{metric}.low"), ("High", f"{metric}.high")
+        return [Column(title, self.cells(rows[name]), "number") for title, name in ends]
+
+    def distinct_column(self, values: "pd.Series[float]") -> Column:
+        """With as many digits as it takes to tell different values apart."""
+        digits = next(
+            (n for n in range(4, 17) if len(set(self.cells(values, n))) >= values.nunique()), 17
+        )
+        return Column(self.label(), self.cells(values, digits), "number")
 
 
-def number(value: float, digits: int = 3) -> str:
-    if not math.isfinite(value):
-        return ""
-    if value == 0 or not 1e-5 <= abs(value) < 1e15:
-        return f"{value:.{digits}g}"
-    # Taken after rounding, which can carry into the next power of ten.
-    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
-    return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
-
-
-def percent(share: float) -> str:
-    """Never rounds a part to none or to all."""
-    if not math.isfinite(share):
-        return ""
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    if 0.995 <= share < 1:
-        return f"{min(share, 0.999):.1%}"
-    return f"{share:.1%}" if 0 < abs(share) < 0.0995 else f"{share:,.0%}"
-
-
-def longer(ratio: float) -> str:
-    return f"{percent(ratio - 1)} longer" if ratio < 2 else f"{ratio:,.1f} times as long"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def joined(names: Sequence[str], most: int = 3) -> str:
-    names = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
 
 
 def called(machine: str) -> str:
@@ -88,7 +87,7 @@ def called(machine: str) -> str:
 
 
 def several(names: Iterable[str]) -> str:
-    return joined(list(map(called, names)))
+    return some(map(called, names), 3, prose=True)
 
 
 def level(text: object) -> str:
@@ -111,7 +110,7 @@ def labels(names: Iterable[str], width: int = 18) -> list[str]:
         if len(text) > width:
             text = f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
         seen[text] += 1
-        short.append(text + f" ({seen[text]})" * (seen[text] > 1))
+        short.append(text + (f" ({seen[text]})" if seen[text] > 1 else ""))
     return short
 
 
@@ -134,9 +133,21 @@ def shares(name: str, values: Iterable[float]) -> Column:
     return Column(name, list(map(percent, values)), "number")
 
 
+def numbers(name: str, values: Iterable[float]) -> Column:
+    return Column(name, list(map(number, values)), "number")
+
+
+def margins(rows: pd.DataFrame, metric: str) -> Column:
+    return shares("Margin", (rows[f"{metric}.high"] / rows[metric] - 1).abs())
+
+
+def bases(is_measured: Iterable[bool]) -> Column:
+    return Column("Basis", ["measured" if each else "predicted" for each in is_measured])
+
+
 def machine_column(names: Iterable[str]) -> Column:
     return Column("Machine", list(names), "machine")
 
 
 def level_columns(rows: pd.DataFrame, options: Sequence[str]) -> list[Column]:
-    return [Column(option, list(map(level, rows[option])), "level") for option in options]
+    return [Column(option, list(map(level, rows[option])), "option") for option in options]

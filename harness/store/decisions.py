@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from harness.digest import digest
+from harness.benchmark.digest import digest
 from harness.store.database import Store
 
 

@@ -2,10 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from harness.space import Space
+from harness.benchmark.objective import Objective
+from harness.benchmark.recipe import Recipe
+from harness.benchmark.space import Configuration, Space
+from harness.benchmark.workload import Workload
 from harness.store.database import Store
-from harness.workload import Workload
 
 IMPORTED = "imported"
 """The digest of a benchmark that has only been imported."""
@@ -24,16 +27,31 @@ class Definition:
     parts: dict[str, str] = field(default_factory=dict)
     metric_rules: dict[str, str] = field(default_factory=dict)
     """A hash of how each metric is read. A value that was read otherwise is another quantity."""
+    conditions: list[str] = field(default_factory=list)
+    """The options that are given and never chosen. The last level of `revision` is the newest."""
+    objective: Objective = field(default_factory=Objective)
+    constraints: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    """A short hash of each file, input and revision, to tell users which one changed."""
+    recipe: Recipe | None = None
 
     @property
     def space(self) -> Space | None:
         """None if the space is just the configurations seen in imported data."""
-        return None if self.digest == IMPORTED else Space(self.options, self.exclude)
+        return (
+            None if self.digest == IMPORTED else Space(self.options, self.exclude, self.constraints)
+        )
 
 
 def read_definitions(store: Store) -> dict[str, Definition]:
     rows = store.query("SELECT name, definition FROM benchmarks ORDER BY rowid")
-    return {name: Definition(**json.loads(text)) for name, text in rows}
+    return {name: store.record(_definition, text) for name, text in rows}
+
+
+def _definition(**fields: Any) -> Definition:
+    fields["objective"] = Objective(**fields.get("objective", {}))
+    fields["recipe"] = Recipe(**fields["recipe"]) if fields.get("recipe") else None
+    return Definition(**fields)
 
 
 def write_definition(store: Store, definition: Definition) -> None:
@@ -47,15 +65,20 @@ def write_definition(store: Store, definition: Definition) -> None:
 
 def resolve_configurations(store: Store, benchmark: str, workload: Workload) -> None:
     """Work out what the configurations stored under other definitions are under this one."""
-    with store.transaction() as connection:
-        rows = connection.execute(
+    with store.transaction():
+        rows = store.query(
             "SELECT id, fingerprint, levels FROM configurations "
             "WHERE resolved_for != ?2 AND +benchmark = ?1",
             [benchmark, workload.digest],
-        ).fetchall()
-        for row_id, fingerprint, levels in rows:
+        )
+        for key, fingerprint, levels in rows:
             found = workload.recognise(json.loads(levels), fingerprint)
-            connection.execute(
-                "UPDATE configurations SET resolved_for = ?, current_levels = ? WHERE id = ?",
-                [workload.digest, None if found is None else json.dumps(found), row_id],
-            )
+            set_current_levels(store, key, workload.digest, found)
+
+
+def set_current_levels(store: Store, key: int, digest: str, levels: Configuration | None) -> None:
+    """What a stored configuration is under the definition with that digest, if anything."""
+    store.query(
+        "UPDATE configurations SET resolved_for = ?, current_levels = ? WHERE id = ?",
+        [digest, None if levels is None else json.dumps(levels), key],
+    )

@@ -1,9 +1,11 @@
 """Adds rows, each at most once. Call these inside a transaction."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+
+from harness.store.database import Store
+from harness.store.schema import migrate
 
 
 class Trial(NamedTuple):
@@ -25,23 +27,38 @@ class Trial(NamedTuple):
     environment_size: int | None = None
     aslr: str | None = None
     is_retry: bool = False
+    warning: str | None = None
+    step: str | None = None
+    is_cut_short: bool | None = None
+    build_s: float | None = None
+    commit_hash: str | None = None
+    service_cpu_s: float | None = None
+    service_max_rss_bytes: int | None = None
+    run: str | None = None
 
 
-def add_trials(connection: sqlite3.Connection, trials: Iterable[Trial]) -> int:
+def add_trials(store: Store, trials: Iterable[Trial]) -> int:
     """Returns how many were new."""
     sql = (
         f"INSERT INTO trials ({', '.join(Trial._fields)}) "
         f"VALUES ({', '.join('?' * len(Trial._fields))}) ON CONFLICT (origin, position) DO NOTHING"
     )
-    return max(connection.executemany(sql, trials).rowcount, 0)
+    with store.transaction() as connection:
+        migrate(connection)
+        return max(connection.executemany(sql, trials).rowcount, 0)
 
 
-def origin_id(connection: sqlite3.Connection, key: str) -> int:
-    return _row_id(connection, "origins", {"key": key}, {})
+def last_trial_id(store: Store) -> int:
+    """Every later trial has a higher one."""
+    return int(store.value("SELECT coalesce(max(id), 0) FROM trials"))
+
+
+def origin_id(store: Store, key: str) -> int:
+    return _row_id(store, "origins", {"key": key}, {})
 
 
 def context_id(
-    connection: sqlite3.Connection,
+    store: Store,
     key: str,
     *,
     benchmark: str,
@@ -53,11 +70,11 @@ def context_id(
 ) -> int:
     values = {"benchmark": benchmark, "machine": machine, "fingerprint": fingerprint}
     texts = {"specs": json.dumps(specs), "provenance": json.dumps(provenance)}
-    return _row_id(connection, "contexts", {"key": key}, {**values, **texts, "pass": pass_number})
+    return _row_id(store, "contexts", {"key": key}, {**values, **texts, "pass": pass_number})
 
 
 def configuration_id(
-    connection: sqlite3.Connection,
+    store: Store,
     benchmark: str,
     fingerprint: str,
     levels: Mapping[str, str],
@@ -66,15 +83,14 @@ def configuration_id(
     """`levels` is in the order of the options of the definition with that digest."""
     key = {"benchmark": benchmark, "fingerprint": fingerprint, "levels": json.dumps(levels)}
     rest = {"resolved_for": digest, "current_levels": json.dumps(list(levels.values()))}
-    return _row_id(connection, "configurations", key, rest)
+    return _row_id(store, "configurations", key, rest)
 
 
-def _row_id(
-    connection: sqlite3.Connection, table: str, key: Mapping[str, Any], rest: Mapping[str, Any]
-) -> int:
-    condition = " AND ".join(f"{column} = :{column}" for column in key)
-    if found := connection.execute(f"SELECT id FROM {table} WHERE {condition}", key).fetchone():
-        return int(found[0])
+def _row_id(store: Store, table: str, key: Mapping[str, Any], rest: Mapping[str, Any]) -> int:
+    condition = " AND ".join(f"{column} = ?" for column in key)
+    if found := store.value(f"SELECT id FROM {table} WHERE {condition}", list(key.values())):
+        return int(found)
     values = {**key, **rest}
     sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES (:{', :'.join(values)})"
-    return connection.execute(sql, values).lastrowid or 0
+    with store.transaction() as connection:
+        return connection.execute(sql, values).lastrowid or 0

@@ -1,3 +1,4 @@
+-- Format 1. schema.py adds what later formats have.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- The latest definition of each benchmark, as JSON.

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from harness.digest import digest
+from harness.benchmark.digest import digest
 from harness.store.database import Store
 
 
@@ -17,10 +17,12 @@ class Identity:
     """Hashes of `cpus`, `init` and `env`, whose values may be secret."""
     placement: str | None = None
     """Under Slurm, a hash of the request that led to this hardware. Not in the fingerprint."""
+    late: dict[str, str | None] = field(default_factory=dict)
+    """The filesystem, and the version after `setup`, where they differ from the first seen."""
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.hardware, self.version, self.settings])
+        return digest([self.hardware, self.version, self.settings, *sorted(self.late.items())])
 
     def changes_from(self, old: "Identity") -> list[str]:
         changes = [
@@ -30,6 +32,12 @@ class Identity:
         ]
         if self.version != old.version:
             changes.append(f"the version was {_first_difference(old.version, self.version)}")
+        if self.late.get("filesystem") != old.late.get("filesystem"):
+            changes.append("the trials' folder is on another kind of filesystem")
+        if self.version == old.version and self.late.get("version", 0) != old.late.get(
+            "version", 0
+        ):
+            changes.append("what `setup` made has another version")
         settings = self.settings.items()
         return changes + [f"'{key}' changed" for key, new in settings if new != old.settings[key]]
 
@@ -49,15 +57,24 @@ class Standing:
 def read_standing(store: Store, benchmark: str, machine: str) -> Standing:
     sql = "SELECT pass, identity FROM standings WHERE benchmark = ? AND machine = ?"
     for number, identity in store.query(sql, [benchmark, machine]):
-        return Standing(number, Identity(**json.loads(identity)) if identity else None)
+        return Standing(number, store.record(Identity, identity) if identity else None)
     return Standing()
+
+
+def earliest_specs(
+    store: Store, benchmark: str, machine: str, fingerprint: str
+) -> list[dict[str, Any]]:
+    """Those of each context with this fingerprint, the oldest first."""
+    sql = "SELECT specs FROM contexts WHERE benchmark = ? AND machine = ? AND fingerprint = ?"
+    sql += " ORDER BY id"
+    return [json.loads(specs) for (specs,) in store.query(sql, [benchmark, machine, fingerprint])]
 
 
 def write_identity(store: Store, benchmark: str, machine: str, identity: Identity) -> None:
     with store.transaction() as connection:
         connection.execute(
             "INSERT INTO standings VALUES (?1, ?2, 1, ?3, ?4) "
-            "ON CONFLICT DO UPDATE SET fingerprint = ?3, identity = ?4",
+            "ON CONFLICT (benchmark, machine) DO UPDATE SET fingerprint = ?3, identity = ?4",
             [benchmark, machine, identity.fingerprint, json.dumps(asdict(identity))],
         )
 
@@ -66,8 +83,10 @@ def open_pass(store: Store, benchmark: str, machines: Iterable[str]) -> None:
     """Supersede what these machines have measured. Slurm may then choose other hardware."""
     with store.transaction() as connection:
         connection.executemany(
-            "INSERT INTO standings (benchmark, machine, pass) VALUES (?1, ?2, 1) "
-            "ON CONFLICT DO UPDATE "
+            # Imported trials count as the first pass.
+            "INSERT INTO standings (benchmark, machine, pass) VALUES (?1, ?2, "
+            "1 + EXISTS (SELECT 1 FROM contexts WHERE benchmark = ?1 AND machine = ?2)) "
+            "ON CONFLICT (benchmark, machine) DO UPDATE "
             "SET pass = pass + 1, identity = json_set(identity, '$.placement', NULL)",
             [(benchmark, machine) for machine in machines],
         )

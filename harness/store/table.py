@@ -1,95 +1,76 @@
 """Trials as result columns, a batch at a time, for exports and for `harness.load`."""
 
-import json
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from operator import truth
 
-from harness.columns import FURTHER_SPECS, MEASUREMENTS, SPECS, TRIAL_DETAILS
-from harness.store.view import Row, View
+from pydantic_core import from_json
 
-Columns = dict[str, Sequence[Any]]
-
-_DETAILS = ("exit_code", "error", "disturbance", "environment_size", "aslr")
-_FIELDS = (*MEASUREMENTS, "started_at", "metrics", *_DETAILS)
+from harness.benchmark.columns import SPEC_COLUMNS, STORED_FIELDS, Columns
+from harness.store.view import TrialContext, View
 
 
-def column_names(options: Sequence[str], metrics: Sequence[str]) -> list[str]:
-    return [
-        *("benchmark", "machine", *options, "repeat", "status", *MEASUREMENTS, *metrics),
-        *("started_at", *SPECS),
-        *(f"spec.{name}" for name in FURTHER_SPECS),
-        *(f"trial.{name}" for name in TRIAL_DETAILS),
-    ]
+def parse_metrics(batch: Columns) -> list[dict[str, float]]:
+    """Each trial's, from the field `metrics`."""
+    return list(from_json("[" + ",".join([text or "{}" for text in batch["metrics"]]) + "]"))
 
 
-class Table:
+class TrialTable:
+    """With `everything`, also the former trials, and the options and metrics that they had."""
+
     def __init__(self, view: View, everything: bool = False) -> None:
         self._view = view
         self._everything = everything
-        self.name = view.definition.name
+        self.definition = view.definition
         self.options = list(view.definition.options)
         self.metrics = list(view.definition.metrics)
-        self._former: dict[int, dict[str, str]] = {}
+        self._levels: Mapping[int, Sequence[str | None]] = view.configurations
         if everything:
             self._add_former_columns()
 
     def __iter__(self) -> Iterator[Columns]:
-        return map(self._columns, self._view.batches(_FIELDS, self._everything))
-
-    @cached_property
-    def _fingerprints(self) -> dict[int, str]:
-        sql = "SELECT id, fingerprint FROM configurations WHERE benchmark = ?"
-        return dict(self._view.store.query(sql, [self.name]))
+        for context, batch in self._view.scan(
+            *STORED_FIELDS, "metrics", "origin", everything=self._everything
+        ):
+            yield self._columns(context, batch)
 
     def _add_former_columns(self) -> None:
-        sql = "SELECT id, levels FROM configurations WHERE benchmark = ?"
-        for key, levels in self._view.store.query(sql, [self.name]):
-            if key not in self._view.configurations:
-                self._former[key] = json.loads(levels)
-        former = (name for levels in self._former.values() for name in levels)
+        named = dict(self._view.named_levels())
+        former = (name for levels in named.values() for name in levels)
         self.options = list(dict.fromkeys([*self.options, *former]))
+        self._levels = {key: tuple(map(each.get, self.options)) for key, each in named.items()}
         metrics = self._view.store.query(
             "SELECT DISTINCT j.key FROM contexts c JOIN trials t ON t.context = c.id, "
             "json_each(t.metrics) j WHERE c.benchmark = ?",
-            [self.name],
+            [self._view.definition.name],
         )
         former = (name for (name,) in metrics if name not in self.options)
         self.metrics = list(dict.fromkeys([*self.metrics, *former]))
 
-    def _levels(self, key: int) -> Sequence[str | None]:
-        if key in self._former:
-            return [self._former[key].get(name) for name in self.options]
-        levels = self._view.configurations[key]
-        return levels + (None,) * (len(self.options) - len(levels))
-
-    def _columns(self, rows: list[Row]) -> Columns:
-        count, context = len(rows), self._view.contexts[rows[0][1]]
-        _, _, keys, repeats, statuses, *rest = zip(*rows, strict=True)
-        fields = dict(zip(_FIELDS, rest, strict=True))
-        metrics = json.loads("[" + ",".join(text or "{}" for text in fields["metrics"]) + "]")
-        levels_of = self._levels if self._everything else self._view.configurations.__getitem__
-        levels = zip(*map(levels_of, keys), strict=True)
-        outdated = () if self._everything else context.outdated_metrics(self._view.definition)
+    def _columns(self, context: TrialContext, batch: Columns) -> Columns:
+        view, keys = self._view, batch["configuration"]
+        metrics = parse_metrics(batch)
+        levels = zip(*map(self._levels.__getitem__, keys), strict=True)
+        runs = list(map(view.runs.__getitem__, batch["origin"]))
+        if any(batch["run"]):
+            runs = [own or origin for own, origin in zip(batch["run"], runs, strict=True)]
+        shared = {
+            "benchmark": view.definition.name,
+            "machine": context.machine,
+            **{name: context.specs.get(name.removeprefix("spec.")) for name in SPEC_COLUMNS},
+            **dict.fromkeys(() if self._everything else context.outdated_metrics(view.definition)),
+            "trial.node": context.specs.get("node"),
+            "trial.pass": context.pass_number,
+        }
         return {
-            "benchmark": [self.name] * count,
-            "machine": [context.machine] * count,
             **dict(zip(self.options, levels, strict=True)),
-            "repeat": repeats,
-            "status": statuses,
-            **{name: fields[name] for name in (*MEASUREMENTS, "started_at")},
+            **{field.column: batch[name] for name, field in STORED_FIELDS.items()},
             **{name: [each.get(name) for each in metrics] for name in self.metrics},
-            **{name: [None] * count for name in outdated},
-            **{name: [context.specs.get(name)] * count for name in SPECS},
-            **{f"spec.{name}": [context.specs.get(name)] * count for name in FURTHER_SPECS},
-            **{f"trial.{name}": fields[name] for name in _DETAILS},
-            "trial.disturbed": [
-                None if why is None else bool(why) for why in fields["disturbance"]
-            ],
-            "trial.node": [context.specs.get("node")] * count,
-            "trial.pass": [context.pass_number] * count,
-            "trial.workload": list(map(self._fingerprints.__getitem__, keys)),
-            "trial.current": list(map(self._view.is_current, rows))
+            **{name: [value] * len(keys) for name, value in shared.items()},
+            "trial.disturbed": [None if why is None else why != "" for why in batch["disturbance"]],
+            "trial.cut_short": list(map(truth, batch["is_cut_short"])),
+            "trial.run": runs,
+            "trial.workload": list(map(view.fingerprints.__getitem__, keys)),
+            "trial.current": view.are_current(context, batch)
             if self._everything
-            else [True] * count,
+            else [True] * len(keys),
         }

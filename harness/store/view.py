@@ -1,25 +1,49 @@
 """Reads one benchmark's trials, and decides which of them are current."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from harness.space import Configuration
+from harness.benchmark.columns import Columns
+from harness.benchmark.space import Configuration
 from harness.store.database import Store
 from harness.store.definitions import Definition
+from harness.store.rows import last_trial_id
 
 _BATCH = 500  # few enough rows to stay in the CPU's cache
 
-Row = tuple[Any, ...]
-"""id, context, configuration, repeat, status, then the fields that were asked for."""
+NOT_OK, DISTURBED, WARNED = 1, 2, 4
+"""The bits of `flags`, a field that `scan` works out. It spares Python three strings a trial."""
+_FLAGS = "(status != 'ok') + 2 * (coalesce(disturbance, '') != '') + 4 * ({warning} IS NOT NULL)"
+
+_RARE = frozenset(
+    (
+        *("error", "environment_size", "aslr", "warning", "step", "is_cut_short", "build_s"),
+        *("commit_hash", "service_cpu_s", "service_max_rss_bytes", "run"),
+    )
+)
+"""Fields that most benchmarks leave empty. `scan` fetches them once it meets one that is not."""
+
+
+class Timing(NamedTuple):
+    """What planning needs of a trial."""
+
+    id: int
+    machine: str
+    configuration: Configuration
+    repeat: int
+    status: str
+    time_s: float | None
+    disturbance: str | None
 
 
 @dataclass(frozen=True)
-class Context:
+class TrialContext:
     machine: str
     pass_number: int
     specs: dict[str, Any]
@@ -44,26 +68,21 @@ class View:
     def __init__(self, store: Store, definition: Definition, machine: str | None = None) -> None:
         self.store = store
         self.definition = definition
+        self.last_id = last_trial_id(store)
         self._machine = machine
-        self._last_id = store.query("SELECT coalesce(max(id), 0) FROM trials")[0][0]
         rows = store.query(
             "SELECT id, c.machine, c.pass, specs, provenance, c.fingerprint = '', "
-            "  c.fingerprint = s.fingerprint AND c.pass = s.pass "
+            "  c.fingerprint = '' OR c.fingerprint = s.fingerprint AND c.pass = s.pass "
             "FROM contexts c LEFT JOIN standings s USING (benchmark, machine) WHERE benchmark = ?1 "
             + ("AND c.machine = ?2 " if machine else "AND ?2 IS NULL ")
             + "ORDER BY id",
             [definition.name, machine],
         )
         self.contexts = {
-            key: Context(
-                name,
-                number,
-                json.loads(specs),
-                json.loads(made),
-                bool(foreign),
-                bool(foreign or stands),
+            key: TrialContext(
+                name, number, json.loads(specs), json.loads(made), bool(imported), bool(current)
             )
-            for key, name, number, specs, made, foreign, stands in rows
+            for key, name, number, specs, made, imported, current in rows
         }
 
     @cached_property
@@ -84,52 +103,114 @@ class View:
         # Unlike json, it makes one string of a level that many configurations have.
         return {key: tuple(from_json(levels)) for key, levels in rows}
 
-    def batches(self, fields: Sequence[str] = (), everything: bool = False) -> Iterator[list[Row]]:
-        """The current trials, or all of them; each batch belongs to one context."""
-        columns = ", ".join(["id", "context", "configuration", "repeat", "status", *fields])
+    @cached_property
+    def fingerprints(self) -> dict[int, str]:
+        """The workload of every configuration, current or not, by id."""
+        sql = "SELECT id, fingerprint FROM configurations WHERE benchmark = ?"
+        return dict(self.store.query(sql, [self.definition.name]))
+
+    @cached_property
+    def runs(self) -> dict[int, str]:
+        """The name of each plan and import, by origin."""
+        rows = self.store.query("SELECT id, key FROM origins")
+        return {origin: key.removeprefix("import/") for origin, key in rows}
+
+    def named_levels(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """Every configuration by id. One that is no longer current has the options it had then."""
+        sql = "SELECT id, levels FROM configurations WHERE benchmark = ?"
+        for key, then in self.store.query(sql, [self.definition.name]):
+            if key in self.configurations:
+                yield key, dict(zip(self.definition.options, self.configurations[key], strict=True))
+            else:
+                yield key, json.loads(then)
+
+    def scan(
+        self, *fields: str, everything: bool = False
+    ) -> Iterator[tuple[TrialContext, Columns]]:
+        """The current trials, or all, in batches with `id`, `configuration` and these fields."""
+        names = ("id", "configuration", *fields)
+        warning, *selected = self.store.trial_fields(["warning", *names])
+        full = dict(zip(names, selected, strict=True))
+        if "flags" in full:
+            full["flags"] = _FLAGS.format(warning=warning)
+        lean = {name: sql for name, sql in full.items() if name not in _RARE}
+        if rare := [sql for name, sql in full.items() if name in _RARE]:
+            lean["rare"] = f"coalesce({', '.join(rare)}, NULL) IS NOT NULL"
         for key, context in self.contexts.items():
-            after = 0
+            after, columns = 0, lean
             while (everything or context.is_current) and (
-                rows := self.store.query(
-                    f"SELECT {columns} FROM trials WHERE context = ? AND id > ? AND id <= ? "
-                    f"ORDER BY id LIMIT {_BATCH}",
-                    [key, after, self._last_id],
-                )
+                batch := self._batch(columns, key, after)
             ):
-                after = rows[-1][0]
-                if kept := rows if everything else self._current(rows):
-                    yield kept
+                if any(batch.pop("rare", ())):
+                    columns = full
+                    continue
+                empty = (None,) * len(batch["id"])
+                batch = {name: batch.get(name, empty) for name in names}
+                after = batch["id"][-1]
+                if not everything and not all(kept := self.are_current(context, batch)):
+                    batch = {name: list(compress(cells, kept)) for name, cells in batch.items()}
+                if batch["id"]:
+                    yield context, batch
 
-    def _current(self, rows: list[Row]) -> list[Row]:
-        """Of a current context's rows. Most are decided without a call."""
-        known = self.configurations
-        return [r for r in rows if (r[4] == "ok" and r[2] in known) or self.is_current(r)]
+    def _batch(self, columns: dict[str, str], context: int, after: int) -> Columns:
+        """`columns` has each field's SQL."""
+        rows = self.store.query(
+            f"SELECT {', '.join(columns.values())} FROM trials "
+            f"WHERE context = ? AND id > ? AND id <= ? ORDER BY id LIMIT {_BATCH}",
+            [context, after, self.last_id],
+        )
+        return dict(zip(columns, zip(*rows, strict=True), strict=True)) if rows else {}
 
-    def is_current(self, row: Row) -> bool:
-        context = self.contexts[row[1]]
-        if not context.is_current or row[2] not in self.configurations:
-            return False
-        if row[4] == "ok" or context.is_imported:
-            return True
-        slot = context.machine, self.configurations[row[2]], row[3]
-        return bool(self._retries.get(slot, 0) <= row[0])
+    def details(self, ids: Iterable[int], *fields: str) -> list[Any]:
+        """These fields of some of a batch's trials, in the order of their ids."""
+        return self.store.query(
+            f"SELECT {', '.join(self.store.trial_fields(fields))} FROM trials "
+            f"WHERE id IN ({', '.join(map(str, ids))}) ORDER BY id"
+        )
+
+    def are_current(self, context: TrialContext, batch: Columns) -> list[bool]:
+        known = self.configurations if context.is_current else {}
+        found = list(map(known.__contains__, batch["configuration"]))
+        if not self._retried:
+            return found
+        pairs = zip(found, batch["id"], strict=True)
+        return [is_known and key not in self._retried for is_known, key in pairs]
+
+    def timings(self) -> Iterator[Timing]:
+        """The current trials."""
+        for context, batch in self.scan("repeat", "status", "time_s", "disturbance"):
+            for key, configuration, *rest in zip(*batch.values(), strict=True):
+                yield Timing(key, context.machine, self.configurations[configuration], *rest)
+
+    def current_ids(self) -> set[int]:
+        return {key for _, batch in self.scan() for key in batch["id"]}
 
     def count_all(self) -> int:
         """Current or not."""
         sql = "SELECT count(*) FROM trials WHERE context = ? AND id <= ?"
-        return sum(self.store.query(sql, [key, self._last_id])[0][0] for key in self.contexts)
+        return sum(self.store.value(sql, [key, self.last_id]) for key in self.contexts)
+
+    def last_repeats(self) -> dict[tuple[str, int], int]:
+        """The highest stored repeat, by machine and configuration id."""
+        rows = self.store.query(
+            "SELECT machine, configuration, max(repeat) FROM contexts c JOIN trials t "
+            "ON t.context = c.id WHERE benchmark = ? GROUP BY machine, configuration",
+            [self.definition.name],
+        )
+        return {(machine, configuration): repeat for machine, configuration, repeat in rows}
 
     @cached_property
-    def _retries(self) -> dict[tuple[str, Configuration, int], int]:
-        rows = self.store.query(
-            "SELECT id, context, configuration, repeat FROM trials INDEXED BY retries "
-            "WHERE is_retry AND id <= ?",
-            [self._last_id],
-        )
-        return {
-            (self.contexts[context].machine, self.configurations[configuration], repeat): key
-            for key, context, configuration, repeat in sorted(rows)
-            if context in self.contexts
-            and self.contexts[context].is_current
-            and configuration in self.configurations
-        }
+    def _retried(self) -> set[int]:
+        """The failed trials that a later retry of the same repeat supersedes."""
+        retries = dict(sorted(self._slots("INDEXED BY retries WHERE is_retry")))
+        failures = self._slots("WHERE status != 'ok'") if retries else ()
+        return {key for slot, key in failures if key < retries.get(slot, 0)}
+
+    def _slots(self, where: str) -> Iterator[tuple[tuple[str, Configuration, int], int]]:
+        """The machine, levels and repeat of some of the harness's own trials, with their ids."""
+        sql = f"SELECT id, configuration, repeat FROM trials {where} AND context = ? AND id <= ?"
+        for context_id, context in self.contexts.items():
+            if context.is_current and not context.is_imported:
+                for key, levels, repeat in self.store.query(sql, [context_id, self.last_id]):
+                    if levels in self.configurations:
+                        yield (context.machine, self.configurations[levels], repeat), key

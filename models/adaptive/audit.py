@@ -31,16 +31,13 @@ class Audit:
     """The weighted sum of each forecast's error over the error that the model expected of it."""
     failed: int = 0
     noisy_rounds: int = 0
+    ended: list[Any] = field(default_factory=list)
+    """The state in which it stopped, then the goal and the measurements that it had then."""
 
     @property
     def factor(self) -> float:
         """How much larger the errors were than the model said."""
         return (_BENEFIT + self.misses) / (_BENEFIT + self.weight)
-
-    @property
-    def margin(self) -> float:
-        """How much larger still they could be, with so few forecasts."""
-        return float(1 + 1.1 / np.sqrt(_BENEFIT + self.weight))
 
     def expect(self, model: JointModel, machine: object, picks: pd.DataFrame) -> None:
         rows = picks.to_numpy(dtype=object).tolist()
@@ -60,11 +57,11 @@ class Audit:
         values = data.lookup(data.encode(picks), data.machines.code(machine))
         self.weight *= _FADING
         self.misses *= _FADING
-        for entry, value in zip(pending, values, strict=True):
-            if np.isnan(value):
+        for entry, scaled in zip(pending, model.scale.forward(values), strict=True):
+            if np.isnan(scaled):
                 self.failed += 1
             elif "log" in entry:
-                miss = abs(np.log(value) - entry["log"]) / entry["error"]
+                miss = abs(scaled - entry["log"]) / entry["error"]
                 self.weight += 1
                 self.misses += min(float(miss), _LARGEST_MISS)
 

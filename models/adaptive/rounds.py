@@ -1,24 +1,31 @@
 """Decides whether a machine is finished, and else what it measures next."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from models.accuracy import Accuracy, worst
 from models.adaptive.audit import Audit
 from models.designs import feature_count
 from models.errors import ModelError
+from models.joint.cases import fit_cases
 from models.joint.model import JointModel
-from models.levels import as_text
-from models.measurements import clean
+from models.levels import Codes
+from models.measurements import match_rows
 from models.methods import whole_number
 
 _FIRST_ROUND = (8, 30)
 _LEAST_ROUND = 5
+# The mean of n misses is uncertain by about 1 / sqrt(n) of itself. This many times that is allowed.
+_MARGIN = 1.5
 
 State = Literal["measuring", "reached", "budget", "noise", "exhausted"]
+# With conditions, a machine has the first of these that any of its cases has.
+_STATES: list[State] = ["measuring", "budget", "noise", "reached", "exhausted"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,10 @@ class Round:
     """The estimated mean relative error of what is unmeasured; None while it is unknown."""
     memory: dict[str, Any]
     """JSON to hand back with the next call for this machine."""
+    accuracy: Accuracy | None = None
+    """Where `error` is from. With conditions, that of the case which decides the state."""
+    passed_over: int = 0
+    """How many configurations are left alone because they are likely to fail."""
 
 
 def default_budget(space: pd.DataFrame) -> int:
@@ -46,46 +57,96 @@ def next_round(
     budget: int | None = None,
     seed: int = 0,
     memory: dict[str, Any] | None = None,
+    metric: str = "time_s",
+    conditions: Sequence[str] = (),
 ) -> Round:
-    """`target` is a mean relative error, and `budget` a number of configurations."""
+    """`target` is a mean relative error, and `budget` a number of configurations.
+
+    `conditions` names columns of the space. The target and the budget hold under each.
+    """
     if not 0 < target < np.inf:
         raise ModelError(f"the target must be an error above zero, such as 0.05, not {target!r}")
-    budget = default_budget(space) if budget is None else whole_number("budget", budget, 1)
-    model, audit = JointModel(clean(table, space), seed), Audit(**(memory or {}))
-    audit.settle(model, machine)
-    code = model.data.machines.code(machine)
-    count, free = len(model.data.rows(code)), model.data.unmeasured(code)
-    spent = count + audit.failed
-    first = int(np.clip(feature_count(space.nunique(dropna=False)) // 2, *_FIRST_ROUND))
-
-    error = None
-    if len(free) and audit.weight and count >= _LEAST_ROUND:
-        error = model.error(machine, cross_validated=False) * audit.factor
-    is_trusted = error is not None and count >= first + _LEAST_ROUND
-    is_noisy = error is not None and _only_noise(model, machine, target, error / audit.factor)
-    audit.noisy_rounds = audit.noisy_rounds + 1 if is_noisy and error and error > target else 0
-
-    state: State = "measuring"
-    if not len(free):
-        state = "exhausted"
-    elif is_trusted and error is not None and error * audit.margin < target:
-        state = "reached"
-    elif audit.noisy_rounds >= 2 and count >= 3 * first:
-        state = "noise"
-    elif spent >= budget:
-        state = "budget"
-    size = max(first - spent, _LEAST_ROUND, spent // 4) if state == "measuring" else 0
-    size = min(size, max(budget - spent, 0), len(free))
-    # Random picks look where the model is sure of itself, and may be wrong.
-    chosen = model.suggest(machine, size - (size // 3 if count else 0))
-    rng = np.random.default_rng([seed, spent, zlib.crc32(as_text(machine).encode())])
-    blind = rng.permutation(np.setdiff1d(free, chosen))[: size - len(chosen)]
-    picks = space.iloc[np.concatenate([chosen, blind])]
-    audit.expect(model, machine, picks)
-    return Round(picks, state, error, audit.memory())
+    cases = fit_cases(table, space, conditions, metric=metric, seed=seed)
+    model, choices, memory = cases.joint, cases.folded.space, memory or {}
+    budget = default_budget(choices) if budget is None else whole_number("budget", budget, 1)
+    first = int(np.clip(feature_count(choices.nunique(dropna=False)) // 2, *_FIRST_ROUND))
+    kept = dict(memory.get("cases", {}))
+    # Positions in the model's space, which has no conditions.
+    positions = match_rows(model.data.encode(space), model.data.space)
+    picked, picks, ends, passed = positions[:0], [positions[:0]], [], 0
+    for case, rows in cases.folded.split(space, machine):
+        audit = Audit(**(kept.get(case.name, {}) if conditions else memory))
+        rule = _Rule(model, case.name, audit, positions[rows], first)
+        state, accuracy = rule.decide(target, budget)
+        own = rule.pick(budget, picked) if state == "measuring" else picked[:0]
+        audit.expect(model, case.name, choices.iloc[own])
+        picks.append(rows[match_rows(own[:, None], positions[rows, None])])
+        picked = np.append(picked, own[~np.isin(own, picked)])
+        kept[case.name] = audit.memory()
+        ends.append((state, accuracy))
+        passed += rule.passed_over
+    state = min((state for state, _ in ends), key=_STATES.index, default="exhausted")
+    known = [accuracy for each, accuracy in ends if accuracy and each == state]
+    accuracy = worst(known) if known else None
+    memory = {"cases": kept} if conditions else next(iter(kept.values()), memory)
+    error = accuracy.error if accuracy else None
+    return Round(space.iloc[np.concatenate(picks)], state, error, memory, accuracy, passed)
 
 
-def _only_noise(model: JointModel, machine: object, target: float, error: float) -> bool:
-    """Whether noise alone exceeds the target, and makes up most of the error."""
-    noise = model.noise(machine)
-    return noise > 0.9 * target and noise > 0.7 * error
+class _Rule:
+    """One round of one case."""
+
+    def __init__(
+        self, model: JointModel, name: str, audit: Audit, valid: Codes, first: int
+    ) -> None:
+        self._model, self._name, self._audit, self._first = model, name, audit, first
+        audit.settle(model, name)
+        self._values = model.data.mean[model.data.rows(model.data.machines.code(name))]
+        left = model.prospects.of(name)
+        self._free = np.intersect1d(left.safe, valid)
+        self.passed_over = int(np.isin(left.risky, valid).sum())
+        self._spent = len(self._values) + audit.failed
+
+    def decide(self, target: float, budget: int) -> tuple[State, Accuracy | None]:
+        audit, count = self._audit, len(self._values)
+        if not len(self._free):
+            return "exhausted", None
+        is_checked = audit.weight and count >= _LEAST_ROUND
+        accuracy = self._model.accuracy(self._name, target) if is_checked else None
+        standing = [target, budget, count, float(self._values.sum())]
+        # What other cases measure later must not set a finished one going again.
+        is_over = accuracy is None or accuracy.error >= target
+        if audit.ended[1:] == standing and not (audit.ended[0] == "reached" and is_over):
+            return audit.ended[0], accuracy
+        is_reached = is_noisy = False
+        patience = 3 * self._first
+        if accuracy:
+            # Forecasts that missed by more than the model said count against it.
+            most = accuracy.error * max(audit.factor, 1) * (1 + _MARGIN / np.sqrt(count))
+            is_reached = most < target and count >= self._first + _LEAST_ROUND
+            is_noisy = accuracy.is_noisy and accuracy.noise > 0.9 * target
+            # More configurations average noise out, so they help while the fit itself is off.
+            if accuracy.error**2 - accuracy.noise**2 >= target**2:
+                patience *= 2
+        audit.noisy_rounds = audit.noisy_rounds + 1 if is_noisy else 0
+        state: State = "measuring"
+        if is_reached:
+            state = "reached"
+        elif audit.noisy_rounds >= 2 and count >= patience:
+            state = "noise"
+        elif self._spent >= budget:
+            state = "budget"
+        audit.ended = [] if state == "measuring" else [state, *standing]
+        return state, accuracy
+
+    def pick(self, budget: int, others: Codes) -> Codes:
+        """Those of the other cases come first, so that cases can be compared directly."""
+        model, spent, free = self._model, self._spent, self._free
+        size = min(max(self._first - spent, _LEAST_ROUND, spent // 4), budget - spent, len(free))
+        shared = others[np.isin(others, free)][:size]
+        size, free = size - len(shared), np.setdiff1d(free, shared)
+        # Random picks look where the model is sure of itself, and may be wrong.
+        chosen = model.suggest(self._name, size - (size // 3 if len(self._values) else 0), free)
+        rng = np.random.default_rng([model.seed, spent, zlib.crc32(self._name.encode())])
+        blind = rng.permutation(np.setdiff1d(free, chosen))[: size - len(chosen)]
+        return np.concatenate([shared, chosen, blind])

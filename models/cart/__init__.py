@@ -4,7 +4,7 @@ The method of Valov, Petkovich, Guo, Fischmeister and Czarnecki, "Transferring P
 Prediction Models Across Different Hardware Platforms", ICPE 2017.
 """
 
-from models.cart.model import CartModel, fit
+from models.cart.model import CartModel, fit, fit_measurements
 from models.cart.picks import suggest
 
-__all__ = ["CartModel", "fit", "suggest"]
+__all__ = ["CartModel", "fit", "fit_measurements", "suggest"]

@@ -1,25 +1,27 @@
 """The fitted tree with its lines: predictions, their error, and reasons to doubt them."""
 
-import shlex
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from models.accuracy import Accuracy, assess
 from models.cart.line import MIN_SHARED, Line, fit_line, held_out_ratios, misfit
-from models.cart.tree import MIN_SAMPLE, Indicators, Tree
+from models.cart.tree import MIN_SAMPLE, Indicators, RegressionTree
 from models.cart.uncertainty import COVERAGE, Errors, extrapolation
 from models.errors import ModelError
 from models.levels import UNKNOWN, Codes, Floats, as_text
-from models.measurements import Measurements, clean, listing, match_rows
+from models.measurements import Measurements, clean, listing, match_rows, measure_more
 
 _ENOUGH_PER_FEATURE = 3
 _ENOUGH_SHARED = 5
 _POOR_FIT = 0.06
 _MOST_NODES_SHOWN = 64
 _WIDEST = np.log(1000)
+_advice = partial(measure_more, flags="--method cart ")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,11 @@ class _Transfer:
 def fit(
     table: pd.DataFrame, space: pd.DataFrame, *, source: object, metric: str, seed: int
 ) -> "CartModel":
-    data = clean(table, space, metric)
+    return fit_measurements(clean(table, space, metric), source, seed)
+
+
+def fit_measurements(data: Measurements, source: object, seed: int) -> "CartModel":
+    metric = data.metric
     if not len(data.mean):
         raise ModelError(
             f"there is no successful measurement of {metric} to learn from; measure at least "
@@ -51,17 +57,31 @@ class CartModel:
         self._transfers: dict[int, _Transfer] = {}
         self.source = data.machines.texts[origin]
         self.left_out = data.left_out
+        data.require_positive("cart")
         if len(self._rows) < MIN_SAMPLE:
             raise ModelError(self._too_few_on_source())
         values = data.mean[self._rows]
         self._span = float(values.min()), float(values.max())
-        self._tree = Tree(self._indicators, data.codes[self._rows], values, seed)
+        self._tree = RegressionTree(self._indicators, data.codes[self._rows], values, seed)
+
+    def with_targets(self, data: Measurements) -> "CartModel":
+        """The model of data that differs only on other machines, without growing the tree again."""
+        model = copy(self)
+        model._data, model._rows, model._transfers = data, data.rows(self._origin), {}
+        return model
+
+    def values(self, codes: Codes, machine: object) -> Floats:
+        """The column `predicted` alone, for configurations that are given as codes."""
+        return self.line(machine)(np.clip(self._tree.predict(codes), *self._span))
+
+    def shared(self, machine: object) -> int:
+        """How many configurations the line to a machine goes through."""
+        return len(self._transfer(machine).source_rows)
 
     def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
         transfer = self._transfer(machine)
         codes = self._data.encode(configurations)
-        on_source = self._tree.predict(codes)
-        predicted = transfer.line(np.clip(on_source, *self._span))
+        on_source, predicted = self._tree.predict(codes), self.values(codes, machine)
         width = np.full(len(predicted), self._errors(transfer).half_width())
         if len(transfer.source_rows):
             x, y = self._points(transfer)
@@ -77,6 +97,12 @@ class CartModel:
 
     def error(self, machine: object) -> float:
         return self._errors(self._transfer(machine)).mean_relative()
+
+    def accuracy(self, machine: object) -> Accuracy:
+        """A tree cannot tell noise from lack of data, so only `error` is known."""
+        error, code = self.error(machine), self._data.machine_code(machine)
+        left = len(self._data.unmeasured(code))
+        return assess(self._data, code, error, np.nan, left, flags="--method cart ")
 
     def line(self, machine: object) -> Line:
         """The transfer to a machine: its `intercept` and `slope`."""
@@ -221,10 +247,3 @@ class CartModel:
             relative = data.variance[rows] / data.count[rows] / data.mean[rows] ** 2
             variance += np.nansum(relative) / max(int((data.count[rows] > 1).sum()), 1)
         return float(np.sqrt(2 / np.pi * variance))
-
-
-def _advice(count: int, machine: str) -> str:
-    return (
-        f"measure {count} more on {machine}, such as those from "
-        f"`harness suggest DATA --method cart --target {shlex.quote(machine)} -n {count}`"
-    )

@@ -44,12 +44,14 @@ class Indicators:
         return f"{option.name} {'=' if holds else '!='} {option.texts[level] or '(empty)'}"
 
 
-class Tree:
+class RegressionTree:
     def __init__(self, indicators: Indicators, codes: Codes, values: Floats, seed: int) -> None:
         self._indicators = indicators
         self._codes, self._values, self._seed = codes, values, seed
         # scikit-learn takes a variance under 2e-16 for none, which is a lot for tiny values.
-        self._scale = 2.0 ** np.floor(np.log2(values.min()))
+        self._scale = 2.0 ** np.floor(
+            np.log2(np.abs(values[values != 0]).min(initial=np.abs(values).max() or 1))
+        )
         self._tree = _grow(indicators.matrix(codes), values / self._scale, _generator(seed))
 
     def predict(self, codes: Codes) -> Floats:

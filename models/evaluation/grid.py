@@ -13,7 +13,7 @@ from scipy.stats import bootstrap
 
 from models.errors import ModelError
 from models.evaluation.pairs import Pairs, Panel, Size, as_list
-from models.evaluation.scoring import Score, Scorer
+from models.evaluation.scoring import Scorer, SplitScore
 from models.evaluation.splits import Draw
 from models.levels import as_text
 from models.measurements import clean
@@ -46,7 +46,7 @@ class _Plan:
 class _Outcome:
     """One method's scores in one cell, each with its draw and the unit that is resampled."""
 
-    scores: list[tuple[int, int, Score]] = field(default_factory=list)
+    scores: list[tuple[int, int, SplitScore]] = field(default_factory=list)
     note: str = ""
 
 
@@ -120,7 +120,7 @@ def _workers(plan: _Plan, pair_draws: int) -> int:
     splits = pair_draws * len(plan.samples) * len(plan.picks)
     if plan.validation == "loo":
         splits *= _most_held_out(plan.methods)
-    return -1 if splits * (0.0003 if plan.is_quick else 0.2) > _WORTH_WORKERS_S else 1
+    return -1 if splits * (0.0006 if plan.is_quick else 0.2) > _WORTH_WORKERS_S else 1
 
 
 def _run(panel: Panel, plan: _Plan, pairs: list[tuple[int, int]], number: int) -> _Outcomes:
@@ -175,7 +175,7 @@ def _row(
     return {**row, **_statistics(scores, plan.seed), "note": ""}
 
 
-def _statistics(scored: list[tuple[int, int, Score]], seed: int) -> dict[str, float]:
+def _statistics(scored: list[tuple[int, int, SplitScore]], seed: int) -> dict[str, float]:
     numbers, units, scores = zip(*scored, strict=True)
     errors = np.array([score.error for score in scores])
     # Errors within a draw share a model, so whole draws are resampled; in leave-one-out, each

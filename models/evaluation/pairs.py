@@ -1,13 +1,11 @@
 """Machines side by side: which pairs to look at, and the configurations that they share."""
 
-import math
-import re
 from collections.abc import Iterable
 from itertools import permutations
 
 import numpy as np
 
-from models.designs import feature_count
+from models.designs import sample_count
 from models.errors import ModelError
 from models.levels import UNKNOWN, Codes, Floats, as_text
 from models.measurements import Measurements, row_ids
@@ -16,7 +14,6 @@ Pairs = Iterable[tuple[object, object]]
 Size = int | str
 
 ALL = "all"
-_SIZE = re.compile(r"(\d{1,9})|(\d{1,9}(?:\.\d+)?)? ?N", re.ASCII | re.IGNORECASE)
 
 
 class Panel:
@@ -69,14 +66,13 @@ class Panel:
         text = as_text(size).strip()
         if text.lower() == ALL:
             return None
-        found = _SIZE.fullmatch(text)
-        if not found or float(found[1] or found[2] or 1) == 0:
+        try:
+            return sample_count(text, map(len, self.data.options))
+        except ModelError:
             raise ModelError(
                 f"{text!r} is not a sample size; give a number such as 30, a multiple of the "
                 f"number of features such as 3N, or {ALL}"
-            )
-        features = feature_count(map(len, self.data.options))
-        return int(found[1]) if found[1] else max(1, math.ceil(float(found[2] or 1) * features))
+            ) from None
 
 
 def as_list(values: object) -> list[object]:

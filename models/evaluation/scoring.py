@@ -7,8 +7,9 @@ from time import perf_counter
 
 import numpy as np
 
-from models.cart.line import MIN_SHARED, fit_line
-from models.cart.tree import MIN_SAMPLE, Indicators, Tree
+from models.cart.line import MIN_SHARED
+from models.cart.model import CartModel
+from models.cart.tree import MIN_SAMPLE
 from models.errors import ModelError
 from models.evaluation.pairs import Panel
 from models.evaluation.splits import Split
@@ -22,7 +23,7 @@ _NATIVE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
-class Score:
+class SplitScore:
     """Means over the test rows of one split, as fractions."""
 
     tested: int
@@ -38,13 +39,14 @@ class Scorer:
 
     def __init__(self, panel: Panel, method: str, seed: int) -> None:
         self._panel, self._data, self._method, self._seed = panel, panel.data, method, seed
-        self._indicators = Indicators(panel.data.options)
+        self._tree = lru_cache(maxsize=1024)(self._grow)
         self._alone = lru_cache(maxsize=1024)(self._train_alone)
 
-    def score(self, split: Split) -> Score:
+    def score(self, split: Split) -> SplitScore:
         """Raises ModelError if the split has too little for the method."""
         target = int(self._data.machine[split.test[0]])
         truth = self._data.mean[split.test]
+        unit = np.abs(truth) if self._data.is_one_sided else self._data.mean_size(target)
         if self._data.machine[split.sample[0]] == target:
             predict, fit_s = self._alone(split.sample.tobytes())
             picked = 0
@@ -53,16 +55,16 @@ class Scorer:
         else:
             predict, fit_s = self._train(np.append(split.sample, split.picks))
             picked = len(split.picks)
-        errors = np.abs(predict(split.test) / truth - 1)
+        errors = np.abs(predict(split.test) - truth) / unit
 
         added = np.nan
         native = self._panel.on(target, split.sample)
         native = native[native != UNKNOWN]
         if len(native) >= max(_NATIVE_SHARE * len(split.sample), MIN_SAMPLE):
-            native_errors = np.abs(self._alone(native.tobytes())[0](split.test) / truth - 1)
+            native_errors = np.abs(self._alone(native.tobytes())[0](split.test) - truth) / unit
             added = float(np.abs(errors - native_errors).mean())
         size = len(errors)
-        return Score(
+        return SplitScore(
             size, float(errors.mean()), float(errors @ errors) / size, added, picked, fit_s
         )
 
@@ -70,24 +72,28 @@ class Scorer:
         rows = np.frombuffer(key, dtype=np.intp)
         if self._method != "cart":
             return self._train(rows)
+        model, fit_s = self._tree(key)
+        return lambda test: model.values(self._data.codes[test], model.source), fit_s
+
+    def _grow(self, key: bytes) -> tuple[CartModel, float]:
+        rows = np.frombuffer(key, dtype=np.intp)
         if len(rows) < MIN_SAMPLE:
             raise ModelError(f"a tree needs {MIN_SAMPLE} configurations on the source")
-        codes, start = self._data.codes, perf_counter()
-        tree = Tree(self._indicators, codes[rows], self._data.mean[rows], self._seed)
-        return lambda test: tree.predict(codes[test]), perf_counter() - start
+        data, start = self._data.only(rows), perf_counter()
+        return CartModel(data, int(data.machine[0]), self._seed), perf_counter() - start
 
     def _train_cart(self, split: Split) -> tuple[Predictor, float, int]:
-        tree, tree_s = self._alone(split.sample.tobytes())
-        mean, configuration = self._data.mean, self._panel.configuration
-        in_sample, picked = configuration[split.sample], configuration[split.picks]
-        place = np.searchsorted(in_sample[:-1], picked)
-        shared = in_sample[place] == picked
-        if shared.sum() < MIN_SHARED:
-            raise ModelError(f"a line needs {MIN_SHARED} training configurations on both machines")
-        values, start = mean[split.sample], perf_counter()
-        span = values.min(), values.max()
-        line = fit_line(values[place[shared]], mean[split.picks[shared]], span)
-        return lambda test: line(tree(test)), tree_s + perf_counter() - start, int(shared.sum())
+        tree, tree_s = self._tree(split.sample.tobytes())
+        name = self._panel.names[self._data.machine[split.test[0]]]
+        model = tree.with_targets(self._data.only(np.union1d(split.sample, split.picks)))
+        start = perf_counter()
+        try:
+            shared = model.shared(name)
+        except ModelError:
+            problem = f"a line needs {MIN_SHARED} training configurations on both machines"
+            raise ModelError(problem) from None
+        fit_s = tree_s + perf_counter() - start
+        return lambda test: model.values(self._data.codes[test], name), fit_s, shared
 
     def _train(self, rows: Codes) -> tuple[Predictor, float]:
         """Fit through the public interface, on the trials behind these rows and no others."""

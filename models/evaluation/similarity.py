@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from models.cart.tree import MIN_SAMPLE, Indicators, Tree
+from models.cart.tree import MIN_SAMPLE, Indicators, RegressionTree
 from models.evaluation.pairs import Pairs, Panel, Size
 from models.evaluation.splits import Draw
 from models.levels import Codes
@@ -87,7 +87,8 @@ def option_usage(
         draw = Draw(panel, whole_number("seed", seed), number)
         for total, machine in zip(totals, chosen, strict=True):
             rows = draw.sample(machine, size)
-            splits, shares = Tree(indicators, data.codes[rows], data.mean[rows], draw.seed).usage()
+            tree = RegressionTree(indicators, data.codes[rows], data.mean[rows], draw.seed)
+            splits, shares = tree.usage()
             total += np.column_stack([100 * (splits > 0), splits, 100 * shares])
     return pd.DataFrame(
         [

@@ -26,6 +26,7 @@ def transfer_fits(
     A degree needs two more different source values than itself, or it has no row.
     """
     panel, rows = Panel(clean(table, space, metric)), []
+    panel.data.require_positive("a line between machines")
     for source, target in panel.pairs(pairs):
         x, y = panel.shared(source, target)
         for degree in DEGREES:
@@ -54,6 +55,7 @@ def learning_curves(
     `sizes` defaults to 2 to 30.
     """
     panel, rows = Panel(clean(table, space, metric)), []
+    panel.data.require_positive("a line between machines")
     sizes = range(2, 31) if sizes is None else sizes
     counts = sorted({whole_number("a size", size, least=2) for size in sizes})
     draws, seed = whole_number("draws", draws, least=1), whole_number("seed", seed)

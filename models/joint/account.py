@@ -1,40 +1,31 @@
 """The model in words: what it learnt of a machine, and reasons to doubt it."""
 
-import shlex
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 
+from models.accuracy import SMALL_SAMPLE as SMALL_SAMPLE
+from models.accuracy import Accuracy
 from models.joint.effects import Effects
 from models.levels import Codes, Floats
-from models.measurements import Measurements, listing
+from models.measurements import Measurements, listing, measure_more
 
-_FEW = 5
-_LARGE_ERROR = 0.1
 _PAIRS_SHOWN = 5
 
 
-def warnings(data: Measurements, machine: int, error: float) -> list[str]:
-    name, count = data.machines.texts[machine], len(data.rows(machine))
-    left, found = len(data.unmeasured(machine)), []
-    if left and count < _FEW:
-        found.append(
-            f"small sample: {name} has {count} measured, so how it differs from other machines is "
-            f"mostly assumed; {_advice(min(10 - count, left), name)}"
-        )
+def warnings(data: Measurements, accuracy: Accuracy) -> list[str]:
+    found = [accuracy.warning] if accuracy.warning else []
     unseen = [
         f"{option.name}={option.texts[level]}"
         for column, option in enumerate(data.options)
         for level in _unseen(data.space[:, column], data.codes[:, column], option.numbers)
     ]
-    if unseen:
+    if unseen and accuracy.unmeasured:
+        fix = "" if found else f"; {measure_more(min(10, accuracy.unmeasured), accuracy.machine)}"
         found.append(
-            f"no machine has a measurement with {listing(unseen, 6)}, so the effect is a guess; "
-            + _advice(min(10, left), name)
-        )
-    if left and error > _LARGE_ERROR:
-        found.append(
-            f"predictions for {name} are rough, off by about {error:.0%}; "
-            + _advice(min(max(10, count // 2), left), name)
+            f"no machine has a successful measurement with {listing(unseen, 6)}, "
+            f"so the effect is a guess{fix}"
         )
     return found
 
@@ -50,7 +41,7 @@ def explanation(data: Measurements, machine: int, effects: Effects) -> str:
     if options["clear"].any():
         lines.append("Options (share of the variation, and highest level over lowest):")
     lines += [
-        f"  {row['option']}: {row['share']:.1%}, {row['ratio']:.3g}x "
+        f"  {row['option']}: {row['share']:.1%}, {_size(row)} "
         f"({row['highest'] or '(empty)'} over {row['lowest'] or '(empty)'})"
         for row in options[options["clear"]].to_dict("records")
     ]
@@ -65,6 +56,13 @@ def explanation(data: Measurements, machine: int, effects: Effects) -> str:
     return "\n".join(lines)
 
 
+def _size(effect: Mapping[Hashable, Any]) -> str:
+    """A metric that reaches zero has no ratios."""
+    if np.isnan(effect["ratio"]):
+        return f"{effect['difference']:+.3g}"
+    return f"{effect['ratio']:.3g}x"
+
+
 def _unseen(wanted: Codes, measured: Codes, numbers: Floats | None) -> Codes:
     """Levels without a measurement, but for numbers that lie between measured ones."""
     unseen = np.setdiff1d(wanted, measured)
@@ -72,10 +70,3 @@ def _unseen(wanted: Codes, measured: Codes, numbers: Floats | None) -> Codes:
         return unseen
     beyond: Codes = unseen[(unseen < measured.min()) | (unseen > measured.max())]
     return beyond
-
-
-def _advice(count: int, machine: str) -> str:
-    return (
-        f"measure {count} more on {machine}, such as those from "
-        f"`harness suggest DATA --target {shlex.quote(machine)} -n {count}`"
-    )

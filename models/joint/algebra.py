@@ -1,5 +1,6 @@
 """Dense linear algebra on covariance matrices, without the checks that dominate small calls."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -7,7 +8,6 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import cpu_count
 from scipy.linalg import lapack
 from threadpoolctl import ThreadpoolController
 
@@ -23,7 +23,8 @@ def whitener(covariance: Floats) -> Floats:
     """The lower triangular W for which W'W is the inverse of a covariance."""
     if len(covariance) == 0:
         return covariance
-    factor, failed = lapack.dpotrf(covariance, lower=True, clean=True)
+    # The transpose is the same matrix, already in the order that LAPACK wants.
+    factor, failed = lapack.dpotrf(covariance.T, lower=True, clean=True)
     # Rounding can leave a nearly singular covariance just short of positive.
     for jitter in (1e-12, 1e-9, 1e-6, 1e-3):
         if failed:
@@ -31,7 +32,17 @@ def whitener(covariance: Floats) -> Floats:
             factor, failed = lapack.dpotrf(covariance + ridge, lower=True, clean=True)
     if failed:
         raise np.linalg.LinAlgError("a covariance is not positive definite")
-    inverse: Floats = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return _lower_inverse(factor)
+
+
+def _lower_inverse(lower: Floats) -> Floats:
+    """By halves, since matrix products run faster than LAPACK's own inverse."""
+    if len(lower) <= 96:
+        return np.asarray(lapack.dtrtri(lower, lower=True)[0])
+    half, inverse = len(lower) // 2, np.zeros(lower.shape)
+    first = inverse[:half, :half] = _lower_inverse(lower[:half, :half])
+    second = inverse[half:, half:] = _lower_inverse(lower[half:, half:])
+    inverse[half:, :half] = -(second @ (lower[half:, :half] @ first))
     return inverse
 
 
@@ -61,7 +72,7 @@ def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Ite
     if len(items) <= _FEW:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         # Results are large, so only a few wait at a time.
         for start in range(0, len(items), _FEW):
             yield from pool.map(work, items[start : start + _FEW])

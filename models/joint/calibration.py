@@ -1,26 +1,74 @@
-"""Checks the model's spread against its leave-one-out errors."""
+"""Holds a machine's intervals and its stated error to what leave-one-out errors show."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
+from models.joint.overfit import EVEN, Misses, Overfit
 from models.levels import Floats
 
-# With this many rows, the leave-one-out errors count as much as the model's own word.
-_EVEN = 40
+_GRID = (np.arange(100) + 0.5) / 100
+# One prediction that is more than ten times too high would decide the mean relative error.
+_LARGEST = np.log(10)
 
 
-def calibrate(misses: Floats) -> tuple[float, float]:
-    """The half-width of a 90% interval in standard deviations, and a factor on the mean error.
+@dataclass(frozen=True)
+class Calibration:
+    misses: Misses
+    """The machine's plain leave-one-out misses."""
+    overfit: Overfit
+    learnt_share: float
+    """Of the machine's rows. The settings were not fitted to the others, so those are honest."""
 
-    `misses` are the leave-one-out errors, each in its own standard deviations.
-    """
-    count = len(misses)
-    # The spread is itself estimated from these rows, hence Student's t. The first few go to
-    # finding the machine's level and slope.
-    reach = float(stdtrit(max(2 * count - 6, 3), 0.95))
-    if count < 3:
-        return reach, 1.0
-    sizes, weight = np.abs(misses), count / (count + _EVEN)
-    seen = np.array([np.quantile(sizes, 0.9, method="weibull"), sizes.mean() / np.sqrt(2 / np.pi)])
-    reach, optimism = (1 - weight) * np.array([reach, 1]) + weight * seen
-    return float(reach), float(optimism)
+    @property
+    def reach(self) -> float:
+        """The half-width of a 90% interval, in the model's standard deviations."""
+        own, trust = self.misses.standard * self._on_rows(self.overfit.standard), self._trust
+        sizes = np.abs(np.append(own, self._assumed))
+        weights = np.append(
+            np.full(len(own), trust / max(len(own), 1)),
+            np.full(len(_GRID), (1 - trust) / len(_GRID)),
+        )
+        order = np.argsort(sizes)
+        return float(np.interp(0.9, np.cumsum(weights[order]) - weights[order] / 2, sizes[order]))
+
+    @property
+    def mean_miss(self) -> float:
+        """The mean absolute miss, in the model's standard deviations."""
+        return self.error(np.ones(1), np.ones(1))
+
+    def error(self, spreads: Floats, sizes: Floats | None = None) -> float:
+        """The mean relative error of predictions with these standard deviations.
+
+        With `sizes`, the scale is no logarithm, and a miss of one on it is an error of that size.
+        """
+        weights = np.ones(len(spreads)) if sizes is None else sizes
+        spread = float(np.mean(spreads * weights))
+        # Rows that were chosen for being hard to predict miss by more than the rest will.
+        own = self.misses.value * self._on_rows(self.overfit.value) / self.misses.spread.mean()
+        assumed = self._assumed * self.overfit.value / self.overfit.standard
+        if sizes is None:
+            errors = _relative(own * spread), _relative(np.outer(assumed, spreads))
+        else:
+            errors = np.abs(own).mean() * spread, np.abs(assumed).mean() * spread
+        return float(self._trust * errors[0] + (1 - self._trust) * errors[1])
+
+    @property
+    def _trust(self) -> float:
+        # The first row only finds the machine's level.
+        count = max(len(self.misses.value) - 1, 0)
+        return count / (count + EVEN)
+
+    @property
+    def _assumed(self) -> Floats:
+        """Misses like the whole lab's. This machine's spread is an estimate, hence Student's t."""
+        return np.asarray(self.overfit.typical * stdtrit(max(len(self.misses.value), 3), _GRID))
+
+    def _on_rows(self, factor: float) -> float:
+        return 1 + (factor - 1) * self.learnt_share
+
+
+def _relative(misses: Floats) -> float:
+    """The mean of |predicted / true - 1|, from logarithms of true over predicted."""
+    return float(np.abs(np.expm1(np.minimum(-misses, _LARGEST))).mean())

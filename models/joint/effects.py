@@ -1,105 +1,264 @@
-"""Which options matter and which interact: an analysis of variance of the predicted logarithms.
+"""Which options matter and which interact.
 
-It is made over the space itself, so configurations that are excluded play no part, and it is
-repeated on draws from the model to see what the measurements leave in doubt.
+An effect compares configurations that differ only in that option, so gaps in the space cannot
+pass one option's effect off as another's. An interaction compares two such comparisons.
 """
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, compress, islice
+from math import comb, prod
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from models.levels import Codes, Floats, Levels
+from models.joint.contrasts import NEGLIGIBLE, MatchedMean
+from models.joint.matching import Chosen, Matcher, Matches
+from models.joint.response import Response
+from models.levels import UNKNOWN, Codes, Floats
 
-_MOST_PAIRED = 16
-_NEGLIGIBLE = 1e-3  # in logarithms
+OPTION_COLUMNS = [
+    *("option", "share", "lowest", "highest", "ratio", "low", "high", "clear"),
+    *("basis", "pairs", "difference"),
+]
+PAIR_COLUMNS = ["first", "second", "share", "clear", "basis"]
+
 # Many options and pairs are tested, so each must pass more than a 90% interval asks.
 _SURE = 0.99
-OPTION_COLUMNS = ["option", "share", "lowest", "highest", "ratio", "low", "high", "clear"]
-PAIR_COLUMNS = ["first", "second", "share", "clear"]
+_ANY_FALSE_PAIR = 0.05
+_MOST_PAIRED = 16
+_LEAST_SHARE = 5e-4
+_SURVEYED = 1000
+_MOST_LEVELS = {1: 64, 2: 10}  # by the number of options that are varied
+_MOST_PROFILED = {1: 400, 2: 128}
+_MOST_CONTEXTS = {1: 512, 2: 64}
+# An outline needs no more contexts than the contrast that is then taken from it starts with.
+_MOST_SUPPOSED = 48
+_MOST_TRIED = 12
+_SIGNS = {1: np.array([-1.0, 1.0]), 2: np.array([1.0, -1.0, -1.0, 1.0])}
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """What one option does, or what two do beyond their separate effects."""
+
+    chosen: Chosen  # two levels of each, in the order of the codes
+    contrast: MatchedMean
+    outline: Floats  # the profile's shape, with the chosen levels a distance of one apart
+
+    @property
+    def profile(self) -> Floats:
+        """By level, or by pair of levels; NaN where there is nothing to compare."""
+        return self.outline * self.contrast.value
+
+    @property
+    def rivals(self) -> float:
+        """The extremes of many levels lie apart by chance alone, as in Tukey's range test."""
+        return float(np.prod([comb(size, 2) for size in self.outline.shape]) ** 0.85)
+
+    def is_clear(self, sure: float) -> bool:
+        size = abs(self.contrast.value)
+        return size > NEGLIGIBLE and size > self.contrast.margin(sure, self.rivals)
 
 
 class Effects:
-    """`logs` has a row per configuration: the prediction, then draws around it."""
-
-    def __init__(self, options: tuple[Levels, ...], codes: Codes, logs: Floats) -> None:
-        self._options, self._codes = options, codes
-        self._varied = [at for at, column in enumerate(codes.T) if len(np.unique(column)) > 1]
-        logs = logs - logs.mean(axis=0)
-        self._total = max(float(np.mean(logs[:, 0] ** 2)), _NEGLIGIBLE**2)
-        blocks = [_cells(codes[:, at]).toarray() for at in self._varied]
-        design = np.hstack([np.ones((len(codes), 1)), *blocks])
-        weights = np.linalg.lstsq(design, logs, rcond=1e-9)[0]
-        self._residual = logs - design @ weights
-        ends = np.cumsum([1, *(block.shape[1] for block in blocks)])
-        self._by_level = dict(zip(self._varied, np.split(weights, ends)[1:-1], strict=True))
+    def __init__(self, matcher: Matcher, response: Response, conditions: Collection[str] = ()):
+        """Effects are averaged over the `conditions`, and those get none of their own."""
+        self._matcher, self._response, self._options = matcher, response, matcher.options
+        self._given = [at for at, option in enumerate(self._options) if option.name in conditions]
 
     def options(self) -> pd.DataFrame:
-        """A row per option, the most important first."""
-        rows = []
-        for at, effect in self._by_level.items():
-            levels, level = np.unique(self._codes[:, at], return_inverse=True)
-            lowest, highest = effect[:, 0].argmin(), effect[:, 0].argmax()
-            gap = effect[highest] - effect[lowest]
-            # The extremes of many levels lie apart by chance alone.
-            chance = np.quantile(np.ptp(effect[:, 1:] - effect[:, :1], axis=0), _SURE)
-            texts = self._options[at].texts
+        """A row per option, the most important first.
+
+        A metric that reaches zero has a `difference` and no `ratio`. The interval is then of that.
+        """
+        rows, is_log = [], self._response.is_log
+        for at, found in self._main.items():
+            gap, is_clear = found.contrast.value, found.is_clear(_SURE)
+            margin = found.contrast.margin(rivals=1 if is_clear else found.rivals)
+            texts = [self._options[at].texts[level] for level in found.chosen[at]]
+            size, low, high = self._response.back(abs(gap) + np.array([0, -margin, margin]))
             rows.append(
                 (
                     self._options[at].name,
-                    np.var(effect[level, 0]) / self._total,
-                    texts[levels[lowest]],
-                    texts[levels[highest]],
-                    *np.exp([gap[0], *np.quantile(gap[1:], [0.05, 0.95])]),
-                    gap[0] > max(chance, _NEGLIGIBLE),
+                    min(self._variance(at) / self._total, 1),
+                    *(texts if gap >= 0 else texts[::-1]),
+                    *(size if is_log else np.nan, low, high),
+                    is_clear,
+                    found.contrast.basis,
+                    found.contrast.measured,
+                    np.nan if is_log else size,
                 )
             )
         return _by_share(rows, OPTION_COLUMNS)
 
     def levels(self) -> pd.DataFrame:
-        """option, level, ratio: the metric at that level over its geometric mean in the space."""
+        """option, level, ratio: the metric at that level over its geometric mean in the space.
+
+        For a metric that reaches zero, the ratio's logarithm is a share of the metric's mean size.
+        """
         rows: list[tuple[object, str, float]] = []
-        for at, effect in self._by_level.items():
-            option = self._options[at]
-            codes, counts = np.unique(self._codes[:, at], return_counts=True)
-            ratios = np.exp(effect[:, 0] - np.average(effect[:, 0], weights=counts))
-            rows += ((option.name, option.texts[c], r) for c, r in zip(codes, ratios, strict=True))
+        for at in self._main:
+            option, (codes, effect, _) = self._options[at], self._centred(at)
+            texts = (option.texts[code] for code in codes)
+            rows += ((option.name, *each) for each in zip(texts, np.exp(effect), strict=True))
         return pd.DataFrame(rows, columns=["option", "level", "ratio"])
 
     def pairs(self) -> pd.DataFrame:
         """A row per pair of the options with the largest effects, the strongest first."""
-        size = len(self._codes)
-        largest = sorted(self._varied, key=lambda at: -np.ptp(self._by_level[at][:, 0]))
-        doubt = self._residual[:, 1:] - self._residual[:, :1]
-        rows = []
-        for first, second in combinations(sorted(largest[:_MOST_PAIRED]), 2):
-            cells = _cells(
-                self._codes[:, first] * len(self._options[second]) + self._codes[:, second]
+        largest = sorted(self._main, key=lambda at: -abs(self._main[at].contrast.value))
+        findings = self._find(list(combinations(sorted(largest[:_MOST_PAIRED]), 2)))
+        shares = [min(float(np.nanmean(each.profile**2)) / self._total, 1) for each in findings]
+        # The model's doubt is slow to work out, so a trifle is not tested.
+        tested = [share >= _LEAST_SHARE for share in shares]
+        MatchedMean.prepare([each.contrast for each in compress(findings, tested)])
+        sure = max(_SURE, 1 - _ANY_FALSE_PAIR / max(len(findings), 1))
+        rows = [
+            (
+                *(self._options[at].name for at in found.chosen),
+                *(share, is_tested and found.is_clear(sure), found.contrast.basis),
             )
-            counts = cells.sum(axis=0)
-            explained = float(((cells.T @ self._residual[:, 0]) ** 2 / counts).sum()) / size
-            chance = np.quantile((1 / counts) @ (cells.T @ doubt) ** 2 / size, _SURE)
-            # In a sample of the space, cell means also catch some of every other interaction.
-            freedom = len(counts) + 1 - len(self._by_level[first]) - len(self._by_level[second])
-            rest = max(float(np.mean(self._residual[:, 0] ** 2)) - explained, 0)
-            caught = max(freedom, 0) * rest / max(size - len(counts), 1)
-            rows.append(
-                (
-                    self._options[first].name,
-                    self._options[second].name,
-                    max(explained - caught, 0) / self._total,
-                    explained > max(chance + 3 * caught, _NEGLIGIBLE**2),
-                )
-            )
+            for found, share, is_tested in zip(findings, shares, tested, strict=True)
+        ]
         return _by_share(rows, PAIR_COLUMNS)
 
+    @cached_property
+    def _main(self) -> dict[int, _Finding]:
+        varied = [at for at, levels in enumerate(self._matcher.levels) if len(levels) > 1]
+        findings = self._find([[at] for at in varied if at not in self._given])
+        MatchedMean.prepare([each.contrast for each in findings])
+        for each in findings:
+            each.contrast.refine()
+        return {at: each for each in findings for at in each.chosen}
 
-def _cells(keys: Codes) -> sparse.csr_array:
-    """An indicator column for each different key, in order."""
-    cell = np.unique(keys, return_inverse=True)[1]
-    return sparse.csr_array((np.ones(len(cell)), (np.arange(len(cell)), cell)))
+    @cached_property
+    def is_all_measured(self) -> bool:
+        matcher = self._matcher
+        return matcher.is_whole and bool((self._response.find(matcher.space) != UNKNOWN).all())
+
+    @cached_property
+    def _total(self) -> float:
+        """The variance of the logarithm over the space, but for what the conditions cause."""
+        codes = self._matcher.space[: None if self.is_all_measured else _SURVEYED]
+        values = self._response.values(codes)
+        group = np.unique(self._matcher.hasher(codes, self._given), return_inverse=True)[1]
+        return max(float(np.mean((values - _means(group, values)[group]) ** 2)), NEGLIGIBLE**2)
+
+    def _centred(self, at: int) -> tuple[Codes, Floats, Floats]:
+        """An option's levels, the effect of each, and how much of the space has it."""
+        profile, codes = self._main[at].profile, self._compared_levels([at])[at]
+        codes, profile = codes[~np.isnan(profile)], profile[~np.isnan(profile)]
+        weights = np.bincount(self._matcher.space[:, at])[codes].astype(float)
+        return codes, profile - np.average(profile, weights=weights), weights
+
+    def _variance(self, at: int) -> float:
+        _, effect, weights = self._centred(at)
+        return float(np.average(effect**2, weights=weights))
+
+    def _compared_levels(self, varied: Sequence[int]) -> Chosen:
+        """All levels, or evenly spaced ones where there are too many."""
+        chosen = {}
+        for at in varied:
+            levels = self._matcher.levels[at]
+            is_cheap = len(varied) == 1 and self.is_all_measured
+            count = len(levels) if is_cheap else min(len(levels), _MOST_LEVELS[len(varied)])
+            chosen[at] = levels[np.linspace(0, len(levels) - 1, count).round().astype(int)]
+        return chosen
+
+    def _find(self, groups: Sequence[Sequence[int]]) -> list[_Finding]:
+        """Nothing for a group whose options the space does not let change by themselves."""
+        every, findings = [self._compared_levels(varied) for varied in groups], []
+        # Only where there are more than two levels must the extremes be sought first.
+        surveys = [
+            self._survey(each) if max(map(len, each.values())) > 2 else None for each in every
+        ]
+        for levels, survey in zip(every, surveys, strict=True):
+            signs = _SIGNS[len(levels)]
+            outline, candidates = signs.reshape([2] * len(levels)), [levels]
+            if survey:
+                outline = _outline(levels, survey, self._response.values(survey.codes))
+                candidates = list(islice(_widest(outline, levels), _MOST_TRIED))
+            for chosen, block in islice(self._blocks(candidates), 1):
+                sets = block.codes.reshape(-1, len(signs), len(self._options))
+                corners = np.ix_(*(np.searchsorted(levels[at], chosen[at]) for at in levels))
+                span = float(outline[corners].ravel() @ signs)
+                contrast = MatchedMean(self._response, sets, signs, block.is_whole)
+                findings.append(_Finding(chosen, contrast, outline / (span or 1)))
+        return findings
+
+    def _blocks(self, candidates: list[Chosen]) -> Iterator[tuple[Chosen, Matches]]:
+        """Comparisons within the space come before those that step outside its list."""
+        for chosen in candidates:
+            if block := self._matcher.listed(chosen):
+                yield chosen, block
+        for chosen in filter(self._matcher.occur, candidates):
+            block = self._matcher.supposed(chosen, _MOST_CONTEXTS[len(chosen)])
+            if len(block.codes):
+                yield chosen, block
+
+    def _survey(self, levels: Chosen) -> Matches:
+        """Some contexts with all these levels: as many as a few predictions allow."""
+        most, cells = _MOST_PROFILED[len(levels)], prod(map(len, levels.values()))
+        contexts = min(max(most // cells, 4), _MOST_SUPPOSED)
+        block = self._matcher.listed(levels) or self._matcher.supposed(levels, contexts)
+        is_open = self._response.find(block.codes) == UNKNOWN
+        affordable = np.cumsum(np.bincount(block.context, is_open)) <= most
+        kept = block.context < max(int(affordable.sum()), 4)
+        self._response.expect(block.codes[kept & is_open])
+        return Matches(block.codes[kept], block.context[kept], block.is_whole)
+
+
+def _outline(levels: Chosen, survey: Matches, values: Floats) -> Floats:
+    """The effect of each level or pair of levels, from comparisons within contexts."""
+    shape, context = [len(each) for each in levels.values()], survey.context
+    outline = np.full(shape, np.nan)
+    if not len(values):
+        return outline
+    places = [np.searchsorted(each, survey.codes[:, at]) for at, each in levels.items()]
+    cell = np.ravel_multi_index(places, shape)
+    # An interaction is what is left when each context has its own effects of both options.
+    others = [context * max(shape) + place for place in places] if len(shape) > 1 else [context]
+    effect = _backfit(values, others, cell)
+    for place in places * 5 if len(shape) > 1 else ():
+        effect = effect - _means(place, effect)[place]
+    outline.flat[cell] = effect
+    return outline
+
+
+def _widest(profile: Floats, levels: Chosen) -> Iterator[Chosen]:
+    """Two levels of each option, those with the largest contrast first."""
+    pairs = []
+    for size in profile.shape:
+        places = np.arange(size)
+        if size > _MOST_LEVELS[1]:
+            order = np.argsort(profile)[: np.isfinite(profile).sum()]
+            places = np.union1d(order[:_MOST_TRIED], order[-_MOST_TRIED:])
+        pairs.append(places[np.transpose(np.triu_indices(len(places), 1))])
+    gaps = profile
+    for axis, pair in enumerate(pairs):
+        gaps = gaps.take(pair[:, 1], axis) - gaps.take(pair[:, 0], axis)
+    for flat in np.argsort(-np.abs(gaps), axis=None, kind="stable")[: np.isfinite(gaps).sum()]:
+        found = zip(levels.items(), pairs, np.unravel_index(flat, gaps.shape), strict=True)
+        yield {at: codes[pair[index]] for (at, codes), pair, index in found}
+
+
+def _backfit(values: Floats, others: list[Codes], factor: Codes) -> Floats:
+    """The least-squares part of each value that goes with `factor`, given the other factors."""
+    left, effect = values.copy(), np.zeros(len(values))
+    for _ in range(50):
+        for other in others:
+            left -= _means(other, left)[other]
+        step = _means(factor, left)[factor]
+        left, effect = left - step, effect + step
+        if np.abs(step).max() < NEGLIGIBLE / 100:
+            break
+    return effect
+
+
+def _means(group: Codes, values: Floats) -> Floats:
+    means: Floats = np.bincount(group, values) / np.maximum(np.bincount(group), 1)
+    return means
 
 
 def _by_share(rows: Sequence[tuple[object, ...]], columns: list[str]) -> pd.DataFrame:

@@ -26,7 +26,7 @@ class Hedge:
             np.bincount(pairs.option, minlength=options), 1
         )
         shared = kernel.shared
-        effect = shared.main * unlike - shared.amplitude @ np.expm1(-shared.sensitivity * unlike)
+        effect = shared.main * unlike - shared.amplitude * np.expm1(-shared.sensitivity * unlike)
         # Options that matter are likelier to matter differently, but none is ruled out.
         weights = np.sqrt(effect + 1e-30)
         self._weights = (1 - _EVEN_SHARE) * weights / weights.sum() + _EVEN_SHARE / max(options, 1)

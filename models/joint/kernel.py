@@ -5,6 +5,7 @@ lies between known ones has a fractional place.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from scipy import sparse
 from models.errors import ModelError
 from models.levels import UNKNOWN, Codes, Floats, Levels, as_text
 from models.measurements import Measurements, listing, row_ids
+
+_FEW_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,12 @@ class Axis:
             return np.array([apart > 0, 1e6 * (apart > 0), 0 * apart])
         ratio = np.abs(self._on_ratio_scale(first)[:, None] - self._on_ratio_scale(second))
         return np.array([apart > 0, apart / (self.size - 1), ratio])
+
+    @cached_property
+    def all_gaps(self) -> Floats:
+        """(3, pairs): the gaps between every two levels."""
+        places = np.arange(self.size, dtype=float)
+        return self.gaps(places, places).reshape(3, -1)
 
     def _on_ratio_scale(self, places: Floats) -> Floats:
         assert self.by_ratio is not None
@@ -92,10 +101,21 @@ class Pairs:
         self.shape = (len(rows), len(columns))
         gaps, pairs, options, cells = [np.zeros((3, 0))], [], [], []
         pair_count = level_count = 0
+        # Where there are few levels, taking them all is quicker than finding those that occur.
+        sizes = np.array([axis.size for axis in axes])
+        both = np.concatenate([rows, columns])
+        is_plain = (sizes <= _FEW_LEVELS) & (both == both.round().clip(0, sizes - 1)).all(axis=0)
         for option, axis in enumerate(axes):
-            row_levels, row_codes = np.unique(rows[:, option], return_inverse=True)
-            column_levels, column_codes = np.unique(columns[:, option], return_inverse=True)
-            gaps.append(axis.gaps(row_levels, column_levels).reshape(3, -1))
+            if is_plain[option]:
+                row_levels = column_levels = np.arange(axis.size, dtype=float)
+                row_codes, column_codes = (
+                    each[:, option].astype(np.intp) for each in (rows, columns)
+                )
+                gaps.append(axis.all_gaps)
+            else:
+                row_levels, row_codes = np.unique(rows[:, option], return_inverse=True)
+                column_levels, column_codes = np.unique(columns[:, option], return_inverse=True)
+                gaps.append(axis.gaps(row_levels, column_levels).reshape(3, -1))
             starts = pair_count + len(column_levels) * np.arange(len(row_levels))
             pairs.append(starts[:, None] + column_codes)
             options.append(gaps[-1].shape[1])
@@ -111,13 +131,27 @@ class Pairs:
             shape=(len(rows), level_count),
         )
         self._indicator = indicator.toarray() if level_count <= 16 * len(axes) else indicator
-        ids = identities(np.concatenate([rows, columns]))
-        self.same = np.nonzero(ids[: len(rows), None] == ids[len(rows) :])
+        self._places = rows, columns
+        self._cells = cells
 
-    def total(self, values: Floats) -> Floats:
-        """From a value for each pair of levels, their sum for each two configurations."""
-        totals: Floats = self._indicator @ values[self._pair]
+    @cached_property
+    def same(self) -> tuple[Codes, ...]:
+        """The cells whose two configurations are equal."""
+        ids = identities(np.concatenate(self._places))
+        return np.nonzero(ids[: self.shape[0], None] == ids[self.shape[0] :])
+
+    def total(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """From a value for each pair of levels, their sum for each two configurations.
+
+        With weights, that matrix times them, which is found without making the matrix.
+        """
+        by_level = values[self._pair]
+        totals: Floats = self._indicator @ (by_level if weights is None else by_level @ weights)
         return totals
+
+    def of_option(self, option: int) -> Codes:
+        """For each two configurations, the pair of this option's levels that they have."""
+        return self._pair[self._cells[option]]
 
     def gather(self, matrix: Floats) -> Floats:
         """The transpose of `total`: the sum of a matrix's cells for each pair of levels."""
@@ -130,22 +164,27 @@ class Surface:
     """The covariance of a response to the options: main effects, and interactions of any order."""
 
     main: Floats  # the variance of each option's main effect
-    sensitivity: Floats  # (terms, options): how far an option decorrelates a term
-    amplitude: Floats  # (terms,): the variance of each term
+    sensitivity: Floats  # how far each option decorrelates the interactions
+    amplitude: float  # the variance of the interactions
 
     @property
     def variance(self) -> float:
-        return float(self.main.sum() + self.amplitude.sum())
+        return float(self.main.sum() + self.amplitude)
 
-    def parts(self, pairs: Pairs, unlike: Floats) -> list[Floats]:
-        """The covariance of the main effects, then that of each term."""
-        parts = [pairs.total(self.main[pairs.option] * (1 - unlike))]
-        for weights, amplitude in zip(self.sensitivity, self.amplitude, strict=True):
-            term = pairs.total(-weights[pairs.option] * unlike)
-            np.exp(term, out=term)
-            term *= amplitude
-            parts.append(term)
-        return parts
+    def parts(self, pairs: Pairs, unlike: Floats) -> tuple[Floats, Floats]:
+        """The covariance of the main effects, and that of the interactions."""
+        return pairs.total(self.main[pairs.option] * (1 - unlike)), self.term(pairs, unlike)
+
+    def term(self, pairs: Pairs, unlike: Floats) -> Floats:
+        term = pairs.total(-self.sensitivity[pairs.option] * unlike)
+        np.exp(term, out=term)
+        term *= self.amplitude
+        return term
+
+    def times(self, pairs: Pairs, unlike: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each of `parts` times the weights."""
+        main = pairs.total(self.main[pairs.option] * (1 - unlike), weights)
+        return main, self.term(pairs, unlike) @ weights
 
 
 @dataclass(frozen=True)
@@ -171,15 +210,27 @@ class Kernel:
         smooth = 1 - (1 + distance) * np.exp(-distance)
         return np.asarray(rough * pairs.gaps[0] + (1 - rough) * smooth)
 
+    def bends(self, pairs: Pairs) -> Floats:
+        """(3, pairs): the derivatives of `unlike` in the option's two rates and its roughness."""
+        distance, rough = self.distance(pairs), self.rough[pairs.option]
+        in_distance = (1 - rough) * distance * np.exp(-distance)
+        in_rates = in_distance * self.rates[:, pairs.option] * pairs.gaps[1:]
+        return np.vstack([in_rates, rough * (pairs.gaps[0] - self.unlike(pairs))])
+
     def between(self, rows: Floats, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """The covariances of the shared response, of own main effects, and of own interactions."""
         return self.of(Pairs(self.axes, rows, columns))
 
+    def shared_times(self, pairs: Pairs, unlike: Floats, weights: Floats) -> Floats:
+        """The covariance of the shared response, times the weights."""
+        product: Floats = np.add(*self.shared.times(pairs, unlike, weights))
+        np.add.at(product, pairs.same[0], self.quirk * weights[pairs.same[1]])
+        return product
+
     def of(self, pairs: Pairs) -> tuple[Floats, Floats, Floats]:
         unlike = self.unlike(pairs)
-        shared, *terms = self.shared.parts(pairs, unlike)
-        for term in terms:
-            shared += term
+        shared, term = self.shared.parts(pairs, unlike)
+        shared += term
         shared[pairs.same] += self.quirk
         main, interactions = self.own.parts(pairs, unlike)
         return shared, main, interactions

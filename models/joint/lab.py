@@ -12,7 +12,8 @@ from scipy.linalg import lapack
 
 from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
 from models.joint.kernel import identities, keys
-from models.joint.prior import Settings
+from models.joint.learning import Learnt
+from models.joint.progress import Progress, counting
 from models.joint.sample import ANY_LEVEL, Sample
 from models.levels import Codes, Floats
 
@@ -20,23 +21,33 @@ _BASIS = 500
 _BASIS_POOL = 2000
 _CHUNK = 400
 _MOST_ROWS = 150_000
+_KEPT_CHUNKS = 4
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Covariances of a few hundred configurations, which are the same on every machine."""
+
+    features: Floats  # (rows, basis)
+    own_with_basis: Floats  # (rows, basis): of a typical machine's own response
+    own: Floats  # (rows, rows)
+    remainder: Floats | None  # (rows, rows): of the shared response that the basis misses
 
 
 @dataclass(frozen=True)
 class Evidence:
     """What some rows of one machine say of the shared response."""
 
-    features: Floats  # (rows, basis)
+    chunk: Chunk
     white: Floats
-    own: Floats  # (rows, basis): the covariance of the machine's own response
-    remainder: Floats | None  # the covariance of the shared response that the basis misses
 
 
-class Lab:
+class SharedResponse:
     def __init__(
-        self, sample: Sample, settings: Settings, learnt: Codes, rng: np.random.Generator
+        self, sample: Sample, found: Learnt, rng: np.random.Generator, progress: Progress
     ) -> None:
-        self.sample, self.kernel = sample, settings.kernel
+        settings, learnt = found.settings, found.machines
+        self.sample, self.kernel, self.learnt = sample, settings.kernel, found
         machines = len(sample.rows)
         self.typical_departure = float(np.exp(np.log(settings.departure).mean()))
         self.typical_noise = float(np.exp(np.log(settings.noise).mean()))
@@ -64,7 +75,11 @@ class Lab:
 
         self.precision, self.shift = np.eye(len(self.basis)), np.zeros(len(self.basis))
         pieces = [(machine, rows) for machine, chunks in enumerate(self.chunks) for rows in chunks]
+        pieces.sort(key=lambda piece: self.column[piece[1]].tobytes())
+        self._latest: dict[bytes, Chunk] = {}
+        step = counting(progress, 2 * len(pieces))
         for precision, shift in in_parallel(lambda piece: self.term(*piece), pieces):
+            step()
             self.precision += precision
             self.shift += shift
         white = whitener(self.precision)
@@ -72,8 +87,9 @@ class Lab:
 
         self.departures = np.zeros((len(self.basis), machines))
         self.local = np.zeros((2, len(sample.value)))
-        found = in_parallel(lambda piece: self._beyond(*piece, weights), pieces)
-        for (machine, rows), (departure, local) in zip(pieces, found, strict=True):
+        beyond = in_parallel(lambda piece: self._beyond(*piece, weights), pieces)
+        for (machine, rows), (departure, local) in zip(pieces, beyond, strict=True):
+            step()
             self.departures[:, machine] += departure / len(self.chunks[machine])
             self.local[:, rows] = local
         self.departures = own_white.T @ (own_white @ self.departures)
@@ -85,7 +101,7 @@ class Lab:
     def term(self, machine: int, rows: Codes) -> tuple[Floats, Floats]:
         """What these rows add to the precision and to the shift."""
         evidence = self._evidence(machine, rows)
-        whitened = self.slope[machine] * lower_product(evidence.features.T, evidence.white)
+        whitened = self.slope[machine] * lower_product(evidence.chunk.features.T, evidence.white)
         return whitened @ whitened.T, whitened @ (evidence.white @ self.sample.value[rows])
 
     def _beyond(self, machine: int, rows: Codes, weights: Floats) -> tuple[Floats, Floats]:
@@ -93,33 +109,45 @@ class Lab:
         of the shared response that the basis misses, as a precision and a shift.
         """
         evidence, slope = self._evidence(machine, rows), self.slope[machine]
-        residual = self.sample.value[rows] - slope * (evidence.features @ weights)
+        residual = self.sample.value[rows] - slope * (evidence.chunk.features @ weights)
         pull = evidence.white.T @ (evidence.white @ residual)
         local = np.zeros((2, len(rows)))
-        if evidence.remainder is not None:
-            linked = slope * evidence.remainder
-            before = np.maximum(evidence.remainder.diagonal(), self.tiny)
+        if evidence.chunk.remainder is not None:
+            linked = slope * evidence.chunk.remainder
+            before = np.maximum(evidence.chunk.remainder.diagonal(), self.tiny)
             explained = squares(lower_product(linked, evidence.white))
             after = np.maximum(before - explained, before * 1e-6)
             local[:] = 1 / after - 1 / before, linked @ pull / after
-        return evidence.own.T @ pull, local
+        return self.departure[machine] * (evidence.chunk.own_with_basis.T @ pull), local
 
     def _evidence(self, machine: int, rows: Codes) -> Evidence:
-        sample, slope, size = self.sample, self.slope[machine], len(self.basis)
-        places = sample.places[rows]
-        shared, own, interactions = self.kernel.between(
-            places, np.concatenate([self.basis, places])
-        )
-        own += interactions
-        own *= self.departure[machine]
-        features = lower_product(shared[:, :size], self.basis_white)
-        covariance = own[:, size:] + ANY_LEVEL * sample.variance
-        remainder = None
-        if not self.exact:
-            remainder = shared[:, size:] - features @ features.T
-            covariance += slope**2 * remainder
+        sample, slope = self.sample, self.slope[machine]
+        chunk, departure = self._chunk(rows), self.departure[machine]
+        covariance = departure * chunk.own + ANY_LEVEL * sample.variance
+        if chunk.remainder is not None:
+            covariance += slope**2 * chunk.remainder
         white = whitener(add_diagonal(covariance, self.noise[machine] + sample.noise[rows]))
-        return Evidence(features, white, own[:, :size], remainder)
+        return Evidence(chunk, white)
+
+    def _chunk(self, rows: Codes) -> Chunk:
+        """Machines often measure the same configurations, so the latest few are kept."""
+        key, size = self.column[rows].tobytes(), len(self.basis)
+        if chunk := self._latest.get(key):
+            return chunk
+        places = self.sample.places[rows]
+        # An exact basis holds every measured configuration.
+        columns = self.basis if self.exact else np.concatenate([self.basis, places])
+        shared, own, interactions = self.kernel.between(places, columns)
+        own += interactions
+        features = lower_product(shared[:, :size], self.basis_white)
+        if self.exact:
+            chunk = Chunk(features, own, own[:, self.column[rows]], None)
+        else:
+            remainder = shared[:, size:] - features @ features.T
+            chunk = Chunk(features, own[:, :size], own[:, size:], remainder)
+        # Replaced whole, as other threads may be reading it.
+        self._latest = dict([*self._latest.items(), (key, chunk)][-_KEPT_CHUNKS:])
+        return chunk
 
     def _choose_basis(self, first: Codes, rng: np.random.Generator) -> tuple[Floats, bool]:
         """All measured configurations, or those that leave the least of the others unexplained."""

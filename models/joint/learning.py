@@ -1,91 +1,70 @@
 """Learns the model's settings: which options matter, how machines differ, and the noise."""
 
-import numpy as np
-from scipy.optimize import minimize
+import math
+from dataclasses import dataclass
+from functools import cached_property
 
-from models.joint.algebra import add_diagonal, whitener
-from models.joint.kernel import Pairs
+import numpy as np
+from scipy.optimize import OptimizeResult, minimize
+
+from models.joint.block import Block
+from models.joint.overfit import Misses, Overfit, blind_misses
 from models.joint.prior import Prior, Settings
-from models.joint.sample import ANY_LEVEL, Sample
+from models.joint.progress import Progress, counting
+from models.joint.sample import Sample
 from models.levels import Codes, Floats
 
 _MOST_BLOCKS = 3
+_MOST_STEPS = 60
+_CHECKED_ROWS = 200
+# A gain in log likelihood of less than this a row, over this many steps, ends a large fit.
+_FLAT, _LATELY = 0.004, 5
 _MACHINES_IN_BLOCK = 4
 
 
-class Block:
-    """Rows that are few enough for their exact likelihood."""
+@dataclass(frozen=True)
+class Learnt:
+    sample: Sample
+    settings: Settings
+    machines: Codes
+    """Those that the arrays of the settings refer to."""
+    groups: list[Codes]
+    """The rows that the settings were learnt from, by block."""
+    prior: Prior
+    raw: Floats
 
-    def __init__(self, sample: Sample, rows: Codes, machine: Codes) -> None:
-        self.pairs = Pairs(sample.axes, sample.places[rows], sample.places[rows])
-        self.machine = machine
-        self.together = (machine[:, None] == machine).astype(float)
-        self.value, self.noise = sample.value[rows], sample.noise[rows]
-        self.levels = ANY_LEVEL * sample.variance * self.together
-
-    def log_likelihood(self, prior: Prior, raw: Floats, settings: Settings) -> tuple[float, Floats]:
-        """The log likelihood, but for a constant, and its gradient in `raw`."""
-        kernel, pairs, machine = settings.kernel, self.pairs, self.machine
-        unlike = kernel.unlike(pairs)
-        slope, noise = settings.slope[machine], settings.noise[machine]
-        slopes = slope[:, None] * slope
-        departures = self.together * settings.departure[machine]
-        shared_parts = kernel.shared.parts(pairs, unlike)
-        own_parts = kernel.own.parts(pairs, unlike)
-        shared, own = sum(shared_parts[1:], shared_parts[0]), own_parts[0] + own_parts[1]
-        shared[pairs.same] += kernel.quirk
-        covariance = slopes * shared + departures * own + self.levels
-        white = whitener(add_diagonal(covariance, noise + self.noise))
-        residual = white @ self.value
-        weights = white.T @ residual
-        # Twice the derivative in each cell of the covariance.
-        pull = weights[:, None] * weights - white.T @ white
-
-        gradient, at = np.zeros(len(raw)), prior.slices
-        options, machines = len(kernel.axes), len(settings.slope)
-
-        def by_option(values: Floats) -> Floats:
-            return np.bincount(pairs.option, values, options).astype(float)
-
-        shared_pull, own_pull = pull * slopes, pull * departures
-        in_unlike = np.zeros(len(unlike))
-        for name, surface, parts, surface_pull in (
-            ("shared", kernel.shared, shared_parts, shared_pull),
-            ("own", kernel.own, own_parts, own_pull),
-        ):
-            in_pairs = pairs.gather(surface_pull) * surface.main[pairs.option]
-            gradient[at[f"{name}.main"]] = by_option(in_pairs * (1 - unlike))
-            in_unlike -= in_pairs
-            in_sensitivity = gradient[at[f"{name}.sensitivity"]].reshape(surface.sensitivity.shape)
-            for term, part in enumerate(parts[1:]):
-                term_pull = surface_pull * part
-                gradient[at[f"{name}.amplitude"]][term] = term_pull.sum()
-                in_pairs = pairs.gather(term_pull) * surface.sensitivity[term, pairs.option]
-                in_sensitivity[term] = -by_option(in_pairs * unlike)
-                in_unlike -= in_pairs
-
-        distance, rough = kernel.distance(pairs), kernel.rough[pairs.option]
-        in_distance = in_unlike * (1 - rough) * distance * np.exp(-distance)
-        in_rates = [by_option(in_distance * gap) for gap in pairs.gaps[1:]]
-        gradient[at["rates"]] = (kernel.rates * in_rates).ravel()
-        gradient[at["rough"]] = by_option(in_unlike * rough * (pairs.gaps[0] - unlike))
-        gradient[at["quirk"]] = kernel.quirk * shared_pull[pairs.same].sum()
-        in_slope = np.bincount(machine, 2 * (pull * shared) @ slope, machines)
-        gradient[at["slope"]] = in_slope * prior.slope_derivative(raw)
-        in_departure = np.einsum("ij,ij->i", own_pull, own)
-        gradient[at["departure"]] = np.bincount(machine, in_departure, machines)
-        gradient[at["noise"]] = np.bincount(machine, pull.diagonal() * noise, machines)
-        return np.log(white.diagonal()).sum() - residual @ residual / 2, gradient / 2
+    @cached_property
+    def overfit(self) -> Overfit:
+        """How much the settings flatter the rows that they were learnt from."""
+        if not self.groups:
+            return Overfit()
+        rows, machine = self.groups[0], self.sample.machine[self.groups[0]]
+        if len(rows) > _CHECKED_ROWS:
+            parts = np.split(rows, np.flatnonzero(np.diff(machine)) + 1)
+            kept = _CHECKED_ROWS / len(rows)
+            rows = np.concatenate([part[: math.ceil(kept * len(part))] for part in parts])
+        block = Block(self.sample, rows, np.searchsorted(self.machines, self.sample.machine[rows]))
+        white = block.white(self.settings)
+        inverse, weights = white.T @ white, white.T @ (white @ block.value)
+        derivatives = block.derivatives(self.prior, self.raw, self.settings)
+        share = len(rows) / sum(map(len, self.groups))
+        blind = blind_misses(inverse, weights, derivatives, self.prior.loadings, share)
+        # A machine's only row says nothing but its level.
+        told = np.bincount(block.machine)[block.machine] > 1
+        return Overfit.of(Misses.plain(inverse.diagonal(), weights)[told], blind[told])
 
 
-def learn(sample: Sample, rng: np.random.Generator) -> tuple[Settings, Codes]:
-    """The most probable settings, and the machines that their arrays by machine refer to."""
+def learn(sample: Sample, rng: np.random.Generator, progress: Progress) -> Learnt:
+    """The most probable settings."""
     groups = _choose_blocks(sample, rng)
     chosen = np.unique(sample.machine[np.concatenate([np.zeros(0, dtype=np.intp), *groups])])
     blocks = [Block(sample, rows, np.searchsorted(chosen, sample.machine[rows])) for rows in groups]
     prior = Prior(sample.axes, max(len(chosen), 1), sample.variance)
 
+    step = counting(progress, _MOST_STEPS)
+
     def cost(normal: Floats) -> tuple[float, Floats]:
+        step()
         raw = prior.raw(normal)
         settings = prior.settings(raw)
         total, gradient = normal @ normal / 2, np.zeros(len(raw))
@@ -95,16 +74,27 @@ def learn(sample: Sample, rng: np.random.Generator) -> tuple[Settings, Codes]:
             gradient += slope
         return float(total), normal - prior.loadings.T @ gradient
 
+    costs: list[float] = []
+
+    def stop_if_flat(intermediate_result: OptimizeResult) -> None:
+        """Blocks are a sample of the rows, so their exact optimum is no better than one near it."""
+        costs.append(intermediate_result.fun)
+        gained = costs[-_LATELY - 1] - costs[-1] if len(costs) > _LATELY else np.inf
+        if len(blocks) > 1 and gained < _FLAT * sum(map(len, groups)):
+            raise StopIteration
+
     start = np.zeros(prior.loadings.shape[1])
     best = minimize(
         cost,
         start,
         jac=True,
+        callback=stop_if_flat,
         method="L-BFGS-B",
         bounds=[(-7, 7)] * len(start),
-        options={"maxfun": 60, "gtol": 0.05, "ftol": 1e-6, "maxcor": 20},
+        options={"maxfun": _MOST_STEPS, "gtol": 0.05, "ftol": 1e-6, "maxcor": 20},
     )
-    return prior.settings(prior.raw(best.x)), chosen
+    raw = prior.raw(best.x)
+    return Learnt(sample, prior.settings(raw), chosen, groups, prior, raw)
 
 
 def _choose_blocks(sample: Sample, rng: np.random.Generator) -> list[Codes]:

@@ -5,81 +5,139 @@ import zlib
 import numpy as np
 import pandas as pd
 
+from models.accuracy import GOOD_ENOUGH, Accuracy, assess
 from models.errors import ModelError
 from models.joint import account
 from models.joint.algebra import add_diagonal, one_thread
 from models.joint.effects import Effects
 from models.joint.kernel import locate
-from models.joint.lab import Lab
+from models.joint.lab import SharedResponse
 from models.joint.learning import learn
+from models.joint.matching import Matcher
+from models.joint.progress import Progress, stage
+from models.joint.response import Response
 from models.joint.sample import Sample
 from models.joint.selection import most_informative
 from models.joint.target import Target
 from models.levels import Codes, Floats, as_text
 from models.measurements import Measurements
+from models.prospects import Prospects
 
 _SURVEYED = 1000
-_DRAWS = 200
+_KEPT_BYTES = 150 * 2**20
+_FEWEST_FOR_ERROR = 3
+# Equal values may be chance, as with a coarse clock, unless there are this many.
+_SURELY_CONSTANT = 10
+_TELLING_REPEATS = 4
 
 
 class JointModel:
-    def __init__(self, data: Measurements, seed: int) -> None:
+    def __init__(self, data: Measurements, seed: int, progress: Progress | None = None) -> None:
         self.data, self.seed = data, seed
         rng = np.random.default_rng(seed)
         with one_thread():
             sample = Sample.of(data, rng)
-            self.lab = Lab(sample, *learn(sample, rng), rng)
+            learnt = learn(sample, rng, stage(progress, 0, 50))
+            self.lab = SharedResponse(sample, learnt, rng, stage(progress, 50, 100))
+        self.scale = sample.scale
+        self.prospects = Prospects(data)
+        self._constant = _constants(data)
         self._targets: dict[int, Target] = {}
+        self._errors: dict[int, tuple[float, float, int]] = {}
 
     @property
     def left_out(self) -> int:
         return self.data.left_out
 
     def target(self, code: int) -> Target:
-        """The process of the machine with this code. Only the latest few are kept."""
-        if code not in self._targets:
-            if len(self._targets) >= 4:
-                del self._targets[next(iter(self._targets))]
+        """The process of the machine with this code. As many are kept as memory allows."""
+        kept = self._targets
+        if code not in kept:
+            while len(kept) > 1 and sum(each.size for each in kept.values()) > _KEPT_BYTES:
+                del kept[next(iter(kept))]
             with one_thread():
-                self._targets[code] = Target(self.lab, code)
-        return self._targets[code]
+                kept[code] = Target(self.lab, code)
+        return kept[code]
 
     def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
-        target = self.target(self.data.machine_code(machine))
+        code, places = self.data.machine_code(machine), locate(self.data, configurations)
+        values = np.full((len(places), 3), self._constant[code])
+        if np.isnan(self._constant[code]):
+            target = self.target(code)
+            with one_thread():
+                mean, variance = target.predict(places)
+            margin = target.reach * np.sqrt(variance + target.noise)
+            values = self.scale.back(np.column_stack([mean, mean - margin, mean + margin]))
+        return pd.DataFrame(values, configurations.index, ["predicted", "low", "high"])
+
+    def values(self, configurations: pd.DataFrame, machine: object) -> Floats:
+        """The column `predicted` alone, which takes far less work."""
+        code, places = self.data.machine_code(machine), locate(self.data, configurations)
+        if not np.isnan(self._constant[code]):
+            return np.full(len(places), self._constant[code])
         with one_thread():
-            mean, variance = target.predict(locate(self.data, configurations))
-        margin = target.reach * np.sqrt(variance + target.noise)
-        logs = {"predicted": mean, "low": mean - margin, "high": mean + margin}
-        return pd.DataFrame(
-            {name: np.exp(values) for name, values in logs.items()}, index=configurations.index
-        )
+            return self.scale.back(self.target(code).mean(places))
 
     def forecast(self, configurations: pd.DataFrame, machine: object) -> tuple[Floats, Floats]:
-        """The logarithm of each prediction, and the absolute error to expect of it."""
+        """Each prediction on the model's scale, and the absolute error to expect of it there."""
         target = self.target(self.data.machine_code(machine))
         with one_thread():
             mean, variance = target.predict(locate(self.data, configurations))
-        return mean, np.sqrt(2 / np.pi * (variance + target.noise))
+        spread = np.sqrt(variance + target.noise)
+        return mean, spread * target.calibration.mean_miss
+
+    def scatter(self, code: int) -> float:
+        """The variance of one row of the machine with this code, without the cost of a target."""
+        return float(self.lab.noise[code] + self.lab.sample.noise[self.data.rows(code)].mean())
+
+    def accuracy(self, machine: object, target: float = GOOD_ENOUGH) -> Accuracy:
+        """The error, its causes, and what would bring it under the target."""
+        code = self.data.machine_code(machine)
+        if code not in self._errors:
+            self._errors[code] = self._error(code)
+        return assess(self.data, code, *self._errors[code], target)
 
     def noise(self, machine: object) -> float:
         """The mean relative error that would remain if the response were known exactly."""
         return float(np.sqrt(2 / np.pi * self.target(self.data.machine_code(machine)).noise))
 
     def error(self, machine: object, cross_validated: bool = True) -> float:
-        """The model's own expectation, scaled by its leave-one-out errors unless told not to."""
-        code = self.data.machine_code(machine)
-        if len(self.data.rows(code)) < 3:
-            return float("nan")
-        free = self.data.unmeasured(code)
+        """Without `cross_validated`, the model's own expectation, which no miss has corrected."""
+        error, code = self.accuracy(machine).error, self.data.machine_code(machine)
+        if cross_validated or not error > 0:
+            return error
+        free, target = self.data.unmeasured(code), self.target(code)
         codes = self.data.space[free] if len(free) else self.data.codes[self.data.rows(code)]
-        target = self.target(code)
         with one_thread():
             variance = target.predict(self._survey(codes).astype(float))[1]
-        expected = float(np.mean(np.sqrt(2 / np.pi * (variance + target.noise))))
-        return expected * target.optimism if cross_validated else expected
+        return float(np.mean(np.sqrt(2 / np.pi * (variance + target.noise))))
+
+    def _error(self, code: int) -> tuple[float, float, int]:
+        """The error, its noise, and the number of configurations that are left to measure."""
+        data, rows = self.data, self.data.rows(code)
+        free = self.prospects.of(data.machines.texts[code]).safe
+        if not np.isnan(self._constant[code]):
+            return 0.0, 0.0, len(free)
+        if len(rows) < _FEWEST_FOR_ERROR:
+            return np.nan, np.nan, len(free)
+        target = self.target(code)
+        # With nothing left to predict, each row stands for one that is new.
+        mean, spreads = self.scale.forward(data.mean[target.rows]), target.calibration.misses.spread
+        if len(free):
+            with one_thread():
+                mean, variance = target.predict(self._survey(data.space[free]).astype(float))
+            spreads = np.sqrt(variance + target.noise)
+        sizes = np.ones(len(mean))
+        if not data.is_one_sided:
+            sizes = self.scale.slope(self.scale.back(mean)) / data.mean_size(code)
+        error = target.calibration.error(spreads, None if self.scale.is_log else sizes)
+        # Without repeats, noise cannot be told from a response that is rough.
+        has_repeats = (data.count[rows] - 1).sum() >= _TELLING_REPEATS
+        noise = self.lab.sample.noise[rows].mean() if has_repeats else target.noise
+        return error, float(np.sqrt(2 / np.pi * noise) * sizes.mean()), len(free)
 
     def warnings(self, machine: object) -> list[str]:
-        return account.warnings(self.data, self.data.machine_code(machine), self.error(machine))
+        return account.warnings(self.data, self.accuracy(machine))
 
     def explain(self, machine: object) -> str:
         return account.explanation(
@@ -94,28 +152,34 @@ class JointModel:
             return add_diagonal(target.covariance(places, places), target.noise)
 
     def effects(self, machine: object) -> Effects:
-        target = self.target(self.data.machine_code(machine))
+        response = Response(self.data, self.data.machine_code(machine), lambda: self)
         if not len(self.data.space):
             raise ModelError("the space is empty, so no option has an effect in it")
-        codes = self._survey(self.data.space)
-        places = codes.astype(float)
-        with one_thread():
-            mean = target.predict(places)[0][:, None]
-            variances, axes = np.linalg.eigh(target.covariance(places, places))
-            normal = np.random.default_rng(self.seed).standard_normal((len(codes), _DRAWS))
-            draws = mean + (axes * np.sqrt(np.maximum(variances, 0))) @ normal
-            return Effects(self.data.options, codes, np.hstack([mean, draws]))
+        return Effects(Matcher(self.data.options, self.data.space, self.seed), response)
 
-    def suggest(self, machine: object, count: int) -> Codes:
-        """Positions in the space of the configurations to measure next."""
-        code = self.data.machines.code(machine)
-        free = self.data.unmeasured(code)
+    def suggest(self, machine: object, count: int, among: Codes | None = None) -> Codes:
+        """Positions in the space to measure next. Those that are likely to fail come last."""
+        code, space = self.data.machines.code(machine), self.data.space
+        left = self.prospects.of(machine)
+        free, last = left.safe, np.append(left.risky, left.tried)
+        if among is not None:
+            free, last = free[np.isin(free, among)], last[np.isin(last, among)]
         # Machines that know the same get different picks, which teach the lab more.
         rng = np.random.default_rng([self.seed, zlib.crc32(as_text(machine).encode())])
+        places, tried = space[free].astype(float), space[left.tried].astype(float)
         with one_thread():
-            places = self.data.space[free].astype(float)
-            return free[most_informative(self.target(code), places, count, rng)]
+            picks = most_informative(self.target(code), places, count, rng, tried)
+        return np.append(free[picks], last)[:count]
 
     def _survey(self, codes: Codes) -> Codes:
         """A sample that is large enough for any average over these configurations."""
         return codes[np.sort(np.random.default_rng(self.seed).permutation(len(codes))[:_SURVEYED])]
+
+
+def _constants(data: Measurements) -> Floats:
+    """For each machine, the value of a metric that does not vary there; otherwise NaN."""
+    trials = pd.Series(data.trial_value).groupby(data.machine[data.trial_row])
+    least, counts = trials.min().to_numpy(), np.bincount(data.machine)
+    is_equal = least == trials.max().to_numpy()
+    is_everywhere = is_equal.all() and counts.max(initial=0) >= _FEWEST_FOR_ERROR
+    return np.where(is_equal & (is_everywhere | (counts >= _SURELY_CONSTANT)), least, np.nan)

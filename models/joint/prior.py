@@ -81,9 +81,10 @@ class Prior:
         at, positive, options = self.slices, np.exp(raw), len(self.axes)
 
         def surface(name: str) -> Surface:
-            amplitude = positive[at[f"{name}.amplitude"]]
-            sensitivity = positive[at[f"{name}.sensitivity"]].reshape(len(amplitude), options)
-            return Surface(positive[at[f"{name}.main"]], sensitivity, amplitude)
+            main, sensitivity, amplitude = (
+                positive[at[f"{name}.{part}"]] for part in ("main", "sensitivity", "amplitude")
+            )
+            return Surface(main, sensitivity, float(amplitude[0]))
 
         kernel = Kernel(
             axes=self.axes,

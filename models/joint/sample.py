@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.joint.kernel import Axis
+from models.joint.scale import Scale
 from models.levels import Codes, Floats
 from models.measurements import Measurements, row_ids
 
@@ -18,6 +19,7 @@ ANY_LEVEL = 25.0
 class Sample:
     """One row for each configuration measured on each machine."""
 
+    scale: Scale
     axes: tuple[Axis, ...]
     places: Floats
     machine: Codes
@@ -29,7 +31,8 @@ class Sample:
 
     @classmethod
     def of(cls, data: Measurements, rng: np.random.Generator) -> "Sample":
-        logs, machine = np.log(data.mean), data.machine
+        scale = Scale.of(data)
+        logs, machine = scale.forward(data.mean), data.machine
         counts = np.bincount(machine, minlength=len(data.machines))
         centre = np.bincount(machine, logs, len(counts)) / counts
         value = logs - centre[machine]
@@ -42,22 +45,23 @@ class Sample:
         turn = rng.permutation(len(value))[configuration]
         order = np.lexsort([turn, -np.bincount(configuration)[configuration], machine])
         return cls(
+            scale=scale,
             axes=tuple(map(Axis.of, data.options)),
             places=data.codes.astype(float),
             machine=machine,
             value=value,
-            noise=_repeat_noise(data),
+            noise=_repeat_noise(data, scale),
             centre=centre,
             rows=tuple(np.split(order, np.cumsum(counts))[:-1]),
             variance=max(float(variance), NOISE_FLOOR),
         )
 
 
-def _repeat_noise(data: Measurements) -> Floats:
+def _repeat_noise(data: Measurements, scale: Scale) -> Floats:
     """Few repeats say little, so a row's variance leans on its machine's, and that on the lab's."""
     lean = 6
     freedom = data.count - 1
-    squares = freedom * np.log1p(np.nan_to_num(data.variance / data.mean**2))
+    squares = freedom * np.log1p(np.nan_to_num(data.variance / scale.slope(data.mean) ** 2))
     lab = squares.sum() / max(freedom.sum(), 1)
     machine = (np.bincount(data.machine, squares) + lean * lab) / (
         np.bincount(data.machine, freedom) + lean

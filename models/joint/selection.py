@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.joint.algebra import squares
+from models.joint.algebra import add_diagonal, squares, whitener
 from models.joint.target import Target
 from models.levels import Codes, Floats
 
@@ -10,10 +10,16 @@ _REFERENCE = 500
 _CANDIDATES = 1000
 _SCREENED = 20_000
 _MOST_GREEDY = 500
+_MOST_TRIED = 200
 
 
-def most_informative(target: Target, places: Floats, count: int, rng: np.random.Generator) -> Codes:
-    """Positions in `places`, each the one that most lowers the expected error of the rest."""
+def most_informative(
+    target: Target, places: Floats, count: int, rng: np.random.Generator, tried: Floats
+) -> Codes:
+    """Positions in `places`, each the one that most lowers the expected error of the rest.
+
+    `tried` gave no value. Their neighbours are least known, but would probably give none either.
+    """
     order = rng.permutation(len(places))
     if count == 0 or len(order) == 0:
         return order[:0]
@@ -22,7 +28,11 @@ def most_informative(target: Target, places: Floats, count: int, rng: np.random.
         screened = order[_REFERENCE:_SCREENED]
         screened[:] = screened[np.argsort(-target.predict(places[screened])[1], kind="stable")]
     pool = places[order[:_CANDIDATES]]
-    covariance = target.covariance(pool, pool)
+    both = np.concatenate([pool, tried[-_MOST_TRIED:]])
+    covariance = target.covariance(both, both)
+    old, new = np.s_[len(pool) :], np.s_[: len(pool)]
+    told = whitener(add_diagonal(covariance[old, old], target.noise)) @ covariance[old, new]
+    covariance = covariance[new, new] - told.T @ told
     free = np.ones(len(pool), dtype=bool)
     picks = []
     for _ in range(min(count, len(pool), _MOST_GREEDY)):

@@ -1,121 +1,36 @@
 """The prediction for one machine: what the others say of it, corrected by its own rows."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
-from models.joint.calibration import calibrate
-from models.joint.hedge import COUNT, Hedge
-from models.joint.kernel import Pairs, keys
-from models.joint.lab import Lab
+from models.joint.algebra import (
+    add_diagonal,
+    in_parallel,
+    lower_product,
+    one_thread,
+    squares,
+    whitener,
+)
+from models.joint.calibration import Calibration
+from models.joint.lab import SharedResponse
+from models.joint.others import Conditioned, Others
+from models.joint.overfit import Misses
 from models.joint.sample import ANY_LEVEL, NOISE_FLOOR
+from models.joint.strays import find_strays
 from models.levels import UNKNOWN, Codes, Floats
 
-_OWN_CHUNKS = 4
 _SCALE_ROWS = 160
 _BATCH = 500
-_TELLING_ROWS = 20
-
-
-@dataclass(frozen=True)
-class View:
-    """What the other machines say of some configurations."""
-
-    places: Floats
-    mean: Floats  # of the shared response
-    explained: Floats  # features of the part of it that the basis carries
-    doubt: Floats  # features of what the others leave unknown of that part
-    kept: Floats  # how much of the rest they leave unknown, as a factor on its spread
-    patterns: Floats  # the ways in which they differ from each other
-
-
-class Others:
-    """The lab without one machine's rows."""
-
-    def __init__(self, lab: Lab, machine: int) -> None:
-        self.lab = lab
-        self.hedge = Hedge(lab.kernel, np.sqrt(lab.sample.variance))
-        chunks = [] if machine == UNKNOWN else lab.chunks[machine][:_OWN_CHUNKS]
-        self.left_out = np.concatenate([np.zeros(0, dtype=np.intp), *chunks])
-        precision, shift = lab.precision.copy(), lab.shift.copy()
-        for rows in chunks:
-            own_precision, own_shift = lab.term(machine, rows)
-            precision -= own_precision
-            shift -= own_shift
-        self.white = whitener(precision)
-        self.weights = self.white.T @ (self.white @ shift)
-
-        some = lab.basis[:: len(lab.basis) // 50 + 1]
-        own = np.add(*lab.kernel.between(some, some)[1:])
-        varying = lab.kernel.own.variance - own.sum() / max(own.size, 1)
-        self.own_variance = float(max(varying, 1e-3 * lab.kernel.own.variance))
-
-        others = np.arange(len(lab.slope)) != machine
-        # A machine with few rows has hardly shown how it differs, so it counts as a part of one.
-        sizes = np.array([len(rows) for rows in lab.sample.rows], dtype=float)[others]
-        shares = np.clip((sizes - 1) / (_TELLING_ROWS - 1), 1e-6, 1)
-        self.count = float(shares.sum())
-        patterns = np.vstack([lab.slope, lab.departures])[:, others]
-        mean = patterns @ (shares / shares.sum())
-        self.slope = float(mean[0] if others.any() else lab.slope.sum() or 1)
-        self.own_mean = mean[1:]
-        self.patterns = (patterns - mean[:, None]) * np.sqrt(shares / max(self.count - 1, 1))
-        if not lab.exact:
-            local = lab.local.copy()
-            local[:, self.left_out] = 0
-            # By configuration, with a last column of zeros for those that nobody measured.
-            size = len(lab.columns) + 1
-            self.local = np.array([np.bincount(lab.column, values, size) for values in local])
-
-    def view(self, places: Floats) -> View:
-        lab = self.lab
-        shared, own, interactions = lab.kernel.between(places, lab.basis)
-        own += interactions
-        explained = lower_product(shared, lab.basis_white)
-        mean, kept = explained @ self.weights, np.ones(len(places))
-        if not lab.exact:
-            rest = np.maximum(lab.kernel.shared_variance - squares(explained), lab.tiny)
-            precision, shift = self.local[:, [lab.columns.get(key, -1) for key in keys(places)]]
-            mean += shift / (precision + 1 / rest)
-            kept = 1 / np.sqrt(1 + rest * precision)
-        patterns = mean[:, None] * self.patterns[0] + own @ self.patterns[1:]
-        mean = self.slope * mean + own @ self.own_mean
-        return View(places, mean, explained, lower_product(explained, self.white), kept, patterns)
-
-    def parts(self, rows: View, columns: View) -> list[Floats]:
-        """The covariance of a machine about the others' mean, one matrix for each cause."""
-        pairs = Pairs(self.lab.kernel.axes, rows.places, columns.places)
-        shared, main, interactions = self.lab.kernel.of(pairs)
-        shared -= rows.explained @ columns.explained.T
-        shared *= rows.kept[:, None] * columns.kept
-        shared += rows.doubt @ columns.doubt.T
-        slope = rows.mean[:, None] * columns.mean
-        patterns = rows.patterns @ columns.patterns.T
-        hedges = self.hedge.parts(pairs, rows.mean, columns.mean)
-        return [shared, slope, patterns, main, interactions, *hedges]
-
-    def variances(self, view: View) -> Floats:
-        """The diagonals of `parts`."""
-        kernel = self.lab.kernel
-        rest = np.maximum(kernel.shared_variance - squares(view.explained), 0)
-        ones = np.ones(len(rest))
-        return np.array(
-            [
-                rest * view.kept**2 + squares(view.doubt),
-                view.mean**2,
-                squares(view.patterns),
-                ones * kernel.own.main.sum(),
-                ones * kernel.own.amplitude.sum(),
-                *[ones] * COUNT,
-            ]
-        )
+_STRAY_ROUNDS = 3
+_STRAY_DOUBT = 10
+_NOISE_SHARE = 0.5
 
 
 class Target:
     """A Gaussian process for the logarithm of the metric on one machine, which may be new."""
 
-    def __init__(self, lab: Lab, machine: int) -> None:
+    def __init__(self, lab: SharedResponse, machine: int) -> None:
         sample = lab.sample
         self.others = others = Others(lab, machine)
         self.rows: Codes = others.left_out
@@ -128,22 +43,53 @@ class Target:
         parts = others.parts(self.seen, self.seen)
         repeats = sample.noise[self.rows]
 
-        few = slice(_SCALE_ROWS)
-        scales = _fit_scales(
-            np.array([part[few, few] for part in parts] + [np.eye(len(residual[few]))]),
-            np.diag(repeats[few]) + self.any_level,
-            residual[few],
-            *_expected_scales(others, machine),
-        )
-        self.scales = scales[:-1]
+        prior = _expected_scales(others, machine)
+        nugget = self._fit(parts, residual, repeats, prior)
         lab_repeats = repeats if len(repeats) else sample.noise
-        # Effects that were fitted to few rows have taken up some of the noise, if it rivals them.
-        rivalry = scales[-1] / (scales[-1] + 0.1**2 * sample.variance)
-        noise = scales[-1] * (1 + 20 * rivalry / max(len(sample.value), 8))
-        self.noise = noise + (lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
-        self.white = whitener(add_diagonal(self._sum(parts), scales[-1] + repeats))
-        self.weights = self.white.T @ (self.white @ residual)
-        self.reach, self.optimism = calibrate(self.weights / np.sqrt(squares(self.white.T)))
+        self.noise = nugget + float(lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
+        self._misses = plain = Misses.plain(squares(self.white.T), self.weights)
+        # Where the misses are not mostly noise, a large one is news of a cliff.
+        is_noise = nugget + repeats > _NOISE_SHARE * plain.spread**2
+        ignored = np.zeros(len(repeats), dtype=bool)
+        for _ in range(_STRAY_ROUNDS):
+            strays = find_strays(self._misses) & is_noise
+            if np.array_equal(strays, ignored):
+                break
+            ignored, doubt = strays, strays * _STRAY_DOUBT * self._misses.value**2
+            steady = self._fit(parts, residual, repeats + doubt, prior)
+            misses = Misses.plain(squares(self.white.T), self.weights)
+            # The next trial may stray too, so the noise that intervals allow for stays whole.
+            self._misses = Misses(misses.value, np.sqrt(misses.spread**2 - doubt - steady + nugget))
+
+    def _fit(
+        self, parts: list[Floats], residual: Floats, known: Floats, prior: tuple[Floats, Floats]
+    ) -> float:
+        """Sets the scales and the weights. Returns the noise that is learnt beyond the `known`."""
+        few = slice(_SCALE_ROWS)
+        causes = np.array([part[few, few] for part in parts] + [np.eye(len(residual[few]))])
+        scales = _fit_scales(causes, np.diag(known[few]) + self.any_level, residual[few], *prior)
+        self.scales = scales[:-1]
+        self.white = whitener(add_diagonal(self._sum(parts), scales[-1] + known))
+        self.weights: Floats = self.white.T @ (self.white @ residual)
+        return float(scales[-1])
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        learnt = self.others.lab.learnt
+        used = np.isin(self.rows, np.concatenate([self.rows[:0], *learnt.groups]))
+        with one_thread():
+            overfit = learnt.overfit
+        return Calibration(self._misses, overfit, float(used.sum() / max(len(used), 1)))
+
+    @property
+    def reach(self) -> float:
+        """The half-width of a 90% interval, in standard deviations."""
+        return self.calibration.reach
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        return 8 * (len(self.rows) + len(self.others.white)) ** 2
 
     def _sum(self, parts: list[Floats]) -> Floats:
         total = np.full(parts[0].shape, self.any_level)
@@ -153,9 +99,19 @@ class Target:
 
     def predict(self, places: Floats) -> tuple[Floats, Floats]:
         """The mean and the variance of the response, without the noise of measuring it."""
-        batches = [places[start : start + _BATCH] for start in range(0, len(places), _BATCH)]
-        mean, variance = np.hstack([np.empty((2, 0)), *in_parallel(self._predict, batches)])
+        mean, variance = np.hstack(
+            [np.empty((2, 0)), *in_parallel(self._predict, _batches(places))]
+        )
         return mean, np.maximum(variance, 0)
+
+    def mean(self, places: Floats) -> Floats:
+        """The first result of `predict`, for less work."""
+        return np.concatenate([np.empty(0), *in_parallel(self._mean, _batches(places))])
+
+    def _mean(self, places: Floats) -> Floats:
+        mean, parts = self.others.link(places, self.seen, self.weights)
+        level = self.level + self.any_level * self.weights.sum()
+        return np.asarray(level + mean + self.scales @ parts)
 
     def _predict(self, places: Floats) -> Floats:
         view = self.others.view(places)
@@ -166,11 +122,17 @@ class Target:
 
     def covariance(self, rows: Floats, columns: Floats) -> Floats:
         """The covariance of the response between two short lists of configurations."""
-        first, second = self.others.view(rows), self.others.view(columns)
-        left, right = (
-            self._sum(self.others.parts(view, self.seen)) @ self.white.T for view in (first, second)
-        )
+        first, left = self._linked(rows)
+        second, right = (first, left) if columns is rows else self._linked(columns)
         return self._sum(self.others.parts(first, second)) - left @ right.T
+
+    def _linked(self, places: Floats) -> tuple[Conditioned, Floats]:
+        view = self.others.view(places)
+        return view, lower_product(self._sum(self.others.parts(view, self.seen)), self.white)
+
+
+def _batches(places: Floats) -> list[Floats]:
+    return [places[start : start + _BATCH] for start in range(0, len(places), _BATCH)]
 
 
 def _expected_scales(others: Others, machine: int) -> tuple[Floats, Floats]:

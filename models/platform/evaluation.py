@@ -63,7 +63,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Round:
+class ValidationRound:
     """One pass over the folds: the score of each vote, and the prominence of each metric."""
 
     scores: dict[str, Score]
@@ -102,7 +102,9 @@ def shuffle_programs(group: Indices, random: np.random.Generator) -> Indices:
     return order
 
 
-def hold_out(data: Dataset, folds: Indices, method: str, seed: int, rank: bool = False) -> Round:
+def hold_out(
+    data: Dataset, folds: Indices, method: str, seed: int, rank: bool = False
+) -> ValidationRound:
     """Predict each fold from the others."""
     functions = data.functions
     shares = np.zeros((len(functions.program), len(data.platforms)))
@@ -119,10 +121,10 @@ def hold_out(data: Dataset, folds: Indices, method: str, seed: int, rank: bool =
         for vote in VOTES
     }
     scores = {vote: score(data.seconds, chosen) for vote, chosen in choices.items()}
-    return Round(scores, prominence)
+    return ValidationRound(scores, prominence)
 
 
-def _round(data: Dataset, method: str, shuffled: bool, seed: int, number: int) -> Round:
+def _round(data: Dataset, method: str, shuffled: bool, seed: int, number: int) -> ValidationRound:
     random = np.random.default_rng([seed, shuffled, number])
     if shuffled:
         data = replace(data, seconds=data.seconds[shuffle_programs(data.group, random)])
@@ -132,7 +134,7 @@ def _round(data: Dataset, method: str, shuffled: bool, seed: int, number: int) -
 
 def _rounds(
     data: Dataset, method: str, shuffled: bool, seed: int, count: int, jobs: int | None
-) -> Iterator[Round]:
+) -> Iterator[ValidationRound]:
     """In batches, so that a caller who stops early wastes little. `jobs` changes no result."""
     jobs = jobs or cpu_count()
     if method == "tree" and len(data.functions.program) < _ROWS_WORTH_WORKERS:

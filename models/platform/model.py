@@ -30,7 +30,7 @@ class Validated:
 
 
 @dataclass(frozen=True)
-class Model:
+class PlatformModel:
     """`source_only` answers for a program that gcc cannot compile, with an accuracy of its own."""
 
     method: str
@@ -67,7 +67,7 @@ def train(
     seed: int = 0,
     jobs: int | None = 1,
     report: Report = lambda done, total: None,
-) -> Model:
+) -> PlatformModel:
     def validated(data: Dataset, vote: str, stage: int) -> Validated:
         def step(done: int, total: int) -> None:
             report(stage * total + done, 2 * total)
@@ -79,10 +79,10 @@ def train(
     usual = validated(data, vote, 0)
     fallback = validated(data.without(metrics.GRAPH), "majority", 1) if usual.needs_graphs else None
     report(1, 1)
-    return Model(method, data.platforms, len(data.programs), usual, fallback)
+    return PlatformModel(method, data.platforms, len(data.programs), usual, fallback)
 
 
-def predict(model: Model, table: pd.DataFrame) -> Prediction:
+def predict(model: PlatformModel, table: pd.DataFrame) -> Prediction:
     """The platform for the one program whose functions are the table's rows."""
     if table.empty:
         raise ModelError("the program has no functions")

@@ -10,7 +10,7 @@ from models.platform import metrics
 from models.platform.classifiers import Trees
 from models.platform.dataset import Cleaning
 from models.platform.evaluation import Evaluation, Score
-from models.platform.model import Model, Validated
+from models.platform.model import PlatformModel, Validated
 from models.platform.trees import LEAF, Tree
 
 FORMAT = "harness-platform-model"
@@ -90,7 +90,7 @@ class _Model(_Data):
         return self
 
 
-def to_data(model: Model) -> dict[str, Any]:
+def to_data(model: PlatformModel) -> dict[str, Any]:
     def classifier(part: Validated) -> dict[str, Any]:
         return {
             "vote": part.vote,
@@ -113,7 +113,7 @@ def to_data(model: Model) -> dict[str, Any]:
     }
 
 
-def from_data(data: object) -> Model:
+def from_data(data: object) -> PlatformModel:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ModelError("not a platform model; `harness platform train` writes one")
     if data.get("version") != VERSION:
@@ -128,7 +128,7 @@ def from_data(data: object) -> Model:
         place = ".".join(map(str, problem["loc"])) or "model"
         raise ModelError(f"the model is damaged: {place}: {problem['msg']}") from None
     source_only = _validated(saved.source_only) if saved.source_only else None
-    return Model(
+    return PlatformModel(
         saved.method, tuple(saved.platforms), saved.programs, _validated(saved.usual), source_only
     )
 

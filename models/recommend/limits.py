@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from models.errors import ModelError
-from models.levels import UNKNOWN, Levels, distinct
+from models.levels import UNKNOWN, Floats, Levels, distinct
 from models.measurements import listing
 
 _COMPARISONS = {
@@ -56,6 +56,12 @@ class Limit:
             )
         numbers = np.asarray(numbers, dtype=float)
         return np.asarray(_COMPARISONS[self.sign](numbers, bound) & ~np.isnan(numbers))
+
+    def breach(self, numbers: Floats) -> Floats:
+        """0 for each number that meets the limit; for the others more, the further off they are."""
+        holds, bound = self.holds(numbers), float(self.value)
+        distance = np.log1p(np.abs(numbers - bound) / (abs(bound) or 1))
+        return np.where(holds, 0, 1 + np.nan_to_num(distance))
 
     def allows(self, column: "pd.Series[Any]") -> NDArray[np.bool_]:
         """Which levels of an option meet the limit."""

@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from agent import journal
-from agent.layout import PlanFolder, read_record
+from agent.layout import PlanFolder
 from agent.names import ENV_VARIABLE
 
 PROJECT = str(Path(__file__).resolve().parents[2])
@@ -43,7 +43,15 @@ class AgentCase(FolderCase):
     def plan(self, *commands, repeats=1, cpus=(), task=None, **keys):
         self.folder = PlanFolder(str(self.path / "stores/s/m" / os.urandom(4).hex()))
         os.makedirs(self.folder.path)
-        shared = {"prepare": None, "stdout": None, "env": {}, "file_metrics": {}}
+        shared = {
+            "prepare": None,
+            "stdout": None,
+            "env": {},
+            "file_metrics": {},
+            "check": None,
+            "service": None,
+            "cut_after_s": None,
+        }
         shared = {key: keys.pop(key, default) for key, default in shared.items()}
         configurations = [
             dict(shared, command=command, levels={}, fingerprint="", times=[])
@@ -55,7 +63,13 @@ class AgentCase(FolderCase):
         ]
         benchmark = {
             "name": "b",
-            "context": {},
+            "intent": "",
+            "context": {
+                "benchmark": "b",
+                "pass": 1,
+                "settings": {},
+                "provenance": {"definition": ""},
+            },
             "tools": {"requires": [], "version": None, "files": []},
             "files": [],
             "setup": None,
@@ -69,7 +83,7 @@ class AgentCase(FolderCase):
             "configurations": configurations,
             "tasks": tasks,
         }
-        plan = {"store": "s", "machine": "m", "slurm": False, "workers": 1, "scratch": None}
+        plan = {"store": "s", "machine": "m", "is_batch": False, "workers": 1, "id": "p"}
         plan.update(cpus=list(cpus), benchmarks=[dict(benchmark, **keys)])
         Path(self.folder.plan).write_text(json.dumps(plan))
 
@@ -79,9 +93,11 @@ class AgentCase(FolderCase):
         layers = {"machine": {"OUT": str(self.path)}, "benchmarks": {"b": {}}}
         env = dict(os.environ, **{ENV_VARIABLE: json.dumps(layers)})
         subprocess.run([sys.executable, "-B", "-c", code], cwd=PROJECT, env=env, check=True)
-        self.state = read_record(self.folder.worker_file(0, "state"))
+        self.state = self.folder.states()[0]._asdict()
         self.journals = [Path(path) for path in self.folder.files(journal.ENDING)]
-        self.records = [each for path in self.journals for each in journal.parse(path.read_text())]
+        self.records = [
+            each._asdict() for path in self.journals for each in journal.records(path.read_text())
+        ]
         trials = [record for record in self.records if record["kind"] == "trial"]
         return sorted(trials, key=lambda trial: trial["task"])
 

@@ -1,7 +1,9 @@
 import subprocess
+import time
 import warnings
 
 from agent.disturbance import Counters, Monitor, reasons
+from agent.processes import read_process
 from agent.settings import read_settings
 from tests.agent.case import AgentCase, FolderCase, sh
 
@@ -39,7 +41,35 @@ class Reasons(FolderCase):
         self.assertEqual(monitor.end(), [])
         monitor.begin()
         self.write(counters(90000, 19000, 4))
+        time.sleep(0.01)
         self.assertEqual(monitor.end(), ["steal", "swap", "throttling"])
+
+    def test_a_quota_is_seen_on_a_parent_group_and_under_either_version(self):
+        warnings.simplefilter("ignore", ResourceWarning)
+        for groups, folder in [
+            ("0::/user.slice/session-1.scope", "user.slice"),
+            ("4:cpu,cpuacct:/jobs/7\n0::/init.scope", "cpu,cpuacct/jobs"),
+            ("3:cpuset:/\n2:cpu:/docker/unseen", "cpu"),
+        ]:
+            path = f"sys/fs/cgroup/{folder}/cpu.stat"
+            files = {"proc/stat": "cpu  0 0 0 9 0 0 0 0 0\n", "proc/self/cgroup": groups}
+            monitor = Monitor(None, root=self.write({**files, path: "a 1\nnr_throttled 2\n"}))
+            monitor.begin()
+            self.write({path: "a 1\nnr_throttled 3\n"})
+            self.assertEqual(monitor.end(), ["throttling"], groups)
+
+    def test_the_work_of_a_process_that_still_runs_is_its_own(self):
+        warnings.simplefilter("ignore", ResourceWarning)
+        monitor = Monitor(None, root=self.write({"proc/stat": "cpu  0 0 0 9 0 0 0 0 0\ncpu0\n"}))
+        server = subprocess.Popen(sh("while :; do :; done"))
+        self.addCleanup(server.wait)
+        self.addCleanup(server.kill)
+        monitor.begin()
+        until = read_process(server.pid).cpu_ticks + 20
+        while read_process(server.pid).cpu_ticks < until:
+            time.sleep(0.01)
+        monitor.end()
+        self.assertGreaterEqual(monitor._history[-1].own_s - monitor._history[0].own_s, 0.19)
 
     def test_a_machine_that_does_not_tell_is_not_called_quiet(self):
         monitor = Monitor(None, root=self.write({}))

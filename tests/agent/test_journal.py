@@ -19,6 +19,16 @@ class CutJournal(AgentCase):
                 text += more
             self.assertEqual([each["kind"] for each in journal.parse(text)], ["a", "b"])
 
+    def test_no_changed_byte_gives_another_record(self):
+        self.trials(["true"])
+        line = self.journals[0].read_text().splitlines()[1]
+        (whole,) = journal.records(line + "\n")
+        for at in range(len(line)):
+            found = journal.records(
+                line[:at] + ("7" if line[at] != "7" else "3") + line[at + 1 :] + "\n"
+            )
+            self.assertIn(list(found), ([], [whole]), line[:at])
+
     def test_garbled_lines_are_passed_over(self):
         text = '\0\0\0\n{"kind":\n12\n{"kind":"a"}\n{"kind":"cut"}'
         self.assertEqual(list(journal.parse(text)), [{"kind": "a"}])

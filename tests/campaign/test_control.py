@@ -121,8 +121,8 @@ def test_a_plan_in_a_former_workdir_is_ended_and_collected_before_a_new_one_star
     (old,) = lab.runners()
     (lab.folder / "open").touch()
     lab.write(benchmark, [lab.machine("a", workdir=str(lab.workdir("new")))])
-    assert "no longer leads" in lab.do("status")
-    assert "used to lead" in lab.do()
+    assert "no longer lists" in lab.do("status")
+    assert "former host" in lab.do()
     assert old not in lab.runners() and not lab.root("a").exists()
     assert lab.slots("--all") == every_slot(repeats=1)
 

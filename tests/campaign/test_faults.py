@@ -8,8 +8,8 @@ import pytest
 
 from harness.config.inventory import read_inventory
 from harness.errors import LinkError
-from harness.link.session import Session
-from harness.transports import Connector
+from harness.remote.session import Session
+from harness.remote.transports import Connector
 from tests.support.cli import COMMAND
 from tests.support.lab import Lab, every_slot, wait_until
 from tests.support.relay import Relay
@@ -55,7 +55,7 @@ def test_the_next_run_attaches_to_a_plan_that_still_runs(remote, hold):
     hold.wait()
     first.kill()
     second = remote.start()
-    wait_until(lambda: "follows it" in second.output())
+    wait_until(lambda: "collecting its trials" in second.output())
     assert len(remote.rows()) == 3
     hold.release()
     remote.finish(second)
@@ -81,7 +81,7 @@ def test_a_machine_that_stays_away_is_given_up_with_status_1(remote, hold):
     run = remote.start()
     hold.wait()
     remote.hosts["a"].stop()
-    assert "may be measuring on alone" in remote.finish(run, expect=1)
+    assert "but it may still be measuring" in remote.finish(run, expect=1)
 
 
 def test_a_silent_link_is_noticed_and_replaced(remote, hold):

@@ -4,8 +4,9 @@ import statistics
 import pandas as pd
 import pytest
 
-from harness.summary import outliers
-from tests.support.cli import harness
+from harness.analysis.repeats import outliers
+from harness.text import timing
+from tests.support.inline import harness
 from tests.support.stores import make_store
 
 TIMES = {"a": [1.0, 1.01, 1.02], "b": [2.0, 2.01, 3.5], "c": [3.0, 3.02, 3.05]}
@@ -44,3 +45,51 @@ def test_a_long_list_keeps_the_fastest_and_the_outliers(tmp_path):
 def test_on_a_noisy_machine_ordinary_scatter_is_no_outlier():
     times = {str(n): [1.0, 1.1, 1.25] for n in range(5)} | {"close": [1.0, 1.0, 1.3]}
     assert not outliers(trials(times), ["level"]).any()
+
+
+def test_show_ranks_by_the_objective_under_each_condition(tmp_path):
+    rows = [
+        f"m,{file},{n},{n * rate},{n}" for file, rate in (("a", 10), ("b", 1000)) for n in (1, 2)
+    ]
+    (file := tmp_path / "t.csv").write_text("\n".join(["machine,file,n,rps,time_s", *rows]))
+    flags = "-b", "w", "--maximize", "rps", "--conditions", "file"
+    harness("import", file, "--store", store := tmp_path / "s.db", *flags)
+    text = harness("show", store).stdout
+    assert "rps, higher is better" in text and "2,000   510.0  10.00" in text
+    lines = [line.split()[1:5] for line in text.splitlines()[-4:]]
+    assert [(line[0], line[3]) for line in lines] == [
+        *(("a", "20.00"), ("a", "10.00"), ("b", "2,000"), ("b", "1,000"))
+    ]
+    (shown,) = json.loads(harness("show", store, "--json").stdout)["benchmarks"]
+    first = shown["configurations"][0]
+    assert (first["objective.median"], first["time.median_s"]) == (20, 2)
+    assert "fastest" in harness("show", store, "--metric", "time_s").stdout
+    assert "did you mean 'rps'" in harness("show", store, "--metric", "rpss", expect=2).stderr
+
+
+def test_show_gives_failures_by_step_and_each_kind_of_warning_once(tmp_path):
+    frame = pd.DataFrame(
+        [
+            *[("failed", "build", "no cc", None, False)] * 2,
+            ("failed", "check", "differs", None, False),
+            ("timeout", "command", None, None, True),
+            ("ok", None, None, "prepare: wrote 1\ncommand: left x", False),
+            ("ok", None, None, "prepare: wrote 2", False),
+        ],
+        columns=["status", "trial.step", "trial.error", "trial.warning", "trial.cut_short"],
+    )
+    store = make_store(tmp_path / "s.db", "work", frame.assign(machine="m", time_s=1.0))
+    lines = harness("show", store).stdout.splitlines()
+    assert [line for line in lines if " trial" in line and ":" in line] == [
+        "2 trials failed in build: no cc",
+        "1 trial failed in check: differs",
+        "warning in 2 trials: prepare: wrote 1",
+        "warning in 1 trial: command: left x",
+    ]
+    assert lines[-1].endswith("3 failed, 1 cut short")
+
+
+def test_a_time_is_written_in_the_unit_that_fits():
+    times = 2.96e-10, 4.46e-8, 9.9999e-7, 2.5e-4, 0.0125, 0.99999, 120
+    texts = "0.296 ns", "44.6 ns", "1 µs", "250 µs", "12.5 ms", "1.000 s", "120.0 s"
+    assert tuple(map(timing, times)) == texts

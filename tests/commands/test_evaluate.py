@@ -5,21 +5,31 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from harness.analysis import evaluation
+from harness.analysis.choices import AnalysisKind, Validation
+from harness.analysis.evaluation import EvaluationRequest
+from harness.analysis.results import load
 from harness.cli import evaluation_text
-from harness.cli.evaluations import Request, analyse
-from harness.cli.model_arguments import Analysis, Validation
+from harness.cli.output import say
 from harness.errors import InputError
-from harness.results import load
 from tests.support.inline import harness
 from tests.support.planted import LEVELS, lab, thinned
 from tests.support.stores import make_store
 
-PLAIN = Request(Analysis.accuracy, ["cart"], [], [], [], [], None, None, "time_s", 0, None)
+PLAIN = EvaluationRequest(
+    AnalysisKind.accuracy, ["cart"], [], [], [], [], None, None, "time_s", 0, None
+)
 
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     return make_store(tmp_path_factory.mktemp("evaluate") / "lab.db", "toy", lab(noise=0.01))
+
+
+def analyse(results, request):
+    found = evaluation.analyse(results, request)
+    say(*found.notes)
+    return found.table
 
 
 def results_of(tmp_path, table):
@@ -60,9 +70,9 @@ def test_csv_and_json_hold_the_same_grid(store):
 )
 def test_each_analysis_makes_its_table(store, capsys, analysis, column, rows):
     results = load(store)
-    table = analyse(results, replace(PLAIN, analysis=Analysis(analysis)))
+    table = analyse(results, replace(PLAIN, analysis=AnalysisKind(analysis)))
     assert len(table) == rows
-    evaluation_text.show(Analysis(analysis), table, results, "time_s")
+    evaluation_text.show(AnalysisKind(analysis), table, results, "time_s")
     assert column in capsys.readouterr().out.splitlines()[1]
 
 
@@ -77,7 +87,7 @@ def test_a_transfer_design_is_judged_by_leaving_one_out(tmp_path, capsys):
 
 def test_cells_without_a_result_are_explained(tmp_path, capsys):
     results = results_of(tmp_path, thinned(lab(), new=20))
-    evaluation_text.show(Analysis.accuracy, analyse(results, PLAIN), results, "time_s")
+    evaluation_text.show(AnalysisKind.accuracy, analyse(results, PLAIN), results, "time_s")
     assert "1 of 2 rows: new has only 20 of 27 configurations" in capsys.readouterr().err
 
 
@@ -103,9 +113,9 @@ def test_a_large_lab_has_one_source(tmp_path):
     ("change", "message"),
     [
         ({"targets": ["old,nw"]}, "did you mean 'new'"),
-        ({"analysis": Analysis.fits, "draws": 5}, "--draws does not apply to --analysis fits"),
-        ({"analysis": Analysis.curves, "picks": ["3N"]}, "whole numbers"),
-        ({"analysis": Analysis.fits, "sources": ["old"], "targets": ["old"]}, "two machines"),
+        ({"analysis": AnalysisKind.fits, "draws": 5}, "--draws does not apply to --analysis fits"),
+        ({"analysis": AnalysisKind.curves, "picks": ["3N"]}, "whole numbers"),
+        ({"analysis": AnalysisKind.fits, "sources": ["old"], "targets": ["old"]}, "two machines"),
         ({"picks": ["2"], "draws": 1}, "a line needs 3"),
     ],
 )

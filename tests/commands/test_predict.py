@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.cli.settings import with_settings
+from harness.analysis.results import load
+from harness.analysis.subspace import with_settings
+from harness.cli.output import warn
 from harness.errors import InputError
-from harness.results import load
 from tests.support import cli
 from tests.support.inline import harness
 from tests.support.planted import LEVELS, base_time, lab, space_of, thinned
@@ -35,7 +36,7 @@ def test_json_has_every_configuration_and_nothing_else_is_on_standard_output(sto
     assert [row["measured"] for row in known] == pytest.approx([row["predicted"] for row in known])
     assert len(known) == 8
     assert "Tree of time_s on old" in done.stderr and "= 3 + 2 * time_s on old" in done.stderr
-    assert "Cross-validated error" in done.stderr
+    assert "Expected error" in done.stderr
     assert "left out 1 trials" in done.stderr and "1 of these have only failed" in done.stderr
 
 
@@ -44,7 +45,7 @@ def test_the_table_starts_with_the_lowest_and_joint_is_the_default(store):
     assert [line.split()[:2] for line in lines[1:4]] == [["1", "a"]] * 3
     assert lines[4] == "" and "--top 48 shows all" in lines[5]
     assert "by joint; 8 of 48 configurations are measured there" in lines[6]
-    assert lines[7].startswith("Cross-validated error: ") and "%." in lines[7]
+    assert lines[7].startswith("Expected error: ") and "% from lack of data)." in lines[7]
 
 
 def test_a_metric_with_settings_goes_to_a_file(store, tmp_path):
@@ -108,12 +109,13 @@ def test_settings_reach_any_configuration_of_a_space_too_large_to_list(tmp_path)
     store = make_store(
         tmp_path / "s.db", "big", table.assign(machine="m", time_s=1.0), space=levels
     )
-    found = with_settings(store, load(store), [f"{name}=1" for name in list(levels)[2:]])
+    found, _ = with_settings(store, load(store), [f"{name}=1" for name in list(levels)[2:]])
     assert sorted(found.astype(int).sum(axis=1)) == [28, 29, 29, 30]
 
 
 def test_settings_reach_a_configuration_that_imported_data_lacks(tmp_path, capsys):
     store = make_store(tmp_path / "s.db", "toy", lab().query("size != '8' or mode != 'c'"))
-    found = with_settings(store, load(store), ["mode=c", "size=8", "x=1"])
+    found, warnings = with_settings(store, load(store), ["mode=c", "size=8", "x=1"])
+    warn(*warnings)
     assert found.to_numpy().tolist() == [["8", "c", "1", "0"], ["8", "c", "1", "1"]]
     assert "may not be a valid one" in capsys.readouterr().err

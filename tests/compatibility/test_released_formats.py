@@ -47,10 +47,11 @@ def test_stored_trials_are_not_measured_again(lab):
     assert (plan["stored"], plan["missing"]) == (6, 0)
 
 
-def test_a_saved_platform_model_chooses_as_it_did(sample, tmp_path):
+@pytest.mark.parametrize("file", sorted(Path(__file__).parent.glob("*/platform-model.json")))
+def test_a_saved_platform_model_chooses_as_it_did(file, tmp_path):
     sources = {"a": "int f(void) { return 0; }", "b": "void f(void) {" + "for (;;) {}" * 6 + "}"}
     for platform, source in sources.items():
         (tmp_path / "new.c").write_text(source)
-        model = ("--model", sample / "platform-model.json")
+        model = ("--model", file)
         done = harness("platform", "predict", tmp_path / "new.c", *model, "--no-gcc", "--json")
         assert json.loads(done.stdout)["platform"] == platform

@@ -4,7 +4,7 @@ import pytest
 
 from harness.config.inventory import read_inventory, store_of
 from harness.errors import InputError
-from harness.transports.base import Address
+from harness.remote.transports.base import Address
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "inventories").glob("*.yaml"))
 
@@ -50,8 +50,8 @@ defaults: {user: bench, env: {A: 010}}
     assert (pi.python, pi.workdir) == ("/opt/python/bin/python3", "/scratch/bench")
     assert (pi.cpus, pi.init) == ([2, 3], "module load x264")
     assert pi.env == {"A": "010", "TMPDIR": "/scratch"}
-    assert (epyc.slurm.partition, epyc.slurm.constraint) == ("cpu", "epyc")
-    assert (epyc.slurm.time, epyc.slurm.args) == ("1:30:00", ["--qos=long", "-C", "a b"])
+    assert (epyc.scheduler.partition, epyc.scheduler.constraint) == ("cpu", "epyc")
+    assert (epyc.scheduler.time, epyc.scheduler.args) == ("1:30:00", ["--qos=long", "-C", "a b"])
     assert epyc.scratch == "/local/tmp"
 
 
@@ -77,7 +77,7 @@ def test_a_local_machine_ignores_the_default_login(read):
 
 def test_slurm_defaults_are_merged_by_key(read):
     text = "defaults: {slurm: {account: a, time: 5}}\nmachines: [{host: h, slurm: {time: 9}}]"
-    slurm = machines(read, text)["h"].slurm
+    slurm = machines(read, text)["h"].scheduler
     assert (slurm.account, slurm.time, slurm.exclusive) == ("a", "9", True)
 
 

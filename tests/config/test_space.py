@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.benchmark.space import Space
 from harness.errors import InputError
-from harness.space import Space
 
 OPTIONS = {"d": ["2", "1", "3"], "a": ["1", "2"], "c": ["1"], "b": ["3", "2", "1"]}
 RULES = st.lists(

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.names import PYTHON_MARK, PYTHON_VARIABLE
-from harness.template import Template
+from harness.benchmark.template import Template
 
 AWKWARD = [
     *("plain", "2", "two words", " ", "", "*", "~", "#x", "a=b", "if", "-n", "é", "{x}", "{y}"),

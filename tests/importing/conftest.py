@@ -1,7 +1,7 @@
 import pytest
 
 from harness.importing.importer import import_file
-from harness.importing.request import Request
+from harness.importing.request import ImportRequest
 
 
 @pytest.fixture
@@ -16,6 +16,6 @@ def take(tmp_path, store):
     def take(text, name="data.csv", into=store, benchmark="zip", **keys):
         path = tmp_path / name
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return import_file(Request(path, benchmark, **keys), into)[0]
+        return import_file(ImportRequest(path, benchmark, **keys), into)[0]
 
     return take

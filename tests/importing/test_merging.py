@@ -3,8 +3,8 @@
 import pytest
 
 import harness
+from harness.analysis.results import benchmark_names
 from harness.errors import InputError
-from harness.results import benchmark_names
 
 INVENTORY = """
 machines: [{name: here, local: true}]

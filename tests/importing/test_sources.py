@@ -8,12 +8,9 @@ import pandas as pd
 import pytest
 
 from harness import load
+from harness.analysis.export import open_export
 from harness.errors import InputError
-from harness.formats.export import WRITERS, Export
-from harness.store.database import Store
-from harness.store.definitions import read_definitions
-from harness.store.table import Table
-from harness.store.view import View
+from harness.formats.export import FORMATS
 from tests.support import programs
 from tests.support.cli import harness
 from tests.support.stores import make_store
@@ -22,10 +19,8 @@ LEVELS = ["=1+1", "-9", "", " x ", "'q", "'=1", 'a,"b";\nc', "010", "1,5", "é",
 
 
 def exported(path, kind="csv", everything=False):
-    with Store(path) as store:
-        definitions = read_definitions(store).values()
-        export = Export([Table(View(store, each), everything) for each in definitions])
-        WRITERS[kind](export, file := io.BytesIO())
+    with open_export(path, None, everything) as export:
+        export.write(kind, file := io.BytesIO())
     return file.getvalue()
 
 
@@ -46,7 +41,7 @@ def lab(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("kind", list(WRITERS))
+@pytest.mark.parametrize("kind", list(FORMATS))
 def test_an_export_comes_back_unchanged_and_only_once(take, store, lab, kind):
     text, name = exported(lab, kind), f"export.{kind}"
     take(text, name, benchmark=None)

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import models
-from evaluation import joint_labs
-from evaluation.adaptive_replay import replay
 from models.adaptive import next_round
+from tests.support import joint_labs
 from tests.support.planted import lab, space_of, thinned
+from tests.support.replay import replay
 
 SPACE = space_of({"a": range(1, 9), "b": range(1, 7), "c": "xyz"})
 
@@ -32,6 +32,11 @@ def test_noise_that_puts_the_target_out_of_reach_is_named():
     assert 1 / 1.5 < (ends["reported"] / ends["true"]).mean() < 1.5
 
 
+def test_noise_does_not_end_a_machine_early_while_its_fit_is_poor():
+    ends = replay(smooth(0.03), 0.03, 3, bursts=True)
+    assert set(ends["state"]) == {"noise"} and (ends["true"] < 0.05).all()
+
+
 def test_the_budget_is_kept_exactly():
     ends = replay(smooth(0), 1e-6, 0, budget=11)
     assert set(ends["state"]) == {"budget"} and set(ends["measured"]) == {11}
@@ -50,17 +55,18 @@ def test_a_measured_space_is_exhausted():
     assert (step.state, step.error, len(step.picks)) == ("exhausted", None, 0)
 
 
-def test_a_good_fit_alone_ends_nothing_and_missed_forecasts_raise_the_estimate():
-    table, space = thinned(lab(), new=20), space_of()
+def test_a_good_fit_alone_ends_nothing_and_nor_does_one_whose_forecasts_missed():
+    table, space = thinned(lab(0.01), new=20), space_of()
     first = next_round(table, space, machine="new", target=0.05)
     assert first.state == "measuring" and first.error is None
-    table = pd.concat([table, first.picks.merge(lab().query("machine == 'new'"))])
+    table = pd.concat([table, first.picks.merge(lab(0.01).query("machine == 'new'"))])
     memory = json.loads(json.dumps(first.memory))
     honest = next_round(table, space, machine="new", target=0.05, memory=memory)
     for forecast in memory["pending"]:
         forecast["log"] += np.log(2)
     wrong = next_round(table, space, machine="new", target=0.05, memory=memory)
-    assert honest.state == "reached" and wrong.error > 3 * honest.error
+    assert honest.state == "reached" and wrong.state == "measuring"
+    assert honest.error == models.fit(table, space).error("new")
 
 
 @pytest.mark.parametrize("keys", [{"target": 0}, {"target": 0.05, "budget": 0}])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from models import ModelError
-from models.designs import feature_count, fractional, sobol_ranks
+from models.designs import feature_count, fractional, sample_count, sample_size, sobol_ranks
 
 
 def options_of(counts):
@@ -111,3 +111,18 @@ def test_sobol_ranks_reach_every_rank_once_and_keep_earlier_picks(size):
     ranks = sobol_ranks(size, size + 3, seed=1)
     assert sorted(ranks) == list(range(size))
     assert sobol_ranks(size, 3, seed=1) == ranks[:3]
+
+
+@pytest.mark.parametrize(
+    ("text", "plain", "count"),
+    [(30, "30", 30), ("3n", "3N", 12), ("1.5 N_f", "1.5N", 6), ("N", "N", 4), (".1*N", ".1N", 1)],
+)
+def test_a_sample_size_is_a_count_or_a_multiple_of_the_features(text, plain, count):
+    assert sample_size(text) == plain
+    assert sample_count(text, [2, 3]) == count
+
+
+@pytest.mark.parametrize("text", ["", "0", "0.0N", "-3", "1.5", "3x", "NN"])
+def test_other_sample_sizes_are_refused(text):
+    with pytest.raises(ModelError, match="such as 30"):
+        sample_size(text)

@@ -4,7 +4,7 @@ import pytest
 
 import models
 from models.levels import UNKNOWN, Levels
-from models.measurements import clean, match_rows, measured
+from models.measurements import clean, match_rows, measured, only_failed
 from tests.support.planted import lab, space_of
 
 
@@ -46,7 +46,7 @@ def test_rows_match_across_more_options_than_fit_in_one_integer():
     assert list(match_rows(wanted, known)) == [99, 0, UNKNOWN]
 
 
-@pytest.mark.parametrize("value", [0, -1.5, np.inf, "fast"])
+@pytest.mark.parametrize("value", [-np.inf, np.inf, "fast"])
 def test_a_bad_value_names_its_row(value):
     with pytest.raises(models.ModelError, match=r"in row 1 \(machine m\)"):
         clean(table_of(("m", 1, "ok", 1.0), ("m", 2, "ok", value)), SPACE)
@@ -66,3 +66,12 @@ def test_a_bad_value_names_its_row(value):
 def test_a_wrong_argument_is_named(change, message):
     with pytest.raises(models.ModelError, match=message):
         models.fit(**{"table": lab(), "space": space_of(), "method": "cart", **change})
+
+
+def test_only_failed_means_tried_on_that_machine_and_never_ok():
+    trials = [("m", "1", "failed"), ("m", "2", "timeout"), ("m", "2", "ok"), ("k", "1", "ok")]
+    table = pd.DataFrame([*trials, ("k", "3", "failed")], columns=["machine", "a", "status"])
+    asked = pd.DataFrame({"a": [1, 2, 3]})
+    assert only_failed(table, asked, "m").tolist() == [True, False, False]
+    assert not only_failed(table, asked, "new").any()
+    assert not only_failed(table[:0], asked, "m").any()

@@ -50,8 +50,8 @@ def test_a_pick_near_a_limit_is_not_sure():
     assert advisor.best("old", where=f"time_s < {best * 2}")["pick.sure"].all()
 
 
-def test_a_metric_with_zeros_is_used_where_it_is_measured():
+def test_a_metric_with_zeros_is_predicted_too():
     table = thinned(lab(), new=12)
     table = table.assign(faults=(table["size"] == "1") * 5)
     best = Advisor(table, space_of()).best("new", where="faults = 0")
-    assert len(best) and best["faults.measured"].all() and "1" not in set(best["size"])
+    assert set(best["size"]) == {"2"} and not best["faults.measured"].all()

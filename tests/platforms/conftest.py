@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.source.flags import allowed
-from harness.source.gcc import find_gcc
-from harness.source.survey import survey
-from harness.source.units import gather
+from harness.platform.source.flags import allowed
+from harness.platform.source.gcc import find_gcc
+from harness.platform.source.survey import survey
+from harness.platform.source.units import gather
 from tests.support.programs import require
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import load
-from harness.results import benchmark_names
+from harness.analysis.results import benchmark_names
 from tests.support.cli import harness
 from tests.support.programs import require
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from harness.errors import InputError
-from harness.source.flags import allowed
-from harness.source.units import read_database
+from harness.platform.source.flags import allowed
+from harness.platform.source.units import read_database
 
 
 def test_flags_that_give_source_its_meaning_are_kept():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.source.syntax import find_functions
+from harness.platform.source.syntax import find_functions
 from models.platform import metrics
 
 EVERYTHING = r"""
@@ -189,6 +189,7 @@ def test_how_a_file_was_saved_changes_nothing(saved):
 
 
 PIECES = [*"{}();,'\"\n*:<", "int ", "f", "if ", "#if 0\n", "#else\n", "#endif\n", "/*", "class "]
+PIECES += ["#define f(a) f {\n", "#define f ##}\n", "#ifdef f\n", "#elif (\n", "operator", "="]
 
 
 @settings(max_examples=200, derandomize=True, database=None, deadline=None)

@@ -6,9 +6,9 @@ import pytest
 
 import harness
 from harness.errors import InputError
-from harness.platforms import lab
-from harness.platforms.listings import read_sources
-from harness.platforms.tables import read_metrics, read_runtimes
+from harness.platform import lab
+from harness.platform.listings import read_sources
+from harness.platform.tables import read_metrics, read_runtimes
 from tests.support.stores import make_store
 
 

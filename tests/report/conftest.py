@@ -1,17 +1,24 @@
 import itertools
+import json
 import re
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from harness.report import drawing
-from harness.report.build import build
+from harness.analysis.study.base import Focus
+from harness.report import build, drawing
 from harness.report.page import render
-from harness.report.study import Request
+from tests.support import inline, programs
 from tests.support.stores import make_store
 
 LEVELS = {"level": [1, 2, 4, 10], "mode": ["lean", "rich"], "idle": ["a", "b", "c"]}
+FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync"),
+]
 
 
 @pytest.fixture(scope="session")
@@ -31,18 +38,86 @@ def planted():
 
 @pytest.fixture
 def chapter_of(tmp_path):
-    """The chapter of some trials. With `drawn`, its page is made too, which draws each figure."""
+    """The chapter of some trials, or `only` those sections, named by their anchors.
+
+    With `drawn`, its page is made too, which draws each figure.
+    """
     numbers = itertools.count()
 
-    def chapter_of(frame, metrics=(), space=None, drawn=False, **request):
+    def chapter_of(frame, only="", metrics=(), space=None, drawn=False, **focus):
         store = make_store(tmp_path / f"{next(numbers)}.db", "zip", frame, metrics, space)
-        with drawing.style():
-            report = build(store, [], Request(store.name, **request))
+        with drawing.style(), _sections(only):
+            report = build.build(store, [], Focus(**focus))
             if drawn:
-                assert not re.search(r"\b(nan|inf|None)\b(?! stands)|NA&gt;", render(report, "zip"))
+                shown = render(report, "zip").partition("<script>")[0]
+                assert not re.search(r"\b(nan|inf|None)\b(?! stands)|NA&gt;", shown)
         return Reader(report.chapters[0])
 
     return chapter_of
+
+
+def _sections(only):
+    wanted = [each for each in build.SECTIONS if not only or each[0] in only.split()]
+    return mock.patch.object(build, "SECTIONS", wanted)
+
+
+@pytest.fixture(scope="session")
+def reported():
+    """Runs `harness report --json` on a store, with all sections or `only` those named."""
+
+    def reported(store, *flags, only=""):
+        path = store.with_suffix(".html")
+        with _sections(only):
+            done = inline.harness("report", store, "-o", path, "--json", *flags)
+        assert "Warning" not in done.stderr
+        return SimpleNamespace(store=store, path=path, json=json.loads(done.stdout))
+
+    return reported
+
+
+@pytest.fixture(scope="session")
+def imported(tmp_path_factory):
+    """A new store with a DataFrame's rows as the benchmark `zip`."""
+
+    def imported(frame, *flags, name="zip"):
+        folder = tmp_path_factory.mktemp("report")
+        frame.to_csv(folder / "rows.csv", index=False)
+        inline.harness("import", "rows.csv", "--store", "lab.db", "-b", name, *flags, cwd=folder)
+        return folder / "lab.db"
+
+    return imported
+
+
+@pytest.fixture(scope="module")
+def tab():
+    """For one module only: while Playwright runs, its event loop holds this thread."""
+    chromium = programs.require("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=FLAGS).new_page()
+        problems = []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        page.on("request", lambda sent: sent.url.endswith(".html") or problems.append(sent.url))
+        yield page, problems
+
+
+@pytest.fixture
+def visit(tab):
+    """Opens a report. Any error, dialog or request for something else fails the test."""
+    page, problems = tab
+    problems.clear()
+
+    def visit(report, width=1280, scheme="light"):
+        page.goto("about:blank")
+        page.set_viewport_size({"width": width, "height": 700})
+        page.emulate_media(media="null", color_scheme=scheme)
+        page.goto(report.path.as_uri())
+        return page
+
+    yield visit
+    assert not problems
 
 
 class Reader:
@@ -50,7 +125,7 @@ class Reader:
         self.answers = {answer.key: answer for _, answer in chapter.answers}
         self.blocks = {anchor: each.blocks for (anchor, _), each in chapter.sections.items()}
         everything = list(itertools.chain(*self.blocks.values()))
-        self.charts = {each.name: each for each in everything if hasattr(each, "figure")}
+        self.charts = {each.name: each for each in everything if hasattr(each, "caption")}
         self.tables = {
             each.title: {column.name: column.cells for column in each.columns}
             for each in everything

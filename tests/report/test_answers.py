@@ -1,13 +1,21 @@
 """The page's answers against what was planted in the data."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import harness
+import models
+from harness.text import counted
+from tests.support import inline
+from tests.support.stores import make_store
+
 
 def test_a_planted_lab_is_told_as_it_was_planted(planted, chapter_of):
     frame = planted({"slow": 3, "quick": 1, "middling": 2})
-    page = chapter_of(frame.assign(size_bytes=1e6 / frame["level"]), ["size_bytes"])
+    page = chapter_of(frame.assign(size_bytes=1e6 / frame["level"]), metrics=["size_bytes"])
     assert page.answers["fastest_machine"].headline == "quick"
     assert page.charts["machines"].data["relative"].tolist() == pytest.approx([1, 2, 3], rel=0.01)
     best = page.answers["best_configuration"].facts
@@ -29,7 +37,9 @@ def test_a_planted_lab_is_told_as_it_was_planted(planted, chapter_of):
 
 def test_equal_machines_have_no_winner(planted, chapter_of):
     frame = planted({"a": 1}, noise=0.05).query("idle == 'a' and level < 3")
-    page = chapter_of(pd.concat([frame, frame.assign(machine="b", time_s=frame["time_s"] * 1.002)]))
+    page = chapter_of(
+        pd.concat([frame, frame.assign(machine="b", time_s=frame["time_s"] * 1.002)]), "machines"
+    )
     assert page.answers["fastest_machine"].headline == "No clear winner"
 
 
@@ -37,7 +47,7 @@ def test_a_slow_machine_that_ran_only_easy_configurations_is_not_the_fastest(pla
     frame = planted({"quick": 1, "slow": 2})
     frame = frame[(frame["machine"] == "quick") | ((frame["level"] == 1) & (frame["idle"] == "a"))]
     assert frame.groupby("machine")["time_s"].mean().idxmin() == "slow"
-    page = chapter_of(frame)
+    page = chapter_of(frame, "machines next")
     assert page.answers["fastest_machine"].headline == "quick"
     assert "predicted" in page.answers["fastest_machine"].detail
     assert page.answers["next"].facts["machine"] == "slow"
@@ -45,19 +55,23 @@ def test_a_slow_machine_that_ran_only_easy_configurations_is_not_the_fastest(pla
 
 def test_answers_that_rest_on_one_measurement_say_so(planted, chapter_of):
     frame = planted({"known": 5, "stray": 1})
-    whole = chapter_of(frame).answers
+    whole = chapter_of(frame, "machines best").answers
     assert not any(answer.caution for answer in whole.values())
     one = frame.query("machine == 'stray' and level == 10")[:1]
-    answers = chapter_of(pd.concat([frame.query("machine == 'known'"), one])).answers
+    answers = chapter_of(
+        pd.concat([frame.query("machine == 'known'"), one]), "machines best predictions"
+    ).answers
     assert answers["best_configuration"].headline.endswith("on stray (predicted)")
     for key in ("fastest_machine", "best_configuration"):
         assert "only 1 configuration measured on stray" in answers[key].caution
-    assert "does not cover stray" in answers["trust"].caution
+    assert "slowest measured" not in answers["best_configuration"].detail
+    assert "slowest measured" in whole["best_configuration"].detail
+    assert answers["trust"].headline == "Unknown on stray"
 
 
 def test_the_best_configuration_may_be_on_a_machine_that_is_slower_on_average(chapter_of):
     times = {"machine": [*"aaabbb"], "x": [*"123123"], "time_s": [2, 2, 2, 1, 9, 9]}
-    answers = chapter_of(pd.DataFrame(times)).answers
+    answers = chapter_of(pd.DataFrame(times), "machines best").answers
     assert answers["fastest_machine"].facts["machine"] == "a"
     assert answers["best_configuration"].headline == "1.00 s on b"
 
@@ -68,8 +82,10 @@ def test_predictions_are_tested_on_configurations_that_no_machine_showed_the_mod
     """Each configuration has a random time of its own, which only a leak could predict."""
     frame = planted({"a": 1}, noise=0)
     luck = np.random.default_rng(1).lognormal(0, 0.5, len(frame) // 2).repeat(2)
-    page = chapter_of(pd.concat([frame.assign(machine=name, time_s=luck) for name in "ab"]))
-    assert page.answers["trust"].facts["error"] > 0.25
+    page = chapter_of(
+        pd.concat([frame.assign(machine=name, time_s=luck) for name in "ab"]), "predictions"
+    )
+    assert page.charts["errors"].data["predicted.error_pct"].abs().mean() > 25
     assert page.answers["trust"].facts["tested"] == 48
 
 
@@ -78,51 +94,105 @@ def test_what_failed_is_listed_and_is_neither_the_best_nor_suggested(planted, ch
     frame.loc[frame["level"] == 1, ["status", "trial.error"]] = "failed", "out of memory"
     frame["trial.error"] = frame["trial.error"].fillna("")
     space = {"level": [1, 2, 4, 10], "mode": ["lean", "rich"], "idle": [*"abc"]}
-    page = chapter_of(frame, space=space)
+    page = chapter_of(frame, "best coverage next", space=space)
     assert page.tables["Failures"]["Trials"] == ["8"]
     assert page.tables["Failures"]["Error output"] == ["out of memory"]
     levels = page.answers["best_configuration"].facts["levels"]
     assert levels["level"] != "1" or levels["idle"] == "c"
     picks = page.answers["next"].facts["configurations"]
-    assert [pick["idle"] for pick in picks] == ["c"] * 8
+    assert [pick["idle"] for pick in picks] == ["c"] * 6
+    assert "1" not in {pick["level"] for pick in picks}
 
 
 def test_a_disturbed_run_is_to_be_measured_again(chapter_of):
     frame = pd.DataFrame({"machine": "a", "x": [1, 1], "time_s": 1, "trial.disturbance": "load"})
-    page = chapter_of(frame, space={"x": [1, 2]})
-    assert "idle" in page.answers["next"].headline
+    assert "idle" in chapter_of(frame, "next").answers["next"].headline
+    page = chapter_of(frame, "coverage next", space={"x": [1, 2]})
+    assert "idle" in page.answers["next"].caution
     assert page.tables["Trials on each machine"]["By"] == ["load"]
 
 
 def test_maximize_turns_the_front_round(chapter_of):
-    frame = pd.DataFrame({"machine": "a", "x": [1, 2, 3], "time_s": [1, 2, 3], "fps": [0, -1, 9]})
+    frame = pd.DataFrame({"machine": "a", "x": [1, 2, 3], "time_s": [1, 2, 3], "score": [0, -1, 9]})
     fronts = [
-        chapter_of(frame, ["fps"], maximize=names).charts["tradeoff-fps"].data["pick.front"]
-        for names in ([], ["fps"])
+        chapter_of(frame, "tradeoffs", ["score"], maximize=names)
+        .charts["tradeoff-score"]
+        .data["pick.front"]
+        for names in ([], ["score"])
     ]
     assert [list(front) for front in fronts] == [[True, True, False], [True, False, True]]
 
 
 def test_a_large_interaction_is_part_of_the_answer(planted, chapter_of):
     frame = planted({"a": 1})
-    assert "interaction" not in chapter_of(frame).answers["options"].detail
+    assert "interaction" not in chapter_of(frame, "effects").answers["options"].detail
     frame.loc[(frame["level"] == 1) & (frame["mode"] == "rich"), "time_s"] *= 8
-    assert "interaction of level and mode" in chapter_of(frame).answers["options"].detail
+    assert "interaction of level and mode" in chapter_of(frame, "effects").answers["options"].detail
 
 
 @pytest.mark.parametrize(("on_b", "rounds", "tested"), [(80, 2, 32), (10, 5, 10)])
 def test_rounds_of_testing_end_once_every_machine_has_enough(
     chapter_of, monkeypatch, on_b, rounds, tested
 ):
-    monkeypatch.setattr("harness.report.sections.predictions._ENOUGH_IN_ALL", 50)
+    monkeypatch.setattr("harness.analysis.study.held_out._ENOUGH_IN_ALL", 50)
     frame = pd.DataFrame({"x": np.arange(80) // 10, "y": np.arange(80) % 10})
     frame["time_s"] = 1 + frame["x"] + frame["y"]
-    page = chapter_of(pd.concat([frame.assign(machine="a"), frame[:on_b].assign(machine="b")]))
-    assert f"In {rounds} rounds" in page.text("predictions")
+    page = chapter_of(
+        pd.concat([frame.assign(machine="a"), frame[:on_b].assign(machine="b")]), "predictions"
+    )
+    assert f"in {rounds} rounds" in page.text("predictions")
     assert (page.charts["predicted"].data["machine"] == "b").sum() == tested
 
 
-def test_noisy_repeats_are_named_among_the_answers(planted, chapter_of):
-    answers = chapter_of(planted({"a": 1}, repeats=3, noise=0.3)).answers
-    assert "Repeats themselves differ by" in answers["trust"].detail
-    assert answers["next"].headline == "More repeats"
+@pytest.mark.parametrize("rows", [slice(3, None), [0, 1, 2, 33, 34, 60, 61]], ids=["most", "few"])
+def test_the_error_and_the_advice_are_those_of_predict(planted, tmp_path, reported, rows):
+    frame = planted({"a": 1}, repeats=3, noise=0.3).iloc[rows]
+    levels = {"level": [1, 2, 4, 10], "mode": ["lean", "rich"], "idle": [*"abc"]}
+    store = make_store(tmp_path / "lab.db", "zip", frame, space=levels)
+    results = harness.load(store)
+    accuracy = models.fit(results.trials, results.space).accuracy("a")
+    answers = reported(store, only="predictions next").json["benchmarks"]["zip"]
+    said = inline.harness("predict", store, "--target", "a")
+    assert accuracy.figure in answers["trust"]["detail"]
+    assert f"{accuracy.error:.1%}" in said.stdout + said.stderr
+    assert answers["next"]["detail"][1:25] in said.stdout + said.stderr
+    assert answers["next"]["headline"] == counted(accuracy.amount, accuracy.remedy[:-1])
+
+
+def test_a_card_with_nothing_to_say_is_left_out_but_stays_in_the_json(planted, chapter_of):
+    page = chapter_of(planted({"here": 1}), "machines best effects predictions next")
+    assert [key for key, each in page.answers.items() if each.is_telling] == [
+        "best_configuration",
+        "options",
+    ]
+    assert page.answers["fastest_machine"].facts["machine"] == "here"
+    assert "here" not in page.answers["best_configuration"].headline
+
+
+def test_a_throughput_without_a_time_is_ranked_the_highest_first(planted, imported, reported):
+    frame = planted({"quick": 1, "slow": 2}).query("idle == 'a'")
+    frame = frame.assign(rps=1000 / frame.pop("time_s"))
+    made = reported(imported(frame, "--metrics", "rps", "--maximize", "rps"))
+    answers = made.json["benchmarks"]["zip"]
+    best = answers["best_configuration"]
+    assert (answers["fastest_machine"]["machine"], best["machine"]) == ("quick", "quick")
+    assert (best["levels"]["level"], best["rps"]) == ("1", pytest.approx(1000, rel=0.03))
+    assert "has 50% lower rps" in answers["fastest_machine"]["detail"]
+    shown = made.path.read_text("utf-8").partition("<main>")[2].partition("<script>")[0]
+    assert not re.search(r"\b(Time|time_s|[Ff]astest|[Ss]lowest)\b", shown)
+
+
+def test_a_metric_that_reaches_zero_can_be_ranked(planted, chapter_of):
+    frame = planted({"a": 1, "b": 2}).query("idle == 'a'")
+    frame = frame.assign(gain=(5 - frame["time_s"]).round(2))[2:]
+    page = chapter_of(frame, metrics=["gain"], drawn=True, metric="gain", maximize=["gain"])
+    assert page.answers["fastest_machine"].facts["machine"] == "a"
+    assert page.answers["options"].facts["clear"][0] == "level"
+    assert not {"tree", "transfer"} & page.blocks.keys()
+
+
+def test_no_row_of_a_front_looks_beaten_after_rounding(chapter_of):
+    rows = {"machine": "a", "x": [1, 2, 3], "time_s": [1, 1.00002, 3], "size": [90001, 90000.6, 5]}
+    (table,) = chapter_of(pd.DataFrame(rows), "tradeoffs", ["size"]).tables.values()
+    assert table["Time (s)"] == ["1.00000", "1.00002", "3.00000"]
+    assert table["size"][:2] == ["90,001.0", "90,000.6"]

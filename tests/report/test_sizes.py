@@ -1,25 +1,28 @@
 """From no trial to a large lab."""
 
 import itertools
+import os
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 
-from harness.report.palette import LOOKS, OTHERS
-from harness.report.wording import labels, number, percent, slugs
+from harness.report.background import in_background
+from harness.report.palette import IN_THE_DARK, LOOKS, OTHERS, assign
+from harness.report.wording import labels, slugs
+from harness.text import number, percent
+from tests.support.stores import make_store
 
 FIVE = [1.0, 1.1, 0.9, 1.0, 1.05]
 
 
-def test_five_trials_are_shown_and_the_empty_sections_say_what_to_measure(chapter_of):
+def test_five_trials_are_shown_without_the_sections_on_options(chapter_of):
     page = chapter_of(pd.DataFrame({"machine": "a", "time_s": FIVE}), drawn=True)
-    assert "1.01 s" in page.answers["fastest_machine"].detail
+    assert page.answers["fastest_machine"].headline == "1.01 s"
     assert list(page.charts["trials"].data["time_s"]) == FIVE
     assert page.tables["Spread by machine"]["Median spread"] == ["7.3%"]
-    assert "second machine" in page.text("transfer")
-    assert all("Measure" in page.text(anchor) for anchor in ("effects", "tree"))
+    assert list(page.blocks) == ["machines", "coverage", "spread", "next", "provenance"]
 
 
 @pytest.mark.parametrize(
@@ -50,12 +53,18 @@ def test_a_run_in_which_everything_failed_shows_why(chapter_of):
 
 
 def test_a_large_lab_is_listed_whole_and_drawn_in_part_in_constant_colours(planted, chapter_of):
-    frame = planted({f"node{n}": 1 + n / 10 for n in range(30)}).query("idle == 'a'")
-    page = chapter_of(frame, source="node7", target="node22")
-    assert len(page.tables["Machines and their specs"]["Machine"]) == 30
+    frame = planted({f"node{n}": 1 + n / 10 for n in range(18)}).query("idle == 'a'")
+    page = chapter_of(
+        frame, "machines best spread effects transfer", source="node7", target="node12"
+    )
+    for title in (
+        "Machines and their specs",
+        "The fastest on each machine",
+        "Effects on each machine",
+    ):
+        assert len(set(page.tables[title]["Machine"])) == 18
     assert page.charts["transfer-map"].data["source"].nunique() == 16
-    assert all("of the 30 machines" in page.answers[key].detail for key in ("options", "trust"))
-    assert page.charts["transfer-fit"].title == "From node7 to node22"
+    assert page.charts["transfer-fit"].title == "From node7 to node12"
     colours = {
         (text.get_text(), to_hex(handle.get_color()), handle.get_marker())
         for chart in page.charts.values()
@@ -65,7 +74,7 @@ def test_a_large_lab_is_listed_whole_and_drawn_in_part_in_constant_colours(plant
     }
     names, shades, _ = map(set, zip(*colours, strict=True))
     assert len(names) == len(shades) == len(colours) < 12
-    assert {"node0", "node7", "node22", "node29"} <= names
+    assert {"node0", "node7", "node12", "node17"} <= names
 
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -79,14 +88,37 @@ TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 
 
 
 @pytest.mark.parametrize("vision", VISIONS)
-def test_the_colours_differ_for_colour_blind_readers(vision):
-    rgb = np.array([to_rgb(look.colour) for look in (*LOOKS, OTHERS)])
+@pytest.mark.parametrize("swaps", [{}, IN_THE_DARK], ids=["light", "dark"])
+def test_the_colours_differ_for_colour_blind_readers(vision, swaps):
+    rgb = np.array([to_rgb(swaps.get(look.colour, look.colour)) for look in (*LOOKS, OTHERS)])
     linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
     seen = np.clip(linear @ np.transpose(VISIONS[vision]), 0, 1)
     x, y, z = np.cbrt(seen @ TO_XYZ.T / TO_XYZ.sum(axis=1)).T
     lab = np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])
     assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(lab, 2)) > 15
     assert len({look.marker for look in LOOKS}) == len(LOOKS)
+
+
+def test_a_second_process_draws_the_same_page(planted, tmp_path, reported, monkeypatch):
+    store = make_store(tmp_path / "lab.db", "zip", planted({"a": 1}).query("idle == 'a'"))
+    alone = reported(store, only="tree").path.read_bytes()
+    monkeypatch.setattr("harness.report.build._WORTH_A_PROCESS", 0)
+    made = reported(store, "--figures", tmp_path / "figures", only="tree")
+    assert made.path.read_bytes() == alone and len(made.json["figures"]) == 6
+
+
+def test_work_that_fails_in_the_background_raises_its_error_here():
+    with in_background(os.getpid) as wait:
+        assert (wait() != os.getpid()) == (len(os.sched_getaffinity(0)) > 1)
+    with in_background(lambda: 1 / 0) as wait, pytest.raises(ZeroDivisionError):
+        wait()
+
+
+def test_another_benchmark_takes_no_machine_its_colour():
+    first, second = [f"m{n}" for n in range(7)], [f"m{n}" for n in range(4, 15)]
+    looks = assign([first, second], [])
+    assert (set(looks[1]), len(set(looks[1].values()))) == (set(second), 11)
+    assert all(looks[0][name] == looks[1][name] for name in ("m4", "m5", "m6"))
 
 
 def test_shortened_names_stay_apart():
@@ -105,6 +137,8 @@ def test_a_number_that_rounds_up_gains_no_digit():
 
 def test_a_long_condition_of_the_tree_keeps_its_sign(chapter_of):
     levels = [f"--rc-lookahead-{n}" for n in range(5)]
-    page = chapter_of(pd.DataFrame({"machine": "a", "RC_LOOKAHEAD_FRAMES": levels, "time_s": FIVE}))
+    page = chapter_of(
+        pd.DataFrame({"machine": "a", "RC_LOOKAHEAD_FRAMES": levels, "time_s": FIVE}), "tree"
+    )
     _, *conditions = (text.get_text() for text in page.charts["tree"].figure.axes[1].texts)
     assert {text.split()[1] for text in conditions} == {"=", "!="}

@@ -6,22 +6,28 @@ import pytest
 
 SCRIPT = Path(__file__).parents[2] / "scripts/check_imports.py"
 ALLOWED = {
-    "agent": "import os.path, psutil\nfrom agent import names",
-    "benchmarks": "import sqlite3",
-    "models": "import numpy\nfrom . import errors",
-    "harness": "import agent, models, paramiko",
+    "agent/a.py": "import os.path, psutil\nfrom agent import names",
+    "benchmarks/a.py": "import sqlite3",
+    "models/a.py": "import numpy\nfrom . import errors\nclass Fit: pass\nclass _Own: pass",
+    "harness/__init__.py": "from harness.cli import a",
+    "harness/results.py": "from harness import load",
+    "harness/text.py": "from harness.errors import InputError\nclass _Own: pass",
+    "harness/cli/a.py": "import agent, models, rich, typer\nfrom harness import store",
+    "harness/store/__init__.py": "",
+    "harness/store/a.py": "import sqlite3\nfrom . import b\nfrom ..text import some",
+    "tests/a.py": "import harness, tests.support",
 }
 
 
-def check(project, folder=None, extra=""):
-    for name, text in ALLOWED.items():
-        (project / name).mkdir()
-        (project / name / "a.py").write_text(extra if name == folder else text)
+def check(project, planted):
+    for name, text in (ALLOWED | planted).items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text)
     return subprocess.run([sys.executable, SCRIPT, project], capture_output=True, text=True)
 
 
 def test_allowed_imports_pass(tmp_path):
-    assert check(tmp_path).returncode == 0
+    assert check(tmp_path, {}).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -35,10 +41,43 @@ def test_allowed_imports_pass(tmp_path):
         ("benchmarks", "import psutil"),
         ("models", "def f(): import agent.names"),
         ("models", "importlib.import_module('harness')"),
-        ("harness", "import tests.support"),
+        ("harness/cli", "import tests.support"),
+        ("tests", "from evaluation import chaos"),
+        ("harness/store", "import harness.config.machine"),
+        ("harness/store", "from harness.formats import cells"),
+        ("harness/store", "from ..cli import output"),
+        ("harness/store", "from .. import cli"),
+        ("harness/store", "def f(): from harness import analysis"),
+        ("harness/store", "import_module('harness.cli')"),
+        ("harness/store", "import_module('..cli', __package__)"),
+        ("harness/store", "import_module('.cli', package='harness')"),
+        ("harness/cli", "import harness"),
+        ("harness/cli", "from harness import load"),
+        ("harness/cli", "from harness.results import load"),
+        ("harness/campaign", "import sqlite3"),
+        ("harness/campaign", "from rich.console import Console"),
+        ("harness/report", "import typer"),
+        ("harness/report", "from models.cart import tree"),
     ],
 )
 def test_a_forbidden_import_fails(tmp_path, folder, text):
-    done = check(tmp_path, folder, text)
+    done = check(tmp_path, {f"{folder}/a.py": text})
     assert done.returncode == 1
     assert f"{folder}/a.py:1: imports " in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("planted", "message"),
+    [
+        ({"harness/loose.py": ""}, "harness/loose is in no layer"),
+        ({"harness/extra/a.py": ""}, "harness/extra is in no layer"),
+        ({"agent/names.py": "def f(): import agent.a"}, "agent.a -> agent.names -> agent.a"),
+        ({"models/errors.py": "from .a import Fit"}, "models.a -> models.errors -> models.a"),
+        ({"harness/store/b.py": "from harness.store import a"}, "in a circle: harness.store."),
+        ({"agent/b.py": "class Fit: pass"}, "called Fit: in agent.b, models.a"),
+    ],
+)
+def test_a_fault_of_structure_fails(tmp_path, planted, message):
+    done = check(tmp_path, planted)
+    assert done.returncode == 1
+    assert message in done.stderr

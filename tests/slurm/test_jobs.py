@@ -132,3 +132,19 @@ def test_init_writes_an_inventory_that_runs(cluster, tmp_path):
     do("run", inventory, "-b", "xz")
     rows = map(json.loads, do("export", inventory, "-b", "xz", "--format", "jsonl").splitlines())
     assert {(row["machine"], row["trial.node"]) for row in rows} == {("old", "n1"), ("new", "n2")}
+
+
+def test_a_job_builds_and_serves_with_its_input(lab, cluster):
+    (lab.folder / "text").write_text("in")
+    keys = {
+        "inputs": {"text": "text"},
+        "build": "echo {n} > built",
+        "service": {"start": "echo {port}; sleep 99", "ready": {"regex": r"\d"}},
+        "check": "test $(cat built input | tr -d '\\n') = {n}in",
+    }
+    lab.plan(lab.logged(levels=2, **keys), scratch=str(cluster.local / "$SLURM_JOB_ID"))
+    lab.do()
+    assert [bool(row["trial.service_cpu_s"] and row["trial.build_s"]) for row in lab.rows()] == [
+        True
+    ] * 2
+    assert not any(cluster.local.iterdir())

@@ -21,5 +21,5 @@ def harness(*arguments, cwd=".", expect=0):
     ):
         main()
     stdout, stderr = (stream.buffer.getvalue().decode() for stream in (out, err))
-    assert ended.value.code == expect, stderr
-    return SimpleNamespace(stdout=stdout, stderr=stderr)
+    assert expect in (None, ended.value.code), stderr
+    return SimpleNamespace(stdout=stdout, stderr=stderr, returncode=ended.value.code)

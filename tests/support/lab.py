@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import glob
 import io
 import json
 import os
@@ -111,7 +112,7 @@ class Lab:
         wait_until(lambda: len(self.executions()) >= count)
 
     def journals(self, machine):
-        return sorted(self.root(machine).glob("stores/*/*/*/*.jsonl"))
+        return sorted(map(Path, glob.glob(f"{self.root(machine)}/stores/*/*/*/*.jsonl")))
 
     def processes(self):
         """The runners and trials of this lab, found by its folder in their arguments or cwd."""

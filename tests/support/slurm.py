@@ -4,7 +4,8 @@ with Cluster(folder) as cluster, cluster.entered():
     ...  # what is started here, with cluster.env, reaches the cluster and nothing else
 
 n1 has the feature "old" and n2 "new". A job in the partition "urgent" pre-empts others: those in
-"lab", the default, are then requeued, and those in "cheap" are cancelled.
+"lab", the default, are then requeued, and those in "cheap" are cancelled. The partition
+"cloud" has n1, and the nodes c1 and c2, which are powered down and never start.
 """
 
 import contextlib
@@ -43,12 +44,17 @@ PreemptMode=REQUEUE
 ReturnToService=2
 MessageTimeout=2
 KillWait=10
+SuspendProgram=/bin/true
+ResumeProgram=/bin/true
+SuspendTime=100000
 NodeName=DEFAULT CPUs=2 RealMemory=2048
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=7001 Features=old
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=7002 Features=new
-PartitionName=lab Nodes=ALL Default=YES
-PartitionName=cheap Nodes=ALL PreemptMode=CANCEL
-PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
+NodeName=c[1-2] NodeAddr=127.0.0.1,127.0.0.1 Port=7003-7004 State=CLOUD
+PartitionName=cloud Nodes=n1,c[1-2]
+PartitionName=lab Nodes=n[1-2] Default=YES
+PartitionName=cheap Nodes=n[1-2] PreemptMode=CANCEL
+PartitionName=urgent Nodes=n[1-2] PriorityTier=2 PreemptMode=OFF
 """
 
 

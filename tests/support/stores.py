@@ -4,7 +4,7 @@ import json
 import secrets
 from collections import Counter
 
-from harness.columns import RESERVED, SPECS
+from harness.benchmark.columns import RESERVED, SPECS
 from harness.store import rows
 from harness.store.database import Store
 from harness.store.definitions import IMPORTED, Definition, write_definition
@@ -20,13 +20,13 @@ def make_store(path, name, frame, metrics=(), space=None):
     levels = {option: [str(level) for level in levels[option]] for option in options}
     digest = "made-up" if space else IMPORTED
     repeats, trials = Counter(), []
-    with Store(path, create=True) as store, store.transaction() as connection:
+    with Store(path, create=True) as store, store.transaction():
         write_definition(store, Definition(name, digest, levels, list(metrics)))
-        origin = rows.origin_id(connection, secrets.token_hex())
+        origin = rows.origin_id(store, secrets.token_hex())
         for position, row in enumerate(frame.to_dict("records")):
             machine = str(row["machine"])
             context = rows.context_id(
-                connection,
+                store,
                 f"{origin}/{machine}",
                 benchmark=name,
                 machine=machine,
@@ -34,7 +34,7 @@ def make_store(path, name, frame, metrics=(), space=None):
                 provenance={},
             )
             named = {option: str(row[option]) for option in options}
-            configuration = rows.configuration_id(connection, name, "", named, digest)
+            configuration = rows.configuration_id(store, name, "", named, digest)
             repeats[context, configuration] += 1
             trials.append(
                 rows.Trial(
@@ -44,7 +44,10 @@ def make_store(path, name, frame, metrics=(), space=None):
                     metrics=json.dumps({m: row[m] for m in metrics if row[m] == row[m]}),
                     error=row.get("trial.error"),
                     disturbance=row.get("trial.disturbance"),
+                    step=row.get("trial.step"),
+                    warning=row.get("trial.warning"),
+                    is_cut_short=row.get("trial.cut_short"),
                 )
             )
-        rows.add_trials(connection, trials)
+        rows.add_trials(store, trials)
     return path

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness.errors import LinkError, MachineError
-from harness.transports import Address, Connector, base
+from harness.remote.transports import Address, Connector, base
 from tests.support.programs import require
 from tests.support.sshd import Sshd, write_ssh_config
 
@@ -18,6 +18,7 @@ class Lab:
         self.known_hosts = folder / "known_hosts"
         self.enter = stack.enter_context
         self.prompts = []
+        self.on_notice = lambda text: None
         self._stack = stack
 
     def server(self, name="a", config=(), **options):
@@ -34,7 +35,7 @@ class Lab:
             self.prompts.append(prompt)
             return next(left, None)
 
-        self.connector = Connector(self.folder / "ssh_config", accept_new, ask)
+        self.connector = Connector(self.folder / "ssh_config", accept_new, ask, self.on_notice)
         self._stack.callback(self.connector.close)
         return self
 

@@ -141,3 +141,29 @@ def test_a_certificate_of_another_authority_is_refused(lab):
     certified_server(lab, "-n", "127.0.0.1")
     lab.known_hosts.write_text(f"@cert-authority * {public_key(lab.folder / 'client_key')}\n")
     assert "not known" in lab.connect().refusal()
+
+
+@pytest.mark.parametrize("transport", ["paramiko"])  # ssh's own rules depend on its version
+@pytest.mark.parametrize(
+    ("names", "problem"),
+    [((), "names no host"), (("-n", "127.0.?.*"), ""), (("-n", "10.*"), "name")],
+)
+def test_a_certificate_must_name_its_host_if_only_by_a_wildcard(lab, names, problem):
+    certified_server(lab, *names)
+    lab.connect()
+    assert problem in lab.refusal().partition("its certificate")[2] if problem else lab.run()
+
+
+def test_a_certificate_signed_with_sha1_is_refused_unless_the_user_allows_it(lab):
+    make_key(lab.folder / "authority", "rsa")
+    certified_server(lab, "-n", "127.0.0.1", "-t", "ssh-rsa")
+    assert "signed with" in lab.connect().refusal()
+    config = lab.folder / "ssh_config"
+    config.write_text("CASignatureAlgorithms +ssh-rsa\n" + config.read_text())
+    assert lab.connect().run()
+
+
+def test_an_rsa_host_key_below_the_required_size_is_refused(lab):
+    server = lab.server(config=[f"HostKey {make_key(lab.folder / 'short', 'rsa')}"])
+    lab.configure("RequiredRSASize 3072\nHostKeyAlgorithms rsa-sha2-512", a=server, known=False)
+    assert "fewer than 3072 bits" in lab.connect(accept_new=True).refusal()

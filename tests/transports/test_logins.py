@@ -1,13 +1,15 @@
+import base64
 import contextlib
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from paramiko import Message
 
-from harness.transports import Address
-from harness.transports.prompts import Dialogue, Prompts
-from harness.transports.ssh_config import SshConfig
+from harness.remote.transports import Address
+from harness.remote.transports.prompts import Dialogue, Prompts
+from harness.remote.transports.ssh_config import SshConfig
 from tests.support.programs import require, unavailable
 from tests.support.sshd import USER, can_set_password, make_key, public_key
 
@@ -45,7 +47,8 @@ def password_server(lab, name="a", method="password", password=PASSWORD):
 @contextlib.contextmanager
 def agent(socket, *keys):
     command = [require("ssh-agent"), "-D", "-a", socket]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    says_no = {**os.environ, "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=says_no) as process:
         try:
             process.stdout.readline()
             environment = {**os.environ, "SSH_AUTH_SOCK": str(socket)}
@@ -122,6 +125,41 @@ def test_the_agent_spares_the_passphrase_of_a_named_key(lab, agent_socket):
     os.remove(f"{key}.pub")
     assert lab.connect().run(key=key)
     assert lab.prompts == []
+
+
+def test_a_key_that_the_agent_will_not_sign_with_gives_way_to_the_next(lab, agent_socket):
+    key = make_key(lab.folder / "guarded")
+    server = server_for(lab, key)
+    lab.enter(agent(agent_socket, "-c", key))
+    lab.configure(f"IdentityAgent {agent_socket}\nIdentityFile {key}", a=server)
+    assert "agent refused" in lab.connect().refusal()
+    server.authorized_keys.write_text(f"{public_key(key)}\n{public_key(server.client_key)}\n")
+    assert lab.run()
+
+
+@pytest.mark.parametrize("transport", ["openssh"])
+def test_the_user_is_told_to_touch_a_security_key(lab, monkeypatch):
+    kind = "sk-ssh-ed25519@openssh.com"
+    public = Message().add_string(kind).add_string(bytes(range(32))).add_string("ssh:").asbytes()
+    private = bytes(8) + public + b"\1" + Message().add_string("handle").asbytes() + bytes(8)
+    private += bytes(range(1, 1 + -len(private) % 8))
+    whole = Message().add_bytes(b"openssh-key-v1\0").add_string("none").add_string("none")
+    whole.add_string("").add_int(1).add_string(public).add_string(private)
+    key, touched, device = (lab.folder / name for name in ("token", "touched", "device"))
+    mark = "-----{} OPENSSH PRIVATE KEY-----\n".format
+    key.touch(0o600)
+    key.write_text(mark("BEGIN") + base64.encodebytes(whole.asbytes()).decode() + mark("END"))
+    # It stands in for the device: it waits for the touch, and then fails.
+    device.write_text(f"#!/bin/sh\nfor _ in $(seq 200); do [ -e {touched} ] || sleep 0.1; done\n")
+    device.chmod(0o755)
+    monkeypatch.setenv("SSH_SK_HELPER", str(device))
+    server = lab.server()
+    with server.authorized_keys.open("a") as file:
+        file.write(f"{kind} {base64.b64encode(public).decode()}\n")
+    lab.configure(f"IdentityFile {key}", a=server)
+    lab.on_notice = touched.write_text
+    assert lab.connect().run()
+    assert touched.read_text().startswith("a: Confirm user presence for key")
 
 
 def test_too_many_keys_is_a_lasting_failure_with_a_remedy(lab):

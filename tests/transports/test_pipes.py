@@ -48,7 +48,7 @@ def test_silence_is_a_link_error_even_amid_error_output(ready):
 
 def test_a_write_that_nobody_reads_gives_up(ready, monkeypatch):
     pipes = ready.start(command="while echo x; do sleep 0.1; done")
-    monkeypatch.setattr("harness.transports.base.SILENCE_S", 0.3)
+    monkeypatch.setattr("harness.remote.transports.base.SILENCE_S", 0.3)
     with pytest.raises(LinkError, match="nothing could be sent"):
         pipes.write(bytes(20_000_000))
 
@@ -76,7 +76,7 @@ def test_ctrl_c_reaches_only_the_controller(lab, transport):
     config = lab.configure(a=lab.server(), gateway=gateway)
     program = f"""
 import os, pathlib, signal, sys, time
-from harness.transports import Address, Connector
+from harness.remote.transports import Address, Connector
 connector = Connector(pathlib.Path(sys.argv[1]), False, lambda prompt: None)
 pipes = connector.start(Address({transport!r}, "a", jump="gateway"), "sh")
 signal.signal(signal.SIGINT, lambda *_: None)

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from harness.errors import LinkError
-from harness.transports.askpass import socket_folder
-from harness.transports.throttle import LOGINS_AT_ONCE
+from harness.remote.transports.askpass import socket_folder
+from harness.remote.transports.throttle import LOGINS_AT_ONCE
 from tests.support.relay import Relay
 
 
@@ -78,7 +78,7 @@ def test_a_machine_that_is_down_may_come_back_and_costs_no_gateway(lab):
 
 @pytest.mark.parametrize("transport", ["paramiko"])
 def test_closing_a_busy_connection_spares_its_gateway(lab, monkeypatch):
-    from harness.transports.builtin.connection import _NothingAfterClose
+    from harness.remote.transports.builtin.connection import _NothingAfterClose
 
     gateway = lab.server("gateway")
     lab.configure(a=lab.server(), gateway=gateway)
@@ -150,7 +150,7 @@ def test_a_silent_link_ends_reads_and_writes(lab):
     with pytest.raises(LinkError):
         pipes.read(0.1)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(LinkError):
-        patch.setattr("harness.transports.base.SILENCE_S", 0.3)
+        patch.setattr("harness.remote.transports.base.SILENCE_S", 0.3)
         pipes.write(bytes(50_000_000))
     pipes.close()
     relay.resume()
@@ -212,7 +212,7 @@ def test_a_killed_controller_leaves_no_connection_or_process(lab):
     config = lab.configure(a=a, gateway=gateway)
     program = f"""
 import pathlib
-from harness.transports import Address, Connector
+from harness.remote.transports import Address, Connector
 connector = Connector(pathlib.Path("{config}"), False, input)
 pipes = connector.start(Address("{lab.transport}", "a", jump="gateway"), "sh")
 input("started\\n")

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from harness.errors import InputError, MachineError
-from harness.transports import Address, Connector
+from harness.remote.transports import Address, Connector
+from harness.remote.transports.ssh_config import SshConfig
 from tests.support.programs import require
 from tests.support.sshd import USER, make_key
 
@@ -98,7 +99,7 @@ def test_a_failed_connection_prints_nothing_even_with_logging_on(lab):
     program = f"""
 import logging, pathlib
 from harness.errors import LinkError
-from harness.transports import Address, Connector, throttle
+from harness.remote.transports import Address, Connector, throttle
 logging.basicConfig()
 throttle._RETRY_PAUSES_S = ()
 try:
@@ -109,3 +110,21 @@ except LinkError:
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("failed\n", "")
+
+
+@pytest.mark.parametrize("jump", ["none", "gateway", "first,me@gateway:2200"])
+def test_tokens_mean_what_they_mean_to_this_ssh(tmp_path, jump):
+    (tmp_path / "config").write_text(f"Host a\n ProxyJump {jump}\n ControlPath /%C-%h-%p-%r\n")
+    host = SshConfig(tmp_path / "config", False).resolve(Address("paramiko", "a"))
+    assert host.expand("/%C-%h-%p-%r") == host.get("controlpath")
+    assert host.expand("%j") == ("" if jump == "none" else "gateway")
+
+
+def test_a_machine_is_matched_as_running_a_command_and_a_gateway_as_running_none(tmp_path):
+    config = tmp_path / "config"
+    blocks = (f"Match sessiontype {kind}\n User for-{kind}\n" for kind in ("shell", "exec", "none"))
+    config.write_text("".join(blocks))
+    if subprocess.run(["ssh", "-G", "-F", config, "a"], capture_output=True).returncode:
+        pytest.skip("Match sessiontype needs OpenSSH 10")
+    host = SshConfig(config, False).resolve(Address("paramiko", "a", jump="gateway"))
+    assert (host.user, host.gateway.user) == ("for-exec", "for-none")

@@ -1,7 +1,7 @@
 """`harness check`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,8 +12,9 @@ from harness.cli.arguments import (
     InventoryPath,
     MachineNames,
 )
-from harness.cli.output import print_json, say, warn
-from harness.cli.units import command
+
+if TYPE_CHECKING:
+    from harness.campaign.checking import Checked
 
 
 def register(app: typer.Typer) -> None:
@@ -24,58 +25,52 @@ def check(
     path: InventoryPath,
     machines: MachineNames = None,
     benchmarks: BenchmarkNames = None,
+    try_: Annotated[
+        bool,
+        typer.Option("--try", help="Run one configuration, and show each step and its output."),
+    ] = False,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="OPTION=LEVEL", help="The level to try. Repeatable."),
+    ] = None,
     accept_new_host_keys: AcceptNewHostKeys = False,
     as_json: AsJson = False,
 ) -> None:
-    """Connect, and show specs, tools and sources of noise. Measures nothing."""
-    from harness.campaign import control
-    from harness.campaign.lab import Work
-    from harness.cli.attending import Attendant
+    """Connect, and show specs, tools and sources of noise. Stores nothing."""
+    from harness.campaign.checking import check
     from harness.cli.specs import print_specs
-    from harness.cli.summary import print_remarks
+    from harness.cli.status_text import finish, print_remarks
+    from harness.cli.terminal import Terminal
     from harness.config.inventory import read_inventory
-    from harness.config.machine import Machine
 
-    inventory = read_inventory(path).select(machines, benchmarks)
-    for doubt in inventory.doubts:
-        warn(doubt)
-    found: dict[str, dict[str, Any]] = {
-        machine.name: {"machine": machine.name, "specs": {}, "tools": {}, "noise": {}}
-        for machine in inventory.machines
-    }
+    def print_findings() -> None:
+        print_specs({row.machine: row.specs for row in outcome if row.specs})
+        print_remarks((row.machine, text) for row in outcome for text in _remarks(row))
 
-    def work_for(machine: Machine) -> Work:
-        return lambda session: found[machine.name].update(
-            control.check(session, machine, inventory.benchmarks)
-        )
+    is_try = try_ or bool(settings)
+    inventory = read_inventory(path, with_designs=not is_try)
+    inventory = inventory.select(machines, benchmarks, accept_new_host_keys)
+    if is_try:
+        from harness.campaign.trying import try_one
+        from harness.cli.try_text import print_tried
 
-    attendant = Attendant(inventory, "check", accept_new_host_keys)
-    attendant.attend(work_for)
-    for name, state in attendant.lab.states.items():
-        found[name]["error"] = state.error and str(state.error)
-    if as_json:
-        print_json(list(found.values()))
-    else:
-        print_specs({name: each["specs"] for name, each in found.items() if each["specs"]})
-        print_remarks((name, text) for name, each in found.items() for text in _remarks(each))
-    lacking = any(tool["missing"] for each in found.values() for tool in each["tools"].values())
-    status = max(lacking, *(state.exit_status for state in attendant.lab.states.values()))
-    if not status:
-        say(f"next: `{command('run', path)}`")
-    raise typer.Exit(int(status))
+        tried = try_one(inventory, settings or [], Terminal())
+        finish(tried, as_json, lambda: print_tried(tried))
+    outcome = check(inventory, Terminal())
+    finish(outcome, as_json, print_findings)
 
 
-def _remarks(found: dict[str, Any]) -> Iterator[str]:
-    if found["error"]:
-        yield found["error"]
-    elif not found["specs"]:
-        yield "Slurm would accept its job; a run reports the node's specs, tools and noise"
-    elif not found["noise"]:
+def _remarks(found: "Checked") -> Iterator[str]:
+    if found.error:
+        yield found.error
+    elif not found.specs:
+        yield "Slurm would accept its job. The node's specs, tools and noise are known after a run"
+    elif not found.noise:
         yield "no source of noise found"
-    for name, tool in found["tools"].items():
+    for name, tool in found.tools.items():
         if tool["missing"]:
             yield f"{name} would be skipped: it needs {', '.join(tool['missing'])}"
         else:
             version = f" ({tool['version'].splitlines()[0]})" if tool["version"] else ""
             yield f"{name} is ready{version}"
-    yield from (f"noise: {text}" for text in found["noise"].values())
+    yield from (f"noise: {text}" for text in found.noise.values())

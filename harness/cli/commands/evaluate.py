@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
+from harness.analysis.choices import AnalysisKind, Validation
 from harness.cli.arguments import AsJson, BenchmarkName, Data, Seed
-from harness.cli.model_arguments import Analysis, Metric, OutputFile, Validation
+from harness.cli.model_arguments import ModelledMetric, OutputFile
+from harness.cli.output import progress, say, warn
 
 
-class Format(StrEnum):
+class EvaluationFormat(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
@@ -33,7 +35,9 @@ def evaluate(
     methods: Annotated[
         Texts, _list_option("--method", "NAME", "joint (default), cart, or both on the same draws.")
     ] = None,
-    sources: Annotated[Texts, _list_option("--source", "M", "Default: every machine.")] = None,
+    sources: Annotated[
+        Texts, _list_option("--source", "M", "Machines, or input=LEVEL. Default: all.")
+    ] = None,
     targets: Annotated[Texts, _list_option("--target", "M", "Default: all the others.")] = None,
     samples: Annotated[
         Texts, _list_option("--sample", "SIZE", "On the source: 30, 3N (default) or all.")
@@ -48,34 +52,37 @@ def evaluate(
         typer.Option(help="Default: holdout, or leave-one-out if too little is measured for it."),
     ] = None,
     analysis: Annotated[
-        Analysis, typer.Option(help="The table to make; the others show why a transfer works.")
-    ] = Analysis.accuracy,
-    metric: Metric = "time_s",
+        AnalysisKind, typer.Option(help="The table to make; the others show why a transfer works.")
+    ] = AnalysisKind.accuracy,
+    metric: ModelledMetric = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one a core.")
     ] = None,
-    format_: Annotated[Format, typer.Option("--format")] = Format.table,
+    format_: Annotated[EvaluationFormat, typer.Option("--format")] = EvaluationFormat.table,
     output: OutputFile = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Measure how well a method predicts trials that it was not shown."""
+    from harness.analysis.evaluation import EvaluationRequest, analyse
+    from harness.analysis.preconditions import load_measured, objective_for
     from harness.cli import evaluation_text
-    from harness.cli.evaluations import Request, analyse
     from harness.cli.frames import check_output, emit
-    from harness.cli.model_inputs import load_measured
 
     check_output(output)
     results = load_measured(data, benchmark, metric)
-    request = Request(
+    metric = objective_for(results, metric).metric
+    request = EvaluationRequest(
         *(analysis, methods or [], sources or [], targets or [], samples or [], picks or []),
         *(draws, validation, metric, seed, jobs),
     )
-    table = analyse(results, request)
-    as_json = as_json or format_ is Format.json
-    if output is None and format_ is Format.csv:
+    found = analyse(results, request, progress)
+    warn(*found.warnings)
+    say(*found.notes)
+    as_json = as_json or format_ is EvaluationFormat.json
+    if output is None and format_ is EvaluationFormat.csv:
         output = Path("-")
     if output is None and not as_json:
-        evaluation_text.show(analysis, table, results, metric)
+        evaluation_text.show(analysis, found.table, results, metric)
     else:
-        emit(table, "rows", output, as_json)
+        emit(found.table, "rows", output, as_json)

@@ -8,13 +8,12 @@ from typing import Annotated
 import typer
 
 from harness.cli.arguments import BenchmarkName, Data
-from harness.cli.output import say
+from harness.cli.output import data_output, say
+from harness.errors import InputError
+from harness.formats.export import FORMATS
+from harness.text import counted
 
-
-class Format(StrEnum):
-    csv = "csv"
-    jsonl = "jsonl"
-    parquet = "parquet"
+ExportFormat = StrEnum("ExportFormat", list(FORMATS))  # type: ignore[misc]
 
 
 def register(app: typer.Typer) -> None:
@@ -28,7 +27,7 @@ def export(
         Path | None, typer.Option("--output", "-o", help="Default: standard output.")
     ] = None,
     format_: Annotated[
-        Format | None, typer.Option("--format", help="Default: the file's ending, else csv.")
+        ExportFormat | None, typer.Option("--format", help="Default: the file's ending, else csv.")
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Also the trials that are no longer current.")
@@ -36,27 +35,17 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON list of all rows.")] = False,
 ) -> None:
     """Write a row per trial."""
+    from harness.analysis.export import open_export
     from harness.cli.files import replacing
-    from harness.errors import InputError
-    from harness.formats.export import WRITERS, Export
-    from harness.store.database import Store
-    from harness.store.definitions import read_definitions
-    from harness.store.locate import pick, store_path
-    from harness.store.table import Table
-    from harness.store.view import View
 
     ending = output.suffix.lower().lstrip(".") if output else ""
-    kind = format_ or ("json" if as_json else ending if ending in WRITERS else "csv")
-    if kind == "parquet" and not output and sys.stdout.isatty():
-        raise InputError("Parquet is binary; name a file with -o")
-    with Store(store_path(data)) as store:
-        stored = read_definitions(store)
-        chosen = [pick(stored, benchmark, data)] if benchmark else stored.values()
-        rows = Export([Table(View(store, definition), everything) for definition in chosen])
+    kind = format_ or ("json" if as_json else ending if ending in FORMATS else "csv")
+    if FORMATS[kind].is_binary and not output and sys.stdout.isatty():
+        raise InputError(f"{kind.capitalize()} is binary; name a file with -o")
+    with open_export(data, benchmark, everything) as rows:
         if output is None or str(output) == "-":
-            WRITERS[kind](rows, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            rows.write(kind, data_output())
             return
         with replacing(output) as file:
-            WRITERS[kind](rows, file)
-        say(f"wrote {rows.count:,} trials to {output}")
+            rows.write(kind, file)
+        say(f"wrote {counted(rows.count, 'trial')} to {output}")

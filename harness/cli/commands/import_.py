@@ -2,6 +2,7 @@
 
 import codecs
 import dataclasses
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 
 from harness.cli.arguments import AsJson
 from harness.cli.output import print_json, print_text, warn
+from harness.text import counted, some
 
 
 class TimeUnit(StrEnum):
@@ -30,7 +32,12 @@ def register(app: typer.Typer) -> None:
 
 def import_(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="CSV, TSV, an export, or hyperfine's JSON.")
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="A table, an export, or the results of hyperfine, Google Benchmark, "
+            "pytest-benchmark, JMH, pyperf or go test.",
+        ),
     ],
     store: Annotated[
         Path, typer.Option("--store", metavar="DATA", help="A store, new or old, or an inventory.")
@@ -39,7 +46,7 @@ def import_(
         str | None, typer.Option("--benchmark", "-b", help="Its name; an export has its own.")
     ] = None,
     machine: Annotated[
-        str | None, typer.Option("--machine", help="The machine, if the file names none.")
+        str | None, typer.Option("--machine", help="The machine, unless a column names it.")
     ] = None,
     machine_column: Annotated[
         str | None, typer.Option("--machine-column", help="Default: machine.")
@@ -48,8 +55,9 @@ def import_(
         str | None, typer.Option("--time-column", help="Default: time_s.")
     ] = None,
     time_unit: Annotated[
-        TimeUnit, typer.Option("--time-unit", help="The unit of that column.")
-    ] = TimeUnit.s,
+        TimeUnit | None,
+        typer.Option("--time-unit", help="Default: the unit that the file states, else s."),
+    ] = None,
     options: Annotated[
         list[str] | None,
         typer.Option("--options", metavar="A,B", help="Default: all columns with no other use."),
@@ -57,6 +65,25 @@ def import_(
     metrics: Annotated[
         list[str] | None,
         typer.Option("--metrics", metavar="A,B", help="Columns of further measured numbers."),
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="OPTION=LEVEL",
+            help="Give all rows this level, such as revision=v1.0. Repeatable.",
+        ),
+    ] = None,
+    conditions: Annotated[
+        list[str] | None,
+        typer.Option("--conditions", metavar="A,B", help="Options that are given, never chosen."),
+    ] = None,
+    maximize: Annotated[
+        str | None, typer.Option("--maximize", metavar="METRIC", help="The objective.")
+    ] = None,
+    minimize: Annotated[
+        str | None,
+        typer.Option("--minimize", metavar="METRIC", help="The objective. Default: time_s."),
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -80,24 +107,31 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Take measurements into a store. What it already holds is not added again."""
+    from harness.benchmark.objective import Objective
     from harness.importing.importer import import_file
-    from harness.importing.request import Request
+    from harness.importing.request import ImportRequest
 
     for flag, name in ("--benchmark", benchmark), ("--machine", machine):
         if name is not None and not name.strip():
             raise typer.BadParameter("the name is empty", param_hint=flag)
+    if maximize and minimize:
+        raise typer.BadParameter("give it or --minimize, not both", param_hint="--maximize")
+    metric = maximize or minimize
     named = {"machine": machine_column, "time_s": time_column}
-    request = Request(
+    request = ImportRequest(
         file=file,
         benchmark=benchmark,
         machine=machine,
-        options=_names(options),
-        metrics=_names(metrics),
-        columns=_pairs(_names(column), "--column") | {k: v for k, v in named.items() if v},
+        options=options,
+        metrics=metrics,
+        columns=_pairs(_assignments(column), "--column") | {k: v for k, v in named.items() if v},
         renames=_pairs(rename, "--rename"),
         time_unit=time_unit,
         encoding=_codec(encoding),
         decimal={Decimal.point: ".", Decimal.comma: ",", None: None}[decimal],
+        labels=_pairs(labels, "--set"),
+        conditions=_names(conditions),
+        objective=Objective(metric, bool(maximize)) if metric else None,
     )
     outcomes = import_file(request, store)
     for outcome in outcomes:
@@ -107,21 +141,24 @@ def import_(
         print_json([dataclasses.asdict(outcome) for outcome in outcomes])
         return
     for outcome in outcomes:
-        print_text(
-            f"{outcome.benchmark}: added {outcome.added:,} trial{'s' * (outcome.added != 1)}"
-            + f", {outcome.not_current:,} of them not current" * bool(outcome.not_current)
-            + f"; {outcome.already_stored:,} already stored" * bool(outcome.already_stored)
-        )
-        for label in ("machines", "options", "metrics"):
+        former = f", {outcome.not_current:,} of them not current" if outcome.not_current else ""
+        known = f"; {outcome.already_stored:,} already stored" if outcome.already_stored else ""
+        print_text(f"{outcome.benchmark}: added {counted(outcome.added, 'trial')}{former}{known}")
+        for label in ("machines", "options", "conditions", "metrics"):
             if names := getattr(outcome, label):
-                more = f" and {len(names) - 20:,} more" * (len(names) > 20)
-                print_text(f"  {label}: {', '.join(names[:20])}{more}")
+                print_text(f"  {label}: {some(names, 20)}")
+        if outcome.objective != "minimize time_s":
+            print_text(f"  objective: {outcome.objective}")
 
 
-def _names(given: list[str] | None) -> list[str] | None:
-    if given is None:
-        return None
-    return [name.strip() for text in given for name in text.split(",") if name.strip()]
+def _names(given: list[str] | None) -> list[str]:
+    return [name.strip() for text in given or () for name in text.split(",") if name.strip()]
+
+
+def _assignments(given: list[str] | None) -> list[str]:
+    """A comma that no NAME= follows is a part of a column's name."""
+    parts = (part for text in given or () for part in re.split(r",(?=\s*[\w.]+=)", text))
+    return [part.strip(" ,") for part in parts if part.strip(" ,")]
 
 
 def _pairs(given: list[str] | None, flag: str) -> dict[str, str]:

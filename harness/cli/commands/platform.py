@@ -1,15 +1,22 @@
 """`harness platform`: the fastest platform for a program, from its source code alone."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.arguments import AsJson, Seed
+from harness.cli.files import replacing
+from harness.cli.help import Listing
+from harness.cli.output import print_json, say
+
+if TYPE_CHECKING:
+    from harness.platform.reading import SourceReader
 
 
-class Method(StrEnum):
+class ClassifierKind(StrEnum):
     tree = "tree"
     forest = "forest"
 
@@ -48,7 +55,7 @@ Runtimes = Annotated[
 Platforms = Annotated[
     str | None, typer.Option(metavar="A,B", help="The platforms to choose from; by default all.")
 ]
-MethodName = Annotated[Method, typer.Option(help="The classifier of functions.")]
+MethodName = Annotated[ClassifierKind, typer.Option(help="The classifier of functions.")]
 VoteName = Annotated[
     Vote, typer.Option(help="One vote a function, or one for each estimated call of it.")
 ]
@@ -60,10 +67,19 @@ Permutations = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    group = typer.Typer(cls=Listing, no_args_is_help=True, rich_markup_mode=None)
     for command in (metrics, evaluate, train, predict):
         group.command()(command)
     app.add_typer(group, name="platform", help="Choose the fastest platform from source code.")
+
+
+def _reader(
+    cflags: str, database: Path | None, gcc: str, no_gcc: bool, jobs: int | None
+) -> "SourceReader":
+    from harness.cli.source_text import PRINTING
+    from harness.platform.reading import SourceReader
+
+    return SourceReader(cflags, database, None if no_gcc else gcc, jobs, PRINTING)
 
 
 def metrics(
@@ -91,11 +107,28 @@ def metrics(
     as_json: AsJson = False,
 ) -> None:
     """Write a row of metrics for each function. The program and its build are never run."""
-    from harness.cli.platform_sources import Reader, write_metrics
+    from harness.cli.source_text import coverage_record
+    from harness.platform.metrics_file import metrics_bytes
+    from harness.platform.reading import refuse_overwriting
+    from harness.platform.source.survey import COLUMNS
 
-    reader = Reader(cflags, compile_commands, None if no_gcc else gcc, jobs)
+    reader = _reader(cflags, compile_commands, gcc, no_gcc, jobs)
     programs = reader.programs(paths or [], sources, root, program)
-    write_metrics(reader, programs, output, [sources, *(paths or [])], as_json)
+    if output:
+        refuse_overwriting(output, [sources, *(paths or [])])
+        with replacing(output) as file:
+            result = reader.read(programs)
+            file.write(metrics_bytes(result.rows))
+        say(f"wrote {output}")
+        if as_json:
+            print_json(coverage_record(result))
+    elif as_json:
+        result = reader.read(programs)
+        rows = [{column: row.get(column) for column in COLUMNS} for row in result.rows]
+        print_json(coverage_record(result) | {"rows": rows})
+    else:
+        sys.stdout.buffer.write(metrics_bytes(reader.read(programs).rows))
+        sys.stdout.buffer.flush()
 
 
 def evaluate(
@@ -103,7 +136,7 @@ def evaluate(
     metrics: Metrics = None,
     runtimes: Runtimes = None,
     platforms: Platforms = None,
-    method: MethodName = Method.tree,
+    method: MethodName = ClassifierKind.tree,
     vote: VoteName = Vote.majority,
     repeats: Repeats = 20,
     permutations: Permutations = 99,
@@ -119,23 +152,16 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Cross-validate by program, and say whether the method beats guessing."""
-    from harness.cli.output import progress
-    from harness.cli.platform_results import print_evaluation
-    from harness.cli.platform_sources import Reader
-    from harness.cli.platform_training import load_dataset
-    from models.platform import evaluation
+    from harness.cli.platform_text import print_evaluation
+    from harness.platform.choice import Training
+    from harness.platform.training import load_dataset
 
-    reader = Reader(cflags, None, None if no_gcc else gcc, jobs)
+    reader = _reader(cflags, None, gcc, no_gcc, jobs)
     dataset = load_dataset(data, metrics, runtimes, platforms, reader)
-    with progress("validating") as report:
-        result = evaluation.evaluate(
-            dataset, method.value, vote.value, repeats, permutations, seed, jobs, report
-        )
-    variants = []
-    if compare:
-        with progress("comparing") as report:
-            variants = evaluation.compare(dataset, repeats, seed, jobs, report)
-    print_evaluation(dataset, method.value, vote.value, repeats, result, variants, as_json)
+    training = Training(
+        dataset, method.value, vote.value, repeats, permutations, seed, jobs, reader.observer
+    )
+    print_evaluation(training, training.evaluate(), training.compare() if compare else [], as_json)
 
 
 def train(
@@ -143,7 +169,7 @@ def train(
     metrics: Metrics = None,
     runtimes: Runtimes = None,
     platforms: Platforms = None,
-    method: MethodName = Method.tree,
+    method: MethodName = ClassifierKind.tree,
     vote: VoteName = Vote.majority,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="Write the model here.")
@@ -158,25 +184,23 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn from programs that were timed on several platforms, and save the model."""
-    from harness.cli.files import replacing
-    from harness.cli.output import progress, say
-    from harness.cli.platform_results import print_evaluation
-    from harness.cli.platform_sources import Reader, refuse_overwriting
-    from harness.cli.platform_training import load_dataset
-    from harness.platforms.model_file import model_bytes
-    from models.platform import model
+    from harness.cli.platform_text import print_evaluation
+    from harness.platform.choice import Training
+    from harness.platform.model_file import model_bytes
+    from harness.platform.reading import refuse_overwriting
+    from harness.platform.training import load_dataset
 
     refuse_overwriting(output, [data, metrics, runtimes])
-    reader = Reader(cflags, None, None if no_gcc else gcc, jobs)
+    reader = _reader(cflags, None, gcc, no_gcc, jobs)
     dataset = load_dataset(data, metrics, runtimes, platforms, reader)
-    with replacing(output) as file, progress("training") as report:
-        trained = model.train(
-            dataset, method.value, vote.value, repeats, permutations, seed, jobs, report
-        )
+    training = Training(
+        dataset, method.value, vote.value, repeats, permutations, seed, jobs, reader.observer
+    )
+    with replacing(output) as file:
+        trained = training.train()
         file.write(model_bytes(trained))
     say(f"wrote {output}")
-    validation = trained.usual.evaluation
-    print_evaluation(dataset, method.value, vote.value, repeats, validation, [], as_json)
+    print_evaluation(training, trained.usual.evaluation, [], as_json)
 
 
 def predict(
@@ -195,15 +219,10 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Say which platform suits the program that the paths make up."""
-    import pandas as pd
-
-    from harness.cli.platform_results import print_prediction
-    from harness.cli.platform_sources import Reader
-    from harness.platforms.model_file import read_model
-    from models.platform.model import predict as choose
+    from harness.cli.platform_text import print_prediction
+    from harness.platform import choice
+    from harness.platform.model_file import read_model
 
     trained = read_model(model)
-    with_gcc = trained.usual.needs_graphs and not no_gcc
-    reader = Reader(cflags, compile_commands, gcc if with_gcc else None, jobs)
-    table = pd.DataFrame(reader.read(reader.programs(paths or [], None, root, "program")).rows)
-    print_prediction(trained, choose(trained, table), len(table), as_json)
+    reader = _reader(cflags, compile_commands, gcc, no_gcc, jobs)
+    print_prediction(trained, *choice.predict(trained, reader, paths or [], root), as_json)

@@ -1,5 +1,8 @@
 """`harness report`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +11,7 @@ import typer
 from harness.cli.arguments import AsJson, BenchmarkNames, Data, Seed
 from harness.cli.output import print_json, print_text, progress, say
 from harness.errors import InputError
+from harness.text import some
 
 
 def register(app: typer.Typer) -> None:
@@ -41,36 +45,33 @@ def report(
         list[str] | None,
         typer.Option("--maximize", metavar="METRIC", help="More of it is better. Repeatable."),
     ] = None,
+    metric: Annotated[
+        str | None, typer.Option("--metric", help="What to rank by. Default: the objective.")
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Write one page of answers, tables and figures that works offline."""
     _check_paths(output, figures)
 
-    from threadpoolctl import threadpool_limits
+    with _never_collected():
+        from threadpoolctl import threadpool_limits
 
-    from harness.cli.files import replacing
-    from harness.cli.frames import csv_bytes
-    from harness.report import drawing
-    from harness.report.build import build
-    from harness.report.figures import charts, pdf, svg
-    from harness.report.page import render
-    from harness.report.study import Request
-    from harness.report.wording import joined
+        from harness.analysis.study.base import Focus
+        from harness.cli.files import replacing
+        from harness.cli.frames import csv_bytes
+        from harness.report import drawing
+        from harness.report.build import build
+        from harness.report.figures import charts, pdf, svg
+        from harness.report.page import render
 
-    flags = [
-        *(("-b", name) for name in benchmarks or ()),
-        *(("--maximize", name) for name in maximize or ()),
-        *(("--source", source), ("--target", target), ("--seed", str(seed))),
-    ]
-    arguments = [word for flag, value in flags if value for word in (flag, value)]
-    request = Request(data.name, seed, source, target, maximize or [], arguments)
+    focus = Focus(seed, source, target, maximize or [], metric)
     written = []
     with drawing.style(), threadpool_limits(1):
         with replacing(output) as file, progress("report") as advance:
-            made = build(data, benchmarks or [], request, advance)
+            made = build(data, benchmarks or [], focus, advance)
             names = [chapter.name for chapter in made.chapters]
-            file.write(render(made, title or joined(names, 5)).encode(errors="replace"))
+            file.write(render(made, title or some(names, 5, prose=True)).encode(errors="replace"))
         if figures:
             figures.mkdir(parents=True, exist_ok=True)
             for name, chart in charts(made.chapters):
@@ -79,7 +80,7 @@ def report(
                     with replacing(path := figures / f"{name}.{ending}") as file:
                         file.write(content)
                     written.append(str(path))
-    say(f"wrote {output}" + f", and {len(written) // 3} figures to {figures}" * bool(figures))
+    say(f"wrote {output}" + (f", and {len(written) // 3} figures to {figures}" if figures else ""))
     if as_json:
         answers = {
             chapter.name: {
@@ -97,10 +98,21 @@ def report(
         return
     for chapter in made.chapters:
         print_text(f"{chapter.name}: {chapter.extent.replace(' ·', ',')}")
-        for _, answer in chapter.answers:
+        for _, answer in chapter.cards:
             print_text(f"  {answer.question}: {' '.join([answer.headline, *answer.levels])}")
             if answer.caution:
                 print_text(f"    {answer.caution}")
+
+
+@contextmanager
+def _never_collected() -> Iterator[None]:
+    """Libraries make many objects and no garbage, so searching them again and again is waste."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _check_paths(output: Path, figures: Path | None) -> None:

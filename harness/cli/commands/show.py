@@ -1,22 +1,24 @@
 """`harness show`."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, Data, MachineNames
 from harness.cli.output import print_json, print_table, print_text
-from harness.cli.units import counted, some, timing
-from harness.errors import InputError
+from harness.text import counted, quantity
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from harness.overview import Overview
+    from harness.analysis.overview import ConfigurationSummary, Overview
 
 _FEW_ROWS = 8
 _MOST_ROWS = 50
 _MOST_JSON_ROWS = 20_000
+_MOST_ERRORS = 3
+_MOST_WARNINGS = 12
+_SHOWN = ("median", "min", "max")
+_TIME_KEYS = ("time.median_s", "time.mean_s", "time.min_s", "time.max_s", "time.spread")
 
 
 def register(app: typer.Typer) -> None:
@@ -27,119 +29,154 @@ def show(
     data: Data,
     benchmark: BenchmarkName = None,
     machines: MachineNames = None,
+    metric: Annotated[
+        str | None, typer.Option("--metric", help="Default: the benchmark's objective.")
+    ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="List every configuration, however many.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the machines, the coverage, and the timings with their spread."""
+    """Show the machines, the coverage, and the best configurations with their spread."""
+    from harness.analysis.overview import read_overviews
     from harness.cli.specs import print_specs
-    from harness.overview import read_overview
-    from harness.store.database import Store
-    from harness.store.definitions import read_definitions
-    from harness.store.locate import pick, store_path
-    from harness.store.view import View
 
-    with Store(store_path(data)) as store:
-        stored = read_definitions(store)
-        chosen = stored.values() if stored and not benchmark else [pick(stored, benchmark, data)]
-        overviews = [read_overview(View(store, definition), machines) for definition in chosen]
+    most, few = (_MOST_JSON_ROWS, _MOST_JSON_ROWS // 2) if as_json else (_MOST_ROWS, _FEW_ROWS)
+    overviews = read_overviews(data, benchmark, machines, None if everything else most, few, metric)
     specs = {name: each for overview in overviews for name, each in overview.specs.items()}
-    if unknown := [name for name in machines or () if name not in specs]:
-        raise InputError(f"{data} has no current trial on {some(unknown)}; leave --machine out")
     if as_json:
         listed = [{"machine": name, **_hardware(each)} for name, each in specs.items()]
-        benchmarks = [_record(overview, everything) for overview in overviews]
-        return print_json({"machines": listed, "benchmarks": benchmarks})
+        print_json({"machines": listed, "benchmarks": list(map(_record, overviews))})
+        return
     print_specs({name: each for name, each in specs.items() if any(each.values())})
     for overview in overviews:
         _print_coverage(overview)
-        _print_configurations(overview, everything)
-    return None
+        _print_remarks(overview)
+        _print_configurations(overview)
 
 
 def _hardware(specs: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in specs.items() if key not in ("version", "node")}
 
 
-def _record(overview: "Overview", everything: bool) -> dict[str, Any]:
-    rows = _chosen(overview.rows, None if everything else _MOST_JSON_ROWS, _MOST_JSON_ROWS // 2)
-    coverage = [
-        {**each, "version": overview.specs[each["machine"]].get("version")}
-        for each in overview.coverage()
-    ]
+def _record(overview: "Overview") -> dict[str, Any]:
     return {
         "benchmark": overview.name,
         "options": overview.options,
+        "conditions": overview.conditions,
+        "objective": asdict(overview.objective),
         "space_size": overview.space_size,
         "not_current": overview.not_current,
-        "coverage": coverage,
-        "errors": [{"error": text, "trials": n} for text, n in overview.errors.most_common(100)],
-        "configurations": overview.records(rows),
-        "configurations_left_out": len(overview.rows) - len(rows),
+        "coverage": [
+            {
+                "machine": each.machine,
+                "configurations": each.configurations,
+                **each.counts,
+                **dict(
+                    zip(("fastest_s", "median_s", "slowest_s", "spread"), each.time, strict=True)
+                ),
+                "objective": each.objective._asdict(),
+                "version": overview.specs[each.machine].get("version"),
+            }
+            for each in overview.coverage
+        ],
+        "errors": [each._asdict() for each in overview.remarks.failures[:100]],
+        "warnings": [each._asdict() for each in overview.remarks.warnings[:100]],
+        "configurations": [
+            {
+                "machine": each.machine,
+                **dict(zip(overview.options, each.levels, strict=True)),
+                **{f"trials.{name}": count for name, count in each.counts.items()},
+                **dict(zip(_TIME_KEYS, each.time, strict=True)),
+                **{f"objective.{name}": value for name, value in each.objective._asdict().items()},
+                "space.member": each.is_in_space,
+            }
+            for each in overview.configurations
+        ],
+        "configurations_left_out": overview.left_out,
     }
 
 
-def _chosen(rows: "pd.DataFrame", most: int | None, few: int) -> "pd.DataFrame":
-    """All, or else each machine's fastest and those whose repeats agree least."""
-    rows = rows.sort_values(["machine", "time.median_s"])
-    if most is None or len(rows) <= most:
-        return rows
-    fastest = rows.groupby("machine", observed=True).head(max(1, few // rows["machine"].nunique()))
-    doubtful = rows[(rows["trials.outliers"] > 0) | (rows["time.spread"] > 0.05)]
-    worst = doubtful.nlargest(few, ["trials.outliers", "time.spread"])
-    return rows[rows.index.isin([*fastest.index[:few], *worst.index])]
-
-
 def _print_coverage(overview: "Overview") -> None:
+    objective = overview.objective
     title = f"\n{overview.name}: a space of {counted(overview.space_size, 'configuration')}"
-    if overview.rows.empty:
+    if not overview.configurations:
         print_text(f"{title}; no current trial")
-    else:
-        counts = ("ok", "failed", "disturbed", "outliers")
-        times = ("fastest", "median", "slowest")
-        rows = (
-            [
-                each["machine"],
-                f"{each['configurations']:,}/{overview.space_size:,}",
-                *(f"{each[name]:,}" for name in counts),
-                *(timing(each[f"{name}_s"]) for name in times),
-                _percent(each["spread"]),
-            ]
-            for each in overview.coverage()
-        )
-        print_table(["machine", "measured", *counts, *times, "spread"], rows, title)
-    for error, count in overview.errors.most_common(3):
-        print_text(f"{counted(count, 'trial')} failed: {' / '.join(error.splitlines()[-3:])}")
+        return
+    ends = ["fastest", "median", "slowest"]
+    if (objective.metric, objective.maximize) != ("time_s", False):
+        ends = ["best", "median", "worst"]
+        title += f"; {objective.metric}, {'higher' if objective.maximize else 'lower'} is better"
+    counts = ["ok", "failed", "cut_short", "disturbed", "outliers"]
+    if not any(each.counts["cut_short"] for each in overview.coverage):
+        counts.remove("cut_short")
+    step = -1 if objective.maximize else 1
+    rows = (
+        [
+            each.machine,
+            f"{each.configurations:,}/{overview.space_size:,}",
+            *(f"{each.counts[name]:,}" for name in counts),
+            *(quantity(value, objective.metric) for value in each.objective[:3][::step]),
+            _percent(each.objective.spread),
+        ]
+        for each in overview.coverage
+    )
+    names = (name.replace("_", " ") for name in counts)
+    print_table(["machine", "measured", *names, *ends, "spread"], rows, title)
+
+
+def _print_remarks(overview: "Overview") -> None:
+    failures = overview.remarks.failures
+    for step in dict.fromkeys(each.step for each in failures):
+        own = [each for each in failures if each.step == step]
+        failed = f"failed in {step}" if step else "failed"
+        for each in own[:_MOST_ERRORS]:
+            error = " / ".join(each.error.splitlines()[-3:])
+            print_text(f"{counted(each.trials, 'trial')} {failed}: {error}")
+        if rest := sum(each.trials for each in own[_MOST_ERRORS:]):
+            print_text(f"{counted(rest, 'more trial')} {failed}; `export` has each error")
+    warnings = overview.remarks.warnings
+    for text, count in warnings[:_MOST_WARNINGS]:
+        print_text(f"warning in {counted(count, 'trial')}: {text}")
+    if rest := len(warnings[_MOST_WARNINGS:]):
+        print_text(f"{counted(rest, 'more kind')} of warning; `export` has each")
     if overview.not_current:
         print_text(f"{counted(overview.not_current, 'older trial')} left out; see `export --all`")
 
 
-def _print_configurations(overview: "Overview", everything: bool) -> None:
-    rows = _chosen(overview.rows, None if everything else _MOST_ROWS, _FEW_ROWS)
-    if rows.empty:
-        return
-    times = ("median", "min", "max")
-    table = [
+def _print_configurations(overview: "Overview") -> None:
+    objective = overview.objective
+    rows = [
         [
-            *(each[name] for name in ("machine", *overview.options, "trials.ok")),
-            *(timing(each[f"time.{name}_s"]) for name in times),
-            _percent(each["time.spread"]),
-            _marks(each),
+            *(each.machine, *each.levels, each.counts["ok"]),
+            *(quantity(getattr(each.objective, name), objective.metric) for name in _SHOWN),
+            _percent(each.objective.spread),
+            _notes(each),
         ]
-        for each in overview.records(rows)
+        for each in overview.configurations
     ]
+    if not rows:
+        return
     print_text()
-    print_table(["machine", *overview.options, "trials", *times, "spread", "notes"], table)
-    if len(rows) < len(overview.rows):
-        print_text(f"The fastest and the least steady of {len(overview.rows):,}; --all lists all.")
+    print_table(["machine", *overview.options, "trials", *_SHOWN, "spread", "notes"], rows)
+    if overview.left_out:
+        best = "fastest" if objective.metric == "time_s" and not objective.maximize else "best"
+        total = len(rows) + overview.left_out
+        print_text(f"The {best} and the least steady of {total:,}; --all lists all.")
+    if objective.where:
+        print_text(f"This list ignores {' and '.join(objective.where)}; `recommend` applies it.")
 
 
-def _marks(row: dict[str, Any]) -> str:
-    marks = [counted(row["trials.outliers"], "outlier")] if row["trials.outliers"] else []
-    marks += ["no longer in the space"] * (not row["space.member"])
-    kinds = (kind for kind in ("disturbed", "failed") if row[f"trials.{kind}"])
-    return ", ".join([*marks, *(f"{row[f'trials.{kind}']} {kind}" for kind in kinds)])
+def _notes(row: "ConfigurationSummary") -> str:
+    counts = row.counts
+    notes = {
+        counted(counts["outliers"], "outlier"): counts["outliers"],
+        "no longer in the space": not row.is_in_space,
+        f"{counts['disturbed']} disturbed": counts["disturbed"],
+        f"{counts['failed']} failed": counts["failed"],
+        f"{counts['cut_short']} cut short": counts["cut_short"],
+    }
+    return ", ".join(note for note, applies in notes.items() if applies)
 
 
 def _percent(share: float) -> str:

@@ -15,7 +15,9 @@ def status(
     accept_new_host_keys: AcceptNewHostKeys = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show detached work, and collect what is finished."""
-    from harness.cli.visiting import visit
+    """Collect finished trials, and show how far each machine is."""
+    from harness.campaign.status import status
+    from harness.cli.status_text import finish
+    from harness.cli.terminal import Terminal
 
-    raise typer.Exit(visit(path, machines, accept_new_host_keys, as_json, stop=False))
+    finish(status(path, machines, Terminal(), accept_new_host_keys=accept_new_host_keys), as_json)

@@ -15,7 +15,9 @@ def stop(
     accept_new_host_keys: AcceptNewHostKeys = False,
     as_json: AsJson = False,
 ) -> None:
-    """End this store's work on the machines, and collect what is finished."""
-    from harness.cli.visiting import visit
+    """Stop measuring, and collect the finished trials."""
+    from harness.campaign.status import stop
+    from harness.cli.status_text import finish
+    from harness.cli.terminal import Terminal
 
-    raise typer.Exit(visit(path, machines, accept_new_host_keys, as_json, stop=True))
+    finish(stop(path, machines, Terminal(), accept_new_host_keys=accept_new_host_keys), as_json)

@@ -1,90 +1,111 @@
-"""The fastest configurations."""
+"""The best configurations."""
 
-import numpy as np
+from collections.abc import Mapping
+
 import pandas as pd
 
-from harness.report.content import Answer, Block, Column, Section, Table, missing
-from harness.report.study import TIME, Study
-from harness.report.wording import (
-    called,
-    counted,
-    level_columns,
-    longer,
-    machine_column,
-    settings,
-    shares,
-)
-
-_LISTED = 10
-_MOST_PREDICTIONS = 200_000
+from harness.analysis.commands import command_needs, pick_commands
+from harness.analysis.pick_doubts import lacking_cases
+from harness.analysis.study import best
+from harness.analysis.study.best import LISTED, Best
+from harness.report.content import Answer, Block, Column, Section, Snippet, Table, Text, missing
+from harness.report.styled import StyledStudy
+from harness.report.wording import bases, level_columns, machine_column, margins, sentence, settings
+from harness.text import counted, some
 
 
-def section(study: Study) -> Section:
-    if not study.options:
-        return Section(
-            [missing("This benchmark has no options. Give it some to compare configurations.")]
-        )
-    # The machine that is fastest on average need not have the fastest configuration.
-    holder = study.means["machine"].iloc[int(study.means[TIME].argmin())]
-    names = list(dict.fromkeys([holder, study.ranking[0], *study.shown]))
-    names = names[: max(_MOST_PREDICTIONS // len(study.space), 1)]
-    tops = {name: study.advisor.best(name, count=_LISTED) for name in names}
-    rows = pd.concat(top[:1] for top in tops.values()).sort_values(TIME, kind="stable")
-    if rows.empty:
+def section(study: StyledStudy) -> Section | None:
+    if not study.choices:
+        return None
+    found, limits = study.picks, some(study.goal["where"], 9, prose=True)
+    if found is None:
+        if limits:
+            text = f"No configuration that runs is known to meet {limits}."
+            answer = Answer(
+                "best_configuration", "Best configuration", "None within the limits", text
+            )
+            return Section([missing(text)], answer)
         return Section([missing("Every configuration of the space has failed; mend that first.")])
-    machine = rows["machine"].iloc[0]
-    top = tops[machine]
+    machine, top, rows = found.machine, found.top, found.by_machine
     note = "The margin spans a 90% interval. A tied row is too close to the best to call."
-    if len(study.table) == len(study.means):
+    if not study.has_repeats:
         note += " With no repeats, the noise is judged by the scatter about the model."
     if len(study.space) < study.results.space_size:
-        note += f" The search covers {len(study.space):,} configurations, a sample of the space."
-    verdicts = ["best", *("tied" if tie else "slower" for tie in top["pick.tied"][1:])]
-    columns = _columns(study, top)
-    columns.insert(3, Column("Rank", verdicts))
-    blocks: list[Block] = [Table(f"The fastest on {called(machine)}", columns, note)]
-    if len(rows) > 1:
-        rest = f"For the other machines: {study.command('recommend')}"
-        blocks.append(
-            Table(
-                "The fastest on each machine",
-                [machine_column(rows["machine"]), *_columns(study, rows)],
-                rest * (len(rows) < len(study.ranking)),
-            )
-        )
-    return Section(blocks, _answer(study, machine, top))
+        note += " The space is too large to list, so a better configuration may exist."
+    behind = "slower" if study.is_timed else "worse"
+    verdicts = ["best", *("tied" if tie else behind for tie in top["pick.tied"][1:])]
+    blocks: list[Block] = [Text(scope)] if (scope := _scope(study, limits)) else []
+    columns = [Column("Rank", verdicts, "key"), *_columns(study, top)]
+    blocks.append(Table(f"The {study.best}{study.on(machine)}", columns, note))
+    if len(study.ranking) > 1:
+        columns = [machine_column(rows["machine"]), *_columns(study, rows)]
+        lacking = [name for name in study.everyone if name not in set(rows["machine"])]
+        note = f"No configuration qualifies on {some(lacking, 12, prose=True)}." if lacking else ""
+        blocks.append(Table(f"The {study.best} on each machine", columns, note))
+    blocks += [
+        Text(f"Caution: this {doubt}.", "warning")
+        for doubt in lacking_cases(study.advisor, study.metric)
+    ]
+    if not study.results.searches:
+        blocks += pasteable(study, found.levels)
+    return Section(blocks, _answer(study, found, scope))
 
 
-def _columns(study: Study, rows: pd.DataFrame) -> list[Column]:
+def pasteable(study: StyledStudy, levels: Mapping[str, str]) -> list[Block]:
+    """What builds and runs a configuration. Imported data does not say."""
+    found = pick_commands(study.results, levels)
+    lines = [line for line in (found.build, found.service, found.command) if line] if found else []
+    if not lines:
+        return []
+    needs = "; ".join(command_needs(study.results))
+    return [Snippet("The command to paste", "\n".join(lines), sentence(needs) if needs else "")]
+
+
+def _scope(study: StyledStudy, limits: str) -> str:
+    return " ".join(
+        filter(None, [f"Only what meets {limits} is ranked." if limits else "", study.overall_note])
+    )
+
+
+def _columns(study: StyledStudy, rows: pd.DataFrame) -> list[Column]:
+    metric = study.metric
+    limited = [str(name) for name in rows if f"{name}.measured" in rows and name != metric]
     return [
-        study.unit.column("Time", rows[TIME]),
-        shares("Margin", rows[f"{TIME}.high"] / rows[TIME] - 1),
-        Column("Basis", list(np.where(rows[f"{TIME}.measured"], "measured", "predicted"))),
-        *level_columns(rows, study.varied),
+        study.unit.column("", rows[metric]),
+        *([margins(rows, metric)] if study.is_positive else study.unit.interval(rows, metric)),
+        bases(rows[f"{metric}.measured"]),
+        *(study.unit_of(name).column("", rows[name]) for name in limited),
+        *level_columns(rows, study.varied_choices),
     ]
 
 
-def _answer(study: Study, machine: str, top: pd.DataFrame) -> Answer:
-    first, ties = top.iloc[0], int(top["pick.tied"].sum())
-    is_measured = bool(first[f"{TIME}.measured"])
-    low, high = (study.unit.text(first[f"{TIME}.{end}"]) for end in ("low", "high"))
+def _answer(study: StyledStudy, found: Best, scope: str) -> Answer:
+    machine, first, metric = found.machine, found.top.iloc[0], study.metric
+    is_measured, ties = bool(first[f"{metric}.measured"]), int(found.top["pick.tied"].sum())
+    low, high = (study.unit.text(first[f"{metric}.{end}"]) for end in ("low", "high"))
     detail = "Measured." if is_measured else f"Likely {low} to {high}; measure it to be sure."
     if ties:
-        least = "At least " * (ties == _LISTED - 1)
+        least = "At least " if ties == LISTED - 1 else ""
         verb = "is" if ties == 1 else "are"
         detail += f" {least}{counted(ties, 'other')} {verb} too close to call."
-    slowest = study.means.loc[study.means["machine"] == machine, TIME].max()
-    if slowest > first[TIME]:
-        detail += f" The slowest measured there takes {longer(slowest / first[TIME])}."
+    if ratio := best.worst_ratio(study, found):
+        there = " there" if study.on(machine) else ""
+        detail += f" The {study.worst} measured{there} {study.against(ratio)}."
     facts = {
         "machine": machine,
-        "levels": first[study.options].to_dict(),
-        TIME: first[TIME],
+        "levels": found.levels,
+        metric: first[metric],
         "measured": is_measured,
     }
-    headline = f"{study.unit.text(first[TIME])} on {called(machine)}"
+    headline = f"{study.unit.amount(first[metric])}{study.on(machine)}"
     headline += "" if is_measured else " (predicted)"
-    levels, caution = settings(first, study.varied), "" if is_measured else study.caution(machine)
+    cautions = [
+        "" if is_measured else study.caution(machine),
+        "" if first["pick.sure"] else "It may break a limit, within the uncertainty.",
+        *(f"Its trials gave a warning: {text}" for text in best.warnings(study, found)[:1]),
+    ]
     return Answer(
-        "best_configuration", "Best configuration", headline, detail, facts, levels, caution
+        *("best_configuration", "Best configuration", headline, f"{detail} {scope}".strip(), facts),
+        levels=settings(first, study.varied_choices),
+        caution=" ".join(filter(None, cautions)),
     )

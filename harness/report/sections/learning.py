@@ -3,64 +3,39 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-import models
+from harness.analysis.study.learning import DRAWS, FEWEST, learning_curves
+from harness.analysis.study.transfer import Pairing
 from harness.report import drawing
 from harness.report.content import Block, Chart, missing
 from harness.report.palette import Look
-from harness.report.study import Study
-from harness.report.wording import called, counted
+from harness.report.styled import StyledStudy
+from harness.report.wording import called
+from harness.text import counted
 
-_FEWEST = 5
-# The curves bend below ten, and are nearly flat above.
-_SIZES = (*range(2, 11), 12, 15, 20, 25, 30)
-_MOST_PAIRS = 132
-_DRAWS = 50
 # Colours stand for machines, so the samplings get greys and dashes.
 _SAMPLINGS = {
     "random": ("random", Look("#8a939f", "o"), ":"),
-    "stratified": ("stratified", Look("#59626e", "s"), "--"),
+    "stratified": ("stratified", Look(drawing.GREY, "s"), "--"),
     "sobol": ("Sobol", Look(drawing.INK, "^"), "-"),
 }
 
 
-def learning_charts(
-    study: Study, table: pd.DataFrame, pairs: pd.DataFrame, target: str
-) -> list[Block]:
-    """`pairs` has source, target and shared."""
-    source = study.source
-    shared = pairs.set_index(["source", "target"])["shared"][source, target]
-    if shared < _FEWEST:
-        return [missing(f"For learning curves, measure {_FEWEST} or more on both machines.")]
-    sizes = [size for size in _SIZES if size <= shared]
-
-    def curves(chosen: list[tuple[str, str]]) -> pd.DataFrame:
-        return models.learning_curves(
-            table, study.space, pairs=chosen, sizes=sizes, draws=_DRAWS, seed=study.seed
-        )
-
-    own = curves([(source, target)])
+def learning_charts(study: StyledStudy, pairing: Pairing) -> list[Block]:
+    found = learning_curves(study, pairing)
+    if found is None:
+        return [missing(f"Learning curves need {FEWEST} configurations measured on both machines.")]
     caption = (
-        f"The error of a line through some of the {shared:,} shared configurations, over all of "
-        f"them, for three ways to pick them. The median of {_DRAWS} draws."
+        f"The error of a line through some of the {found.shared:,} shared configurations, over all "
+        f"of them, for three ways to pick them. The median of {DRAWS} draws."
     )
-    title = f"Learning curves from {called(source)} to {called(target)}"
-    # A mean over other pairs at each size would bend the curve.
-    whole = pairs[pairs["shared"] >= sizes[-1]]
-    chosen = study.sample(whole, _MOST_PAIRS)
-    average = models.average_learning_curves(
-        curves(list(zip(chosen["source"], chosen["target"], strict=True)))
+    title = f"Learning curves from {called(study.source)} to {called(pairing.target)}"
+    own = Chart("learning-pair", title, caption, _figure(found.own), found.own)
+    caption = (
+        f"The mean of those curves over {counted(found.pairs, 'pair')} of machines. "
+        "Where a curve flattens, more shared configurations no longer improve the line."
     )
-    return [
-        Chart("learning-pair", title, caption, _figure(own), own),
-        Chart(
-            "learning-average",
-            "Learning curves on average",
-            f"The mean of those curves over {counted(len(chosen), 'pair')} of machines. "
-            "Where a curve flattens, more shared configurations no longer improve the line.",
-            _figure(average),
-            average,
-        ),
-    ]
+    title = "Learning curves on average"
+    return [own, Chart("learning-average", title, caption, _figure(found.average), found.average)]
 
 
 def _figure(curves: pd.DataFrame) -> Figure:

@@ -1,24 +1,20 @@
-"""The machines, their specs, and which is the fastest."""
+"""The machines, their specs, and which is the best."""
 
 import numpy as np
-import pandas as pd
 
 from harness.report import drawing
 from harness.report.content import Answer, Block, Chart, Column, Section, Table, filled
-from harness.report.study import TIME, Study
+from harness.report.styled import StyledStudy
 from harness.report.wording import (
     called,
-    counted,
     counts,
     labels,
-    longer,
     machine_column,
-    number,
-    percent,
+    numbers,
     several,
     shares,
 )
-from models.recommend.ranking import tied
+from harness.text import counted, number, percent
 
 _MOST_BARS = 24
 _NAMED_SPECS = {
@@ -29,106 +25,111 @@ _NAMED_SPECS = {
 }
 
 
-def section(study: Study) -> Section:
+def section(study: StyledStudy) -> Section:
     if not study.ranking:
-        return Section([_table(study, [])])
-    speeds = _speeds(study)
-    rows = speeds.reindex(study.everyone)
-    columns = [study.unit.column("Typical time", rows[TIME])]
+        return Section([_table(study, [])] if study.everyone else [])
+    rows = study.speeds.reindex(study.everyone)
+    columns = [study.unit.column(f"Typical {study.unit.noun}", rows["value"])]
     blocks: list[Block] = []
-    if len(speeds) > 1:
-        relative = [number(each) for each in rows["relative"]]
-        columns.append(Column("Relative", relative, "number"))
-        if speeds["predicted_share"].any():
-            columns.append(shares("Predicted", rows["predicted_share"]))
-        blocks.append(_chart(study, speeds))
-    return Section([*blocks, _table(study, columns)], _answer(study, speeds))
+    if len(study.speeds) > 1:
+        columns += [numbers("Relative", rows["relative"])] if study.is_positive else []
+        if (rows["measured_share"] < 1).any():
+            columns.append(shares("Predicted", 1 - rows["measured_share"]))
+        blocks.append(_chart(study))
+    return Section([*blocks, _table(study, columns)], _answer(study))
 
 
-def _speeds(study: Study) -> pd.DataFrame:
-    """The geometric mean of each machine, with its 90% interval."""
-    rows = {}
-    for machine in study.ranking:
-        times = study.standings[machine].times
-        measured = times[f"{TIME}.measured"].to_numpy(dtype=bool)
-        margins = np.log(times[f"{TIME}.high"] / times[TIME]).to_numpy()
-        # Noise averages out over configurations, but the errors of predictions go together.
-        margin = np.hypot(np.linalg.norm(margins[measured]), margins[~measured].sum()) / len(times)
-        typical = np.exp(np.log(times[TIME]).mean() + np.array([0, -margin, margin]))
-        rows[machine] = (*typical, 1 - measured.mean())
-    columns = [TIME, f"{TIME}.low", f"{TIME}.high", "predicted_share"]
-    speeds = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("machine")
-    return speeds.assign(relative=speeds[TIME] / speeds[TIME].iloc[0])
+def _basis(study: StyledStudy) -> str:
+    size = counted(int(study.speeds["configurations"].iloc[0]), "configuration")
+    if predicted := 1 - study.speeds["measured_share"].mean():
+        return f"{size}; {percent(predicted)} of those values are predicted"
+    return f"the {size} measured" + (" on every machine" if len(study.speeds) > 1 else "")
 
 
-def _basis(study: Study, speeds: pd.DataFrame) -> str:
-    size = counted(len(study.compared), "configuration")
-    if predicted := speeds["predicted_share"].mean():
-        return f"{size}; {percent(predicted)} of those times are predicted"
-    return f"the {size} measured" + " on every machine" * (len(speeds) > 1)
-
-
-def _answer(study: Study, speeds: pd.DataFrame) -> Answer:
-    first, *others = study.ranking
-    is_tied = tied(speeds, TIME, False, np.zeros(len(speeds), dtype=np.intp))
-    rivals = [name for name, close in zip(others, is_tied[1:], strict=True) if close]
-    typical, relative = study.unit.text(speeds[TIME].iloc[0]), speeds["relative"]
+def _answer(study: StyledStudy) -> Answer:
+    speeds, noun = study.speeds, study.unit.noun
+    first, *others = speeds.index
+    value, relative = speeds["value"].iloc[0], speeds["relative"]
+    typical, rivals = study.unit.amount(value), [name for name in others if speeds["tied"][name]]
+    question = f"{study.best.capitalize()} machine"
     headline = f"Machine {first}" if first.isdecimal() else first
     if not others:
-        detail = f"The only machine with times: typically {typical}, over {_basis(study, speeds)}."
+        detail = f"The only machine with values: typically {typical}, over {_basis(study)}."
+        if not study.choices:
+            question, headline = f"Typical {noun}", typical + study.on(first)
+            low, high = (study.unit.text(speeds[end].iloc[0]) for end in ("low", "high"))
+            detail = study.overall_note or f"From {counted(len(study.table), 'trial')}."
+            detail += f" Its 90% interval is {low} to {high}." if study.has_repeats else ""
     elif rivals:
         headline = "No clear winner"
+        gap = f" (up to {percent((relative[rivals] - 1).abs().max())})" if study.is_positive else ""
         detail = (
-            f"The lowest typical time is {typical}, on {called(first)}, but the gap to "
-            f"{several(rivals)} "
-            f"(up to {percent(relative[rivals].max() - 1)}) is within the uncertainty."
+            f"The best typical {noun} is {study.unit.text(value)}, on {called(first)}, "
+            f"but the gap to {several(rivals)}{gap} is within the uncertainty."
         )
     else:
-        times = np.column_stack([study.standings[name].times[TIME] for name in study.ranking])
-        wins = np.mean(times.argmin(axis=1) == 0)
-        detail = (
-            f"Typically {typical}, and the fastest in {percent(wins)} of {_basis(study, speeds)}. "
-            f"The next, {called(others[0])}, takes {longer(relative.iloc[1])}"
-            + f"; the slowest, {called(others[-1])}, {longer(relative.iloc[-1])}"
-            * (len(others) > 1)
-            + "."
-        )
-    facts = {"machine": first, TIME: speeds[TIME].iloc[0], "tied_with": rivals}
+        detail = f"Typically {typical}."
+        if study.choices:
+            wins = percent(speeds["wins"].iloc[0])
+            detail = f"Typically {typical}, and the {study.best} in {wins} of {_basis(study)}."
+        if study.is_positive:
+            detail += f" The next, {called(others[0])}, {study.against(relative.iloc[1])}."
+        if study.is_positive and len(others) > 1:
+            detail += (
+                f" The {study.worst}, {called(others[-1])}, {study.against(relative.iloc[-1])}."
+            )
     return Answer(
-        "fastest_machine", "Fastest machine", headline, detail, facts, caution=study.caution(first)
+        *("fastest_machine", question, headline, detail),
+        facts={"machine": first, study.metric: value, "tied_with": rivals},
+        caution=study.caution(first),
+        is_telling=bool(others) or not study.choices,
     )
 
 
-def _chart(study: Study, speeds: pd.DataFrame) -> Chart:
-    label = study.unit.label("Typical time")
-    middle, low, high = speeds[[TIME, f"{TIME}.low", f"{TIME}.high"]].to_numpy().T / study.unit.size
-    caption = f"The geometric mean over {_basis(study, speeds)}."
+def _chart(study: StyledStudy) -> Chart:
+    speeds, metric = study.speeds, study.metric
+    label = study.unit.label(f"Typical {study.axis_noun}")
+    middle, low, high = speeds[["value", "low", "high"]].to_numpy(float).T / study.unit.size
+    caption = f"The {'geometric mean' if study.is_positive else 'mean'} over {_basis(study)}."
     if len(speeds) <= _MOST_BARS:
         figure, axes = drawing.row_canvas(label, labels(speeds.index))
         colours = [study.look(name).colour for name in speeds.index]
         axes.barh(range(len(speeds)), middle, 0.66, color=colours)
-        ends = np.minimum(high, 1.5 * middle.max())
-        axes.hlines(range(len(speeds)), low, ends, color=drawing.INK, linewidth=1)
-        for row, (value, end) in enumerate(zip(middle, ends, strict=True)):
+        reach = 1.5 * abs(middle).max() or 1
+        starts, ends = np.fmax(low, -reach), np.fmin(np.fmax(high, middle), reach)
+        axes.hlines(range(len(speeds)), starts, ends, color=drawing.INK, linewidth=1)
+        for row, (value, end) in enumerate(zip(middle, np.maximum(ends, 0), strict=True)):
             axes.annotate(
                 number(value), (end, row), (4, 0), textcoords="offset points", va="center", size=8
             )
-        axes.set_xlim(0, 1.18 * ends.max())
+        axes.set_xlim(min(1.05 * starts.min(), 0), max(ends.max(), 0) + 0.13 * reach)
         caption += " A line at the end of a bar, if long enough to show, is its 90% interval."
     else:
-        figure, axes = drawing.canvas("Machines, from the fastest to the slowest", label)
+        order = f"Machines, from the {study.best} to the {study.worst}"
+        figure, axes = drawing.canvas(order, label)
         ranks = np.arange(1, len(speeds) + 1)
         drawing.points(axes, ranks, middle, study.look(""), markersize=3)
-        for name in study.shown:
+        looks = study.looks_among(speeds.index)
+        for name, look in looks.items():
             at = study.ranking.index(name)
-            drawing.points(axes, [ranks[at]], [middle[at]], study.look(name), markersize=7)
+            drawing.points(axes, [ranks[at]], [middle[at]], look, markersize=7)
         drawing.scale(axes, "y", middle)
-        drawing.machine_legend(axes, {name: study.look(name) for name in study.shown})
+        drawing.machine_legend(axes, looks)
         caption += " The coloured machines stand for the lab in the other figures."
-    return Chart("machines", "Speed of each machine", caption, figure, speeds.reset_index())
+    names = {"value": metric, "low": f"{metric}.low", "high": f"{metric}.high"}
+    data = speeds.assign(predicted_share=1 - speeds["measured_share"])
+    data = data[[*names, "predicted_share", "relative"]].rename(columns=names).reset_index()
+    title = "Speed" if study.is_timed else study.unit.name
+    return Chart(
+        "machines",
+        f"{title} of each machine",
+        f"{caption} {study.overall_note}".strip(),
+        figure,
+        data,
+    )
 
 
-def _table(study: Study, speeds: list[Column]) -> Table:
+def _table(study: StyledStudy, speeds: list[Column]) -> Table:
     specs = study.results.machines.reindex(study.everyone)
 
     def texts(title: str, name: str) -> Column:
@@ -141,9 +142,9 @@ def _table(study: Study, speeds: list[Column]) -> Table:
         texts("Architecture", "arch"),
         counts("CPUs", specs["cpus"]),
         counts("Clock (MHz)", specs["cpu_mhz"]),
-        Column("RAM (GiB)", [number(each / 2**30) for each in specs["ram_bytes"]], "number"),
+        numbers("RAM (GiB)", specs["ram_bytes"] / 2**30),
         *(texts(title, name) for name, title in _NAMED_SPECS.items()),
     ]
-    note = "The data has no specs; harness import takes them with --column."
-    note *= bool(specs.isna().all(axis=None))
-    return Table("Machines and their specs", filled(columns), note)
+    note = "The data has no specs; `harness import --column` reads them."
+    is_bare = specs.isna().all(axis=None)
+    return Table("Machines and their specs", filled(columns), note if is_bare else "")

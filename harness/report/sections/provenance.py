@@ -2,13 +2,13 @@
 
 import platform
 import re
-import shlex
 from collections import defaultdict
 from importlib.metadata import version
 
 from harness.report.content import Block, Column, Facts, Section, Table
-from harness.report.study import Study
-from harness.report.wording import counts, joined, level
+from harness.report.styled import StyledStudy
+from harness.report.wording import counts, level
+from harness.text import command, some
 from harness.version import VERSION
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "matplotlib")
@@ -22,37 +22,55 @@ _TITLES = {
 _MOST = 20
 
 
-def section(study: Study) -> Section:
+def section(study: StyledStudy) -> Section:
     blocks: list[Block] = [Facts("The data", _data(study))]
     if study.options:
-        levels = [list(map(level, study.space[name].unique())) for name in study.options]
+        levels = [list(map(level, study.levels_of(name))) for name in study.options]
         columns = [
             Column("Option", study.options, "level"),
             counts("Levels", map(len, levels)),
-            Column("Which", [joined(each, _MOST) for each in levels], "prose"),
+            Column("Which", [some(each, _MOST, prose=True) for each in levels], "prose"),
         ]
         blocks.append(Table("The options", columns, folded=True))
-    request = study.request
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     page = {
-        "Command": shlex.join(["harness", "report", request.data, *request.arguments]),
-        "Seed": str(request.seed),
+        "Command": _command(study),
+        "Seed": str(study.seed),
         "Software": f"harness {VERSION}, Python {platform.python_version()}, {libraries}",
         "Every trial": study.command("export"),
     }
     return Section([*blocks, Facts("This page", page)])
 
 
-def _data(study: Study) -> dict[str, str]:
+def _command(study: StyledStudy) -> str:
+    """What makes the same report again."""
+    focus = study.focus
+    flags = [
+        *(("-b", name) for name in study.chosen),
+        *(("--maximize", name) for name in focus.maximize),
+        ("--metric", focus.metric),
+        *(("--source", focus.source), ("--target", focus.target), ("--seed", str(focus.seed))),
+    ]
+    return command("report", study.data, *(word for flag in flags if flag[1] for word in flag))
+
+
+def _data(study: StyledStudy) -> dict[str, str]:
     results = study.results
     params = results.provenance["params"]
     facts = {
         "Benchmark command": results.provenance["command"],
+        "Ranked by": " and ".join(
+            [
+                f"the {'highest' if study.maximize else 'lowest'} {study.metric}",
+                *study.goal["where"],
+            ]
+        ),
+        "Conditions": ", ".join(study.conditions),
         "Params": " ".join(f"{name}={value}" for name, value in params.items()),
     }
     tools = results.machines.groupby("spec.version").groups
     facts["Tool version"] = "\n".join(
-        f"{name}" + f" on {joined(list(machines))}" * (len(tools) > 1)
+        f"{name}" + (f" on {some(machines, 3, prose=True)}" if len(tools) > 1 else "")
         for name, machines in tools.items()
     )
     if len(started := results.trials["started_at"].dropna()):
@@ -60,11 +78,12 @@ def _data(study: Study) -> dict[str, str]:
     origins: dict[str, dict[str, None]] = defaultdict(dict)
     for origin in results.provenance["origins"]:
         for key, value in origin.items():
-            if key != "metric_rules":
+            if key not in ("metric_rules", "disk"):
                 origins[key][_plain(value)] = None
     for key, values in origins.items():
-        facts[_TITLES.get(key, key.replace("_", " ").capitalize())] = joined(list(values), _MOST)
-    return {"Read from": study.request.data} | {name: text for name, text in facts.items() if text}
+        title = _TITLES.get(key, key.replace("_", " ").capitalize())
+        facts[title] = some(values, _MOST, prose=True)
+    return {"Read from": study.data} | {name: text for name, text in facts.items() if text}
 
 
 def _plain(value: object) -> str:

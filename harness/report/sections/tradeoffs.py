@@ -1,90 +1,110 @@
-"""Time against each other metric."""
+"""The objective against each other metric."""
 
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
+from harness.analysis.study import fronts
 from harness.report import drawing
-from harness.report.content import Block, Chart, Section, Table, Text, missing
-from harness.report.study import TIME, Study
+from harness.report.content import Block, Chart, Column, Section, Table, Text, missing
+from harness.report.figures import LISTED
+from harness.report.styled import StyledStudy
 from harness.report.wording import Unit, called, labels, level_columns, slugs
-from models.recommend.ranking import undominated
 
 _MOST_POINTS = 1500
 _MOST_LISTED = 200
+# What a number takes up, as a share of the axes' width and height.
+_LABEL_SIZE = np.array([0.04, 0.045])
 
 
-def section(study: Study) -> Section:
-    known = [*study.results.metrics, "max_rss_bytes"]
-    metrics = [name for name in known if study.table[name].notna().any()]
+def section(study: StyledStudy) -> Section | None:
+    if not study.choices:
+        return None
+    metrics = fronts.other_metrics(study)
     if not metrics:
         advice = (
-            "Time is the only metric. To see what speed costs, add another, such as the output's "
-            "size: under metrics in the benchmark file, or with harness import --metrics."
+            f"{study.unit.name} is the only metric. To see a trade-off, add another, such as the "
+            "output's size: under metrics in the benchmark file, "
+            "or with `harness import --metrics`."
         )
         return Section([missing(advice)])
-    blocks = [
-        block
-        for metric, slug in zip(metrics, slugs(metrics), strict=True)
-        for block in _against(study, metric, slug)
-    ]
-    return Section(sorted(blocks, key=lambda block: not isinstance(block, Chart)))
+    named = zip(metrics, slugs(metrics), strict=True)
+    return Section([block for metric, slug in named for block in _against(study, metric, slug)])
 
 
-def _against(study: Study, metric: str, slug: str) -> list[Block]:
-    """Measured means only, on the machine that has the most of them."""
-    trials = study.table.dropna(subset=metric)
-    means = trials.groupby(["machine", *study.options], sort=False)[[TIME, metric]].mean()
-    sizes = means.groupby("machine").size()
-    machine = max([study.source, *study.ranking], key=lambda name: sizes.get(name, 0))
-    if study.request.source in sizes:
-        machine = study.source
-    rows = means.reset_index()
-    rows = rows[rows["machine"] == machine].reset_index(drop=True)
-    unit = Unit.of(metric, rows[metric])
+def _against(study: StyledStudy, other: str, slug: str) -> list[Block]:
+    found = fronts.front(study, other)
+    machine, rows, front = found.machine, found.rows, found.unbeaten
+    unit = Unit.of(other, rows[other])
+    value = f"{unit.name} is {unit.text(rows[other].iloc[0])}"
     if len(rows) < 2:
-        value = f"{unit.name} is {unit.text(rows[metric].iloc[0])} on {called(machine)}."
-        return [missing(f"{value} Measure a second configuration to see a trade-off.")]
-    if rows[metric].nunique() == 1:
-        value = unit.text(rows[metric].iloc[0])
-        return [
-            Text(f"{unit.name} is {value} in every configuration measured on {called(machine)}.")
-        ]
-    sign = -1 if metric in study.request.maximize else 1
-    front = rows.iloc[undominated(rows[TIME].to_numpy(), sign * rows[metric].to_numpy())]
+        advice = "Measure a second configuration to see a trade-off."
+        return [missing(f"{value} on {called(machine)}. {advice}")]
+    if rows[other].nunique() == 1:
+        return [Text(f"{value} in every configuration measured on {called(machine)}.")]
 
-    figure, axes = drawing.canvas(study.unit.label(), unit.label(labels([unit.name], 26)[0]))
-    look, others = study.look(machine), study.sample(rows.drop(front.index), _MOST_POINTS)
-    beaten = drawing.points(
-        axes, others[TIME] / study.unit.size, others[metric] / unit.size, look, alpha=0.35
-    )
+    across, up = (each.label(labels([each.name], 26)[0]) for each in (study.unit, unit))
+    figure, axes = drawing.canvas(across, up)
+    x, y = rows[study.metric] / study.unit.size, rows[other] / unit.size
+    look, rest = study.look(machine), study.sample(rows.drop(front.index), _MOST_POINTS).index
+    beaten = drawing.points(axes, x[rest], y[rest], look, alpha=0.45)
     best = drawing.points(
-        *(axes, front[TIME] / study.unit.size, front[metric] / unit.size, look),
-        linestyle="-",
-        drawstyle="steps-post",
+        *(axes, x[front.index], y[front.index], look),
         markersize=5.5,
         markeredgecolor=drawing.INK,
         markeredgewidth=0.7,
+        gid=LISTED,
     )
-    drawing.scale(axes, "x", rows[TIME])
-    drawing.scale(axes, "y", rows[metric])
-    drawing.legend(axes, [best, beaten], ["on the front", "beaten in both"])
-    better = "higher" if sign < 0 else "lower"
-    name = "peak memory" if metric == "max_rss_bytes" else unit.name
-    caption = (
-        f"The {len(rows):,} configurations measured on {called(machine)}. No other beats those "
-        f"on the front in both respects, where {better} {name} is better."
-        + f" {len(others):,} of the rest are drawn."
-        * (len(others) + len(front) < len(rows))
-    )
-    data = rows.assign(**{"pick.front": np.isin(rows.index, front.index)})
+    axes.step(x[front.index], y[front.index], where="post", color=look.colour, zorder=1.9)
+    axes.margins(0.08)
+    drawing.scale(axes, "x", x)
+    drawing.scale(axes, "y", y)
     listed = front[:_MOST_LISTED]
+    # The side of the front that is better in both metrics has no points.
+    side = [1 if name in study.maximized else -1 for name in (study.metric, other)]
+    numbered = _number(axes, np.column_stack([x[listed.index], y[listed.index]]), side)
+    drawing.legend(axes, [best, beaten], ["on the front", "beaten in both"])
+    first, second = ("higher" if each > 0 else "lower" for each in side)
+    caption = (
+        f"The {len(rows):,} configurations measured on {called(machine)}. No other has both "
+        f"{first} {study.unit.noun} and {second} {unit.noun} than one on the front. "
+        "A point's number is its row in the table."
+    )
+    if numbered < len(listed):
+        caption += (
+            " Where points crowd, only some are numbered; hover over a row to find its point."
+        )
+    if len(rest) + len(front) < len(rows):
+        caption += f" {len(rest):,} of the rest are drawn."
+    data = rows.assign(**study.setting.levels, **{"pick.front": rows.index.isin(front.index)})
     columns = [
-        study.unit.column("Time", listed[TIME]),
-        unit.column(unit.name, listed[metric]),
-        *level_columns(listed, study.varied),
+        Column("Point", [str(n + 1) for n in range(len(listed))], "key"),
+        study.unit.distinct_column(listed[study.metric]),
+        unit.distinct_column(listed[other]),
+        *level_columns(listed, study.varied_choices),
     ]
-    title = f"Time against {name}"
-    note = f"The fastest {len(listed)} of {len(front):,}." * (len(listed) < len(front))
+    name, title = f"tradeoff-{slug}", f"{study.unit.name} against {unit.noun}"
+    note = f"The first {len(listed)} of {len(front):,}." if len(listed) < len(front) else ""
     return [
-        Chart(f"tradeoff-{slug}", title, caption, figure, data),
-        Table(f"{title}: the front on {called(machine)}", columns, note),
+        Chart(name, title, caption + study.setting_note, figure, data),
+        Table(f"{title}: the front on {called(machine)}", columns, note, figure=name),
     ]
+
+
+def _number(axes: Axes, points: ArrayLike, side: list[int]) -> int:
+    """Numbers the points that have room for it, and says how many had."""
+    axes.autoscale_view()
+    places = (axes.transScale + axes.transLimits).transform(points)
+    taken: list[int] = []
+    for at, point in enumerate(np.asarray(points)):
+        if not (abs(places[taken] - places[at]) < _LABEL_SIZE).all(axis=1).any():
+            taken.append(at)
+            axes.annotate(
+                *(str(at + 1), tuple(point), (2.5 * side[0], 2.5 * side[1])),
+                textcoords="offset points",
+                ha="left" if side[0] > 0 else "right",
+                va="bottom" if side[1] > 0 else "top",
+                size=7.5,
+                in_layout=False,
+            )
+    return len(taken)

@@ -1,44 +1,45 @@
 """The regression tree of the source machine, and the options that each machine's trees use."""
 
 import re
-from typing import cast
 
 import pandas as pd
 
-import models
+from harness.analysis.study import trees
 from harness.report import drawing
 from harness.report.content import Block, Branch, Chart, Section, Text, missing
-from harness.report.study import Study
-from harness.report.wording import called, labels, number
-from models.cart.model import CartModel
-from models.cart.tree import MIN_SAMPLE
+from harness.report.styled import StyledStudy
+from harness.report.wording import called, labels
+from harness.text import number
 
 _DRAWN_DEPTH, _LISTED_DEPTH = 3, 7
 _MOST_OPTIONS = 16
-_DRAWS = 20
 _WIDEST = 26
 
 
-def section(study: Study) -> Section:
-    if study.measured[study.source] < MIN_SAMPLE:
+def section(study: StyledStudy) -> Section | None:
+    if not (study.choices and study.is_positive):
+        return None
+    nodes = trees.source_tree(study)
+    if nodes is None:
         advice = (
-            f"A tree needs {MIN_SAMPLE} configurations. Measure more on {called(study.source)}."
+            f"A tree needs {trees.FEWEST} configurations. Measure more on {called(study.source)}."
         )
         return Section([missing(advice)])
-    model = models.fit(study.table, study.space, "cart", source=study.source, seed=study.seed)
-    nodes = cast(CartModel, model).nodes()
     listed = nodes[nodes["depth"] <= _LISTED_DEPTH]
     extent = "in full" if len(listed) == len(nodes) else f"to a depth of {_LISTED_DEPTH}"
     blocks: list[Block] = [
         _chart(study, nodes),
         *_usage(study),
-        Text(f"The tree {extent}: each branch unfolds, with its configurations and mean time."),
+        Text(
+            f"The tree {extent}: each branch unfolds, "
+            f"with its configurations and mean {study.unit.noun}."
+        ),
         _root(study, listed),
     ]
     return Section(blocks)
 
 
-def _root(study: Study, nodes: pd.DataFrame) -> Branch:
+def _root(study: StyledStudy, nodes: pd.DataFrame) -> Branch:
     branches: dict[int, Branch] = {}
     largest = nodes["value"].max()
     for node in nodes.to_dict("records"):
@@ -52,9 +53,11 @@ def _root(study: Study, nodes: pd.DataFrame) -> Branch:
     return branches[0]
 
 
-def _chart(study: Study, nodes: pd.DataFrame) -> Chart:
+def _chart(study: StyledStudy, nodes: pd.DataFrame) -> Chart:
     top = nodes[nodes["depth"] <= _DRAWN_DEPTH].reset_index(drop=True)
-    figure, axes = drawing.row_canvas(study.unit.label("Mean time"), [""] * len(top), 0.2)
+    figure, axes = drawing.row_canvas(
+        study.unit.label(f"Mean {study.axis_noun}"), [""] * len(top), 0.2
+    )
     values = top["value"] / study.unit.size
     bars = axes.barh(top.index, values, 0.62, color=study.look(study.source).colour)
     axes.bar_label(bars, list(map(number, values)), padding=3, size=7.5)
@@ -74,10 +77,11 @@ def _chart(study: Study, nodes: pd.DataFrame) -> Chart:
             left.plot([x - 2, x - 2, x - 0.5], ys, color=drawing.GREY, linewidth=0.7)
     axes.locator_params("x", nbins=4)
     caption = (
-        f"Its first splits, grown on all {study.measured[study.source]:,} configurations measured "
-        "there. Each split parts the slow from the fast as cleanly as one level can."
-    )
-    data = nodes.rename(columns={"value": "time_s"})
+        f"Its first splits, grown on all {study.setting.measured[study.source]:,} "
+        "configurations measured there. "
+        "Each split parts the high from the low as cleanly as one level can."
+    ) + study.setting_note
+    data = nodes.rename(columns={"value": study.metric})
     return Chart("tree", f"The tree for {called(study.source)}", caption, figure, data)
 
 
@@ -89,24 +93,22 @@ def _shortened(condition: str) -> str:
     return " ".join(labels([part], _WIDEST // 2)[0] for part in parts)
 
 
-def _usage(study: Study) -> list[Chart]:
-    usage = models.option_usage(
-        study.table, study.space, machines=study.shown, draws=_DRAWS, seed=study.seed
-    )
+def _usage(study: StyledStudy) -> list[Chart]:
+    usage = trees.option_usage(study)
     if usage.empty:
         return []
     splits = usage.pivot(index="option", columns="machine", values="splits")
     splits = splits[splits.index.isin(study.varied)]
     splits = splits.loc[splits.mean(axis=1).nlargest(_MOST_OPTIONS).index]
-    looks = {name: study.look(name) for name in study.shown if name in splits}
+    looks = study.looks_among(splits.columns)
     figure, axes = drawing.row_canvas("Splits in a tree", labels(splits.index), 0.3)
     axes.barh(range(len(splits)), splits.mean(axis=1), 0.76, color=drawing.FAINT)
     drawing.dots_by_row(axes, range(len(splits)), splits, looks)
     drawing.machine_legend(axes, looks)
     caption = (
-        f"The mean over {_DRAWS} trees on random samples. Splits count use, not importance: small "
-        "effects split often near the leaves."
-        + " Where the points agree, one machine's tree suits another." * (len(looks) > 1)
+        f"The mean over {trees.DRAWS} trees on random samples. Splits count use, not "
+        "importance: small effects split often near the leaves."
+        + (" Where the points agree, one machine's tree suits another." if len(looks) > 1 else "")
         + study.sampling_note
     )
     return [Chart("option-use", "Option use in the trees", caption, figure, usage)]

@@ -1,0 +1,219 @@
+"""What a folder must hold when a trial starts, and how to put that back."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import stat
+import subprocess
+from typing import AbstractSet, Dict, Iterable, Iterator, List, NamedTuple, Set, Tuple
+
+from agent.layout import remove_tree
+from agent.names import Wiped
+from agent.records import SentFile
+
+LARGE_BYTES = 1 << 20
+
+
+class Entry(NamedTuple):
+    mode: int
+    size: int = 0
+    mtime_ns: int = 0
+    source: str = ""
+    """A file's untouched copy, if there was room for one, or a link's target."""
+
+
+Manifest = Dict[str, Entry]
+"""By path in the folder."""
+
+
+def of_sent(files: List[SentFile], root: str) -> Manifest:
+    manifest = {}
+    for file in files:
+        source = os.path.join(root, "cache", file.sha256)
+        # Every filesystem can hold an even second.
+        status = os.stat(source)
+        mode = stat.S_IFREG | (0o755 if file.executable else 0o644)
+        manifest[file.name] = Entry(
+            mode, status.st_size, int(status.st_mtime) // 2 * 2 * 10**9, source
+        )
+    folders = {name.partition("/")[0] for name in manifest}
+    for file in files:
+        short = os.path.basename(file.name)
+        if file.by_base_name and short not in folders:
+            manifest[short] = Entry(stat.S_IFLNK, source=file.name)
+    return manifest
+
+
+def verify(path: str) -> None:
+    """A damaged file of the cache is removed, so that the controller sends it again."""
+    checksum = hashlib.sha256()
+    with open(path, "rb") as content:
+        for chunk in iter(lambda: content.read(1 << 20), b""):
+            checksum.update(chunk)
+    if checksum.hexdigest() != os.path.basename(path):
+        os.unlink(path)
+        raise Wiped
+
+
+def changed(folder: str, manifest: Manifest) -> List[str]:
+    """Folders come before what they hold."""
+    return sorted(name for name, entry in manifest.items() if not _is_as(f"{folder}/{name}", entry))
+
+
+def stamps(folder: str, manifest: Manifest) -> Dict[str, object]:
+    """Unlike a size and a time, these change whatever is done to a file. So does moving it."""
+    found: Dict[str, object] = {}
+    for name in manifest:
+        with contextlib.suppress(OSError):
+            status = os.lstat(f"{folder}/{name}")
+            is_folder = stat.S_ISDIR(status.st_mode)
+            found[name] = is_folder or (status.st_ino, status.st_size, status.st_ctime_ns)
+    return found
+
+
+def parents(names: Iterable[str]) -> Set[str]:
+    """Every folder on the way to these names."""
+    found = set(map(os.path.dirname, names)) - {""}
+    return found | parents(found) if found else found
+
+
+def added(folder: str, inner: Iterable[str], known: AbstractSet[str]) -> List[str]:
+    """What these inner folders hold beyond the known names and Python's bytecode."""
+    names = (os.path.join(each, name) for each in inner for name in _list(f"{folder}/{each}"))
+    return sorted(name for name in names if name not in known and not name.endswith("__pycache__"))
+
+
+def _list(folder: str) -> List[str]:
+    try:
+        return [] if os.path.islink(folder.rstrip("/")) else os.listdir(folder)
+    except OSError:
+        return []
+
+
+def restore(folder: str, manifest: Manifest, spare: str) -> List[str]:
+    """Returns what was not as it should be. A file that `park` put aside is moved back."""
+    names = changed(folder, manifest)
+    for name in names:
+        entry, path = manifest[name], os.path.join(folder, name)
+        if stat.S_ISREG(entry.mode) and not entry.source:
+            continue
+        _make_room(folder, name)
+        if stat.S_ISDIR(entry.mode):
+            os.mkdir(path)
+        elif stat.S_ISLNK(entry.mode):
+            os.symlink(entry.source, path)
+        elif _is_as(_parked(spare, name, entry), entry):
+            os.rename(_parked(spare, name, entry), path)
+        else:
+            if os.path.basename(os.path.dirname(entry.source)) == "cache":
+                verify(entry.source)
+            _copy(entry.source, path)
+            os.chmod(path, stat.S_IMODE(entry.mode))
+            os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns))
+            # Some filesystems do not keep the mode or the time that they are given.
+            manifest[name] = _entry(path)._replace(source=entry.source)
+    return names
+
+
+def park(folder: str, manifest: Manifest, spare: str) -> None:
+    """Move these files aside, so that another folder can have them without a copy.
+
+    Links would be simpler, but gzip, xz and zstd refuse to work on one.
+    """
+    os.makedirs(spare, exist_ok=True)
+    for name, entry in manifest.items():
+        path = os.path.join(folder, name)
+        if stat.S_ISREG(entry.mode) and _is_as(path, entry):
+            os.rename(path, _parked(spare, name, entry))
+
+
+def keep(folder: str, known: Manifest, copies: str) -> Manifest:
+    """All that the folder holds now. Files that are not the `known` ones get a copy."""
+    manifest: Manifest = {}
+    os.makedirs(copies, exist_ok=True)
+    for name, entry in _walk(folder):
+        path = os.path.join(folder, name)
+        if name in known and _is_as(path, known[name]):
+            entry = known[name]
+        elif stat.S_ISREG(entry.mode) and _can_be_copied(path, entry):
+            entry = entry._replace(source=os.path.join(copies, str(len(manifest))))
+            _copy(path, entry.source)
+        manifest[name] = entry
+    return manifest
+
+
+def _can_be_copied(path: str, entry: Entry) -> bool:
+    """A copy must leave the trials most of the free space."""
+    if entry.size >= LARGE_BYTES:
+        disk = os.statvfs(path)
+        if os.stat(path).st_blocks * 512 > disk.f_bavail * disk.f_frsize / 3:
+            return False
+    return os.access(path, os.R_OK)
+
+
+def _walk(folder: str) -> Iterator[Tuple[str, Entry]]:
+    for parent, folders, files in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in (*folders, *files)):
+            entry = _entry(path)
+            if stat.S_IFMT(entry.mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+                yield path[len(folder) + 1 :], entry
+
+
+def _entry(path: str) -> Entry:
+    status = os.lstat(path)
+    if stat.S_ISREG(status.st_mode):
+        return Entry(status.st_mode, status.st_size, status.st_mtime_ns)
+    target = os.readlink(path) if stat.S_ISLNK(status.st_mode) else ""
+    return Entry(stat.S_IFMT(status.st_mode), source=target)
+
+
+def _is_as(path: str, entry: Entry) -> bool:
+    try:
+        now = _entry(path)
+    except OSError:
+        return False
+    return now[:3] == entry[:3] and now.source in ("", entry.source)
+
+
+def _parked(spare: str, name: str, entry: Entry) -> str:
+    key = os.fsencode(f"{name}\0{entry.source}")
+    return os.path.join(spare, hashlib.sha256(key).hexdigest()[:24])
+
+
+def _make_room(folder: str, name: str) -> None:
+    """Whatever stands in the way goes, also a link that would lead out of the folder."""
+    path = folder
+    for part in name.split("/")[:-1]:
+        path = os.path.join(path, part)
+        if os.path.islink(path) or not os.path.isdir(path):
+            remove(path)
+            os.mkdir(path)
+        elif not os.access(path, os.W_OK | os.X_OK):
+            os.chmod(path, 0o700)
+    remove(os.path.join(folder, name))
+
+
+def discard(folder: str, name: str) -> None:
+    """Remove it, unless a link now stands on the way there and would lead out of the folder."""
+    path = os.path.join(folder, name)
+    if os.path.realpath(os.path.dirname(path)) == os.path.join(
+        os.path.realpath(folder), os.path.dirname(name)
+    ).rstrip("/"):
+        with contextlib.suppress(NotADirectoryError, PermissionError):
+            remove(path)
+
+
+def remove(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        remove_tree(path)
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def _copy(source: str, target: str) -> None:
+    status = os.stat(source)
+    # cp keeps a sparse file sparse.
+    has_holes = status.st_size - status.st_blocks * 512 > LARGE_BYTES
+    if not has_holes or subprocess.call(["cp", source, target], stderr=subprocess.DEVNULL):
+        shutil.copyfile(source, target)

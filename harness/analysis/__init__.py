@@ -1,0 +1,1 @@
+"""A question about a store in, typed records out. Nothing here prints."""

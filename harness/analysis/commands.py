@@ -1,0 +1,35 @@
+"""A pick as commands that can be pasted into a shell."""
+
+from collections.abc import Mapping
+
+from harness.analysis.results import Results
+from harness.benchmark.recipe import PickCommands
+from harness.text import some
+
+
+def pick_commands(results: Results, levels: Mapping[str, str]) -> PickCommands | None:
+    """None if the store does not say how the benchmark is run, as for imported data.
+
+    A condition that `levels` lacks gets its first level, and `revision` its newest.
+    """
+    if not (definition := results.definition) or not definition.recipe:
+        return None
+    given = {
+        name: definition.options[name][-1 if name == "revision" else 0]
+        for name in results.conditions
+    }
+    return definition.recipe.commands({**given, **levels})
+
+
+def command_needs(results: Results) -> list[str]:
+    """What a trial has around it, and a user who pastes the commands must supply."""
+    if not (definition := results.definition) or not definition.recipe:
+        return []
+    needs = []
+    if any(name.startswith("revision ") for name in definition.files):
+        needs.append("run it in a checkout of the revision")
+    if any(name.startswith("input ") for name in definition.files):
+        needs.append("`input` stands for your input file or folder")
+    if names := definition.recipe.fixed_env:
+        needs.append(f"the benchmark also sets {some(names, 8, prose=True)}")
+    return needs

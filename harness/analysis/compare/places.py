@@ -1,0 +1,62 @@
+"""What `bisect` knows: where it may look, and the stored trials of the commits."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.analysis.compare.matching import having
+from harness.analysis.compare.predicted import candidates
+from harness.analysis.compare.question import Contrast
+from harness.analysis.results import Results
+from models.compare.ends import Readings
+
+_ALL_UP_TO = 24
+_FEWEST_SAMPLED = 16
+_MOST_SAMPLED = 48
+
+
+def places_to_screen(results: Results, contrast: Contrast, seed: int) -> pd.DataFrame:
+    """The options and `machine`. Of a large space it is a sample that has every level."""
+    space = candidates(results, contrast)
+    if len(space) > _ALL_UP_TO:
+        space = covering(space, seed)
+    return space.merge(pd.DataFrame({"machine": contrast.within["machine"]}), how="cross")
+
+
+def covering(space: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """A few rows, each with the levels that the earlier ones have least often."""
+    space = space.sample(min(len(space), 5000), random_state=seed)
+    codes = np.column_stack([pd.factorize(space[name])[0] for name in space.columns])
+    seen, chosen = np.zeros(codes.shape), list[int]()
+    while len(chosen) < min(len(space), _FEWEST_SAMPLED if seen.all() else _MOST_SAMPLED):
+        novelty = (1 / (1 + seen) ** 3).sum(axis=1)
+        novelty[chosen] = -1
+        chosen.append(int(novelty.argmax()))
+        seen += codes == codes[chosen[-1]]
+    return space.iloc[chosen]
+
+
+def readings_of(
+    results: Results, contrast: Contrast, screened: pd.DataFrame, commits: Sequence[str]
+) -> tuple[pd.DataFrame, Readings, int]:
+    """The places, their trials, and how many of those were measured under a commit's hash.
+
+    The places are the screened ones, and then those that both ends have been measured at.
+    """
+    trials, columns = results.trials, list(screened.columns)
+    position: Mapping[str, int] = {commit: index for index, commit in enumerate(commits)}
+    trials = trials[having(trials, contrast.within) & ~trials["trial.cut_short"].astype(bool)]
+    trials = trials[trials["trial.commit"].isin(position)]
+    good, bad = (trials.loc[trials["trial.commit"] == commits[end], columns] for end in (0, -1))
+    places = pd.concat([screened, good.drop_duplicates().merge(bad.drop_duplicates())])
+    places = places.drop_duplicates(ignore_index=True)
+    place = pd.MultiIndex.from_frame(places).get_indexer(pd.MultiIndex.from_frame(trials[columns]))
+    trials = trials[place >= 0]
+    readings = Readings(
+        place=place[place >= 0],
+        commit=trials["trial.commit"].map(position).to_numpy().astype(np.intp),
+        run=pd.factorize(trials["trial.run"])[0],
+        value=np.array(trials[contrast.metric].where(trials["status"] == "ok"), dtype=float),
+    )
+    return places, readings, int(trials["revision"].isin(position).sum())

@@ -1,0 +1,147 @@
+"""What is compared with what: checks the request, and fills in what it leaves out."""
+
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from harness.analysis.compare.threshold import threshold_of
+from harness.analysis.preconditions import check_metric
+from harness.analysis.results import Results
+from harness.benchmark.columns import is_throughput
+from harness.errors import InputError
+from harness.text import closest, some
+from models.compare.estimates import Standard
+from models.evaluation.pairs import as_list
+
+Levels = str | Iterable[str] | Mapping[str, object] | None
+"""`option=level` texts, or a level or several for each option."""
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    base: Levels = None
+    new: Levels = None
+    metric: str | None = None
+    maximize: bool | None = None
+    threshold: float | str = 0.02
+    settings: Levels = None
+
+
+@dataclass(frozen=True)
+class Contrast:
+    base: dict[str, str]
+    new: dict[str, str]
+    metric: str
+    standard: Standard
+    within: dict[str, list[str]]
+    """The levels that count, of `machine` and of each option that is not compared."""
+
+    @property
+    def options(self) -> list[str]:
+        return [name for name in self.within if name != "machine"]
+
+
+def contrast_of(results: Results, asked: CompareRequest, machines: Sequence[str] = ()) -> Contrast:
+    """`machines` are known too, though they may have no trial yet."""
+    known = known_levels(results, machines)
+    metric, standard = standard_of(results, asked)
+    base, new = (_side(flag, given, known, results) for flag, given in _flags(asked))
+    if not base and not new:
+        if len(revisions := known.get("revision", [])) < 2:
+            raise InputError(_no_default(results.benchmark, known))
+        new = {"revision": revisions[-1]}
+    base = base or {name: _other("--base", name, level, known) for name, level in new.items()}
+    new = new or {name: _other("--new", name, level, known) for name, level in base.items()}
+    if base.keys() != new.keys():
+        raise InputError(
+            f"--base names {some(base, prose=True)}, and --new {some(new, prose=True)}; "
+            "give each a level of the same option"
+        )
+    if base == new:
+        raise InputError("--base and --new are the same; give them different levels")
+    wanted = levels_named("--set", asked.settings, known)
+    for name in wanted.keys() & base.keys():
+        raise InputError(f"--set {name}: it is what is compared; use --base and --new")
+    within = {name: wanted.get(name, levels) for name, levels in known.items() if name not in base}
+    return Contrast(base, new, metric, standard, within)
+
+
+def known_levels(results: Results, machines: Sequence[str] = ()) -> dict[str, list[str]]:
+    """The commits that `bisect` measured are not among these."""
+    listed = results.definition.options if results.definition else {}
+    known = {
+        name: listed.get(name) or list(results.trials[name].unique()) for name in results.options
+    }
+    return known | {"machine": list(dict.fromkeys([*results.machines.index, *machines]))}
+
+
+def standard_of(results: Results, asked: CompareRequest) -> tuple[str, Standard]:
+    metric = asked.metric or results.objective.metric
+    check_metric(results, metric)
+    objective = results.objective
+    by_objective = objective.maximize if metric == objective.metric else is_throughput(metric)
+    return metric, Standard(
+        threshold_of(asked.threshold), by_objective if asked.maximize is None else asked.maximize
+    )
+
+
+def texts_of(given: Levels) -> list[str]:
+    """As `option=level`."""
+    if isinstance(given, Mapping):
+        given = [f"{name}={level}" for name, each in given.items() for level in as_list(each)]
+    return list(dict.fromkeys(map(str, as_list(given or []))))
+
+
+def levels_named(flag: str, given: Levels, known: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    wanted: dict[str, list[str]] = {}
+    for text in texts_of(given):
+        name, equals, level = text.partition("=")
+        if not equals:
+            owners = [each for each in known if text in known[each]]
+            example = f", such as {shlex.quote(f'{owners[0]}={text}')}" if owners else ""
+            raise InputError(f"{flag} {text}: expected option=level{example}")
+        if name not in known:
+            raise InputError(f"{flag} {text}: no option '{name}'; {closest(name, known)}")
+        if level not in known[name]:
+            fix = closest(level, known[name])
+            raise InputError(f"{flag} {text}: {name} has no level '{level}'; {fix}")
+        wanted.setdefault(name, []).append(level)
+    return wanted
+
+
+def _flags(asked: CompareRequest) -> list[tuple[str, Levels]]:
+    return [("--base", asked.base), ("--new", asked.new)]
+
+
+def _side(
+    flag: str, given: Levels, known: dict[str, list[str]], results: Results
+) -> dict[str, str]:
+    if "revision" in known:
+        measured = results.trials["revision"].unique()
+        known = known | {"revision": list(dict.fromkeys([*known["revision"], *measured]))}
+    named = levels_named(flag, given, known)
+    for name, levels in named.items():
+        if len(levels) > 1:
+            raise InputError(f"{flag} names {len(levels)} levels of {name}; give it one")
+    return {name: levels[0] for name, levels in named.items()}
+
+
+def _other(flag: str, name: str, level: str, known: Mapping[str, list[str]]) -> str:
+    """The side that was left out: the newest revision, the one before, or the only other level."""
+    levels = known[name]
+    others = [each for each in levels if each != level]
+    if name == "revision" and level in levels:
+        position = levels.index(level)
+        others = levels[position + 1 :][-1:] if flag == "--new" else levels[:position][-1:]
+    if len(others) != 1:
+        raise InputError(f"say what to compare {name}={level} with: add {flag} {name}=LEVEL")
+    return others[0]
+
+
+def _no_default(benchmark: str, known: Mapping[str, list[str]]) -> str:
+    start = f"{benchmark} does not have two revisions"
+    for name, levels in known.items():
+        if len(levels) > 1:
+            example = shlex.join(["--base", f"{name}={levels[0]}", "--new", f"{name}={levels[1]}"])
+            return f"{start}; say what to compare, as with {example}"
+    return f"{start}, and nothing else to compare; list them under `revisions`"

@@ -1,0 +1,94 @@
+"""The answer of `compare` and `time`. docs/compare.md defines the fields, its JSON's keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Change:
+    ratio: float | None
+    """New over base. None where there is none, as when a side fails."""
+    low: float | None
+    high: float | None
+    verdict: str
+    """`worse`, `better`, `same` or `unclear`."""
+    more_trials: int
+    """About how many would decide an `unclear`."""
+
+
+@dataclass(frozen=True)
+class Row(Change):
+    machine: str
+    levels: dict[str, str]
+    """Without the options that are compared."""
+    measured: bool
+    base_mean: float | None = None
+    new_mean: float | None = None
+    base_trials: int = 0
+    new_trials: int = 0
+    interleaved: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Cause(Change):
+    machine: str | None
+    levels: dict[str, str]
+    """With no machine either, the change is general."""
+    rows: int
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class NewFailure:
+    """The most common way in which the new side fails, in the rows that are worse for it."""
+
+    rows: int
+    step: str | None
+    error: str
+
+
+@dataclass(frozen=True)
+class Comparison(Change):
+    benchmark: str
+    metric: str
+    maximize: bool
+    threshold: float
+    base: dict[str, str]
+    new: dict[str, str]
+    rows: list[Row]
+    """The measured ones, and then those that are predicted to be worse."""
+    causes: list[Cause]
+    warnings: list[str] = field(default_factory=list)
+    failure: NewFailure | None = None
+
+    @property
+    def measured(self) -> list[Row]:
+        return [row for row in self.rows if row.measured]
+
+    @property
+    def predicted(self) -> list[Row]:
+        return [row for row in self.rows if not row.measured]
+
+    @property
+    def only_fails(self) -> bool:
+        """Whether the new side has no successful trial in any row."""
+        return self.failure is not None and not any(row.new_trials for row in self.measured)
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether the whole, a row or a cause is worse by measurement."""
+        return any(each.verdict == "worse" for each in (self, *self.measured, *self.causes))
+
+
+@dataclass(frozen=True)
+class RevisionStep:
+    machine: str
+    revision: str
+    since_first: Change
+    """Against the first revision that the machine measured."""
+    since_previous: Change
+
+
+def spelled(levels: Mapping[str, str]) -> str:
+    return " ".join(f"{name}={level}" for name, level in levels.items())

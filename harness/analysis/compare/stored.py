@@ -1,0 +1,118 @@
+"""Compares the trials that a store holds."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+from harness.analysis.compare.failures import new_failure
+from harness.analysis.compare.findings import doubts, measured_rows
+from harness.analysis.compare.matching import Matched, having, match
+from harness.analysis.compare.predicted import predicted_rows
+from harness.analysis.compare.question import (
+    CompareRequest,
+    Contrast,
+    contrast_of,
+)
+from harness.analysis.compare.records import Cause, Comparison, Row, spelled
+from harness.analysis.compare.remedies import Remedies, remedies_for
+from harness.analysis.results import Results
+from harness.config.locate import Data
+from harness.errors import InputError
+from harness.text import counted, some
+from models.compare.causes import matching
+from models.compare.judgement import Judgement, judge
+from models.compare.looks import FINAL_RISK
+
+
+def compare_results(
+    results: Results,
+    contrast: Contrast,
+    risk: float = FINAL_RISK,
+    predict: bool = True,
+    remedies: Remedies | None = None,
+) -> Comparison:
+    remedies = remedies or Remedies()
+    matched = match(results.trials, contrast)
+    if matched.keys.empty:
+        raise InputError(_nothing_in_common(results, contrast, matched, remedies))
+    judgement = judge(matched.sides, matched.factors, contrast.standard, risk)
+    keys = [
+        {str(name): level for name, level in key.items()} for key in matched.keys.to_dict("records")
+    ]
+    rows = measured_rows(judgement, keys)
+    warnings = doubts(judgement, "" if "machine" in contrast.new else remedies.measure)
+    failure = new_failure(results.trials, contrast, rows)
+    if matched.one_sided:
+        warnings.append(
+            f"left out {counted(matched.one_sided, 'row')} with trials on one side only"
+        )
+    if len(matched.hopeless):
+        warnings.append(
+            f"left out {counted(len(matched.hopeless), 'row')} in which both sides fail"
+        )
+    if predict:
+        rows += predicted_rows(results, contrast, matched, judgement)
+    return Comparison(
+        *judgement.whole,
+        benchmark=results.benchmark,
+        metric=contrast.metric,
+        maximize=contrast.standard.maximize,
+        threshold=contrast.standard.threshold,
+        base=contrast.base,
+        new=contrast.new,
+        rows=rows,
+        causes=list(_causes(judgement, matched, rows)),
+        warnings=warnings,
+        failure=failure,
+    )
+
+
+def latest_comparison(results: Results, data: Data) -> Comparison | None:
+    """Of the objective in the last two revisions; None unless they have something in common."""
+    asked = CompareRequest()
+    try:
+        contrast = contrast_of(results, asked)
+        return compare_results(results, contrast, remedies=remedies_for(data, results, asked))
+    except InputError:
+        return None
+
+
+def _causes(judgement: Judgement, matched: Matched, rows: list[Row]) -> Iterator[Cause]:
+    for rule, found, count in judgement.causes:
+        levels = {}
+        for factor, code in sorted(rule):
+            example = int((matched.factors[:, factor] == code).argmax())
+            levels[str(matched.keys.columns[factor])] = str(matched.keys.iat[example, factor])
+        own = compress(rows, matching(matched.factors, rule)) if found.ratio is None else ()
+        note = next((row.note for row in own if row.verdict == found.verdict), "")
+        yield Cause(*found, levels.pop("machine", None), levels, count, note)
+
+
+def _nothing_in_common(
+    results: Results, contrast: Contrast, matched: Matched, remedies: Remedies
+) -> str:
+    start = f"nothing of {results.benchmark} can be compared"
+    if len(matched.hopeless):
+        return f"{start}: both sides only fail; {remedies.show} says why"
+    fix = f"{remedies.measure} measures" if remedies.measure else "import"
+    machines = []
+    for side in (contrast.base, contrast.new):
+        own = results.trials[having(results.trials, contrast.within | side)]
+        if own.empty:
+            return f"{start}: there is no trial with {spelled(side)}; {fix} some"
+        if own[contrast.metric].isna().all() and (own["status"] == "ok").any():
+            return f"{start}: no trial with {spelled(side)} has {contrast.metric}"
+        machines.append(list(own["machine"].unique()))
+    base, new = spelled(contrast.base), spelled(contrast.new)
+    if "machine" in contrast.new:
+        return f"{start}: no configuration was measured with both {base} and {new}; {fix} some"
+    if set(machines[0]).isdisjoint(machines[1]):
+        same = "if that is one machine, import both into a new store with the same --machine NAME"
+        return (
+            f"{start}: {base} was measured on {some(machines[0], prose=True)}, "
+            f"and {new} on {some(machines[1], prose=True)}; "
+            + (same if results.is_imported else f"{fix} both on each machine")
+        )
+    return (
+        f"{start}: no configuration was measured on one machine with both {base} and {new}; "
+        f"{fix} some"
+    )

@@ -1,0 +1,62 @@
+"""What `predict` and `suggest` are both asked."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+from harness.analysis.preconditions import check_machine
+from harness.analysis.results import Results
+from harness.config.locate import Data
+from models.conditions import Case, Folded, without
+from models.measurements import Measurements
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    data: Data
+    benchmark: str | None
+    machine: str
+    method: str
+    source: str | None
+    metric: str | None
+    """By default the objective's."""
+    seed: int
+
+
+def under_every_condition(results: Results) -> Results:
+    """Imported data's space is what it has. A configuration that one input has, all may have."""
+    if not results.conditions or (results.definition and results.definition.space):
+        return results
+    given = results.space[results.conditions].drop_duplicates()
+    space = given.merge(without(results.space, results.conditions), how="cross")[results.options]
+    return replace(results, space=space, space_size=len(space))
+
+
+def split_target(results: Results, target: str) -> tuple[str, list[str]]:
+    """A machine and settings. Advice names both at once, as in "pi4 (input=text)"."""
+    if results.definition and results.conditions and target not in results.machines.index:
+        levels = [[(c, lv) for lv in results.definition.options[c]] for c in results.conditions]
+        for given in itertools.product(*levels):
+            if target.endswith(ending := Case("", given).name):
+                return target.removesuffix(ending), [f"{name}={level}" for name, level in given]
+    return target, []
+
+
+def check_source(results: Results, asked: ModelRequest) -> list[str]:
+    """Refuses an unknown source, and returns the warning for one that is not used."""
+    if asked.source is None or results.trials.empty:
+        return []
+    check_machine(results, split_target(results, asked.source)[0])
+    unused = f"--source matters only to --method cart; {asked.method} learns from every machine"
+    return [] if asked.method == "cart" else [unused]
+
+
+def source_case(asked: ModelRequest, folded: Folded, data: Measurements, case: Case) -> str | None:
+    """Where cart grows the tree for this case: on the source's most measured, a like one first."""
+    if not folded.conditions or asked.source in folded.cases:
+        return asked.source
+    cases = folded.on(asked.source) if asked.source else folded.cases.values()
+    sizes = {
+        each.name: (len(data.rows(data.machines.code(each.name))), each.levels == case.levels)
+        for each in cases
+    }
+    return max(sizes, key=sizes.__getitem__, default=asked.source)

@@ -1,0 +1,182 @@
+"""A benchmark's current trials and its space, as DataFrames."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from harness.analysis.numeric import with_numbers
+from harness.analysis.searches import read_searches
+from harness.benchmark.columns import SPEC_COLUMNS, Columns, column_types
+from harness.benchmark.objective import Objective
+from harness.benchmark.space import Space
+from harness.benchmark.space_frame import configuration_frame, configurations_in, space_frame
+from harness.config.locate import Data, is_inventory, pick, store_path
+from harness.designs.search.result import Search
+from harness.formats.arrow import schema_of, to_batch
+from harness.store.database import open_verified
+from harness.store.definitions import IMPORTED, Definition, read_definitions
+from harness.store.table import TrialTable
+from harness.store.view import View
+
+COMMIT_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class Results:
+    benchmark: str
+    options: list[str]
+    metrics: list[str]
+    trials: pd.DataFrame
+    """Every current trial, with the columns of an export."""
+    table: pd.DataFrame
+    """The trials whose status is ok."""
+    space: pd.DataFrame
+    """A row per configuration; above 100,000, the measured ones and a seeded sample."""
+    space_size: int
+    machines: pd.DataFrame
+    """The latest specs, indexed by machine."""
+    sources: list[Path]
+    provenance: dict[str, Any]
+    """How the data was made: `command`, `params`, and the distinct `origins` of the trials."""
+    conditions: list[str] = field(default_factory=list)
+    """Those of the options that are given and never chosen, such as `input`."""
+    objective: Objective = field(default_factory=Objective)
+    definition: Definition | None = field(default=None, repr=False)
+    searches: dict[str, Search] = field(default_factory=dict, repr=False)
+    """What the optimize design has found, by machine."""
+
+    @property
+    def left_out(self) -> int:
+        """How many trials failed or timed out."""
+        return len(self.trials) - len(self.table)
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether no benchmark file defines it, so that harness cannot measure more."""
+        return self.definition is not None and self.definition.digest == IMPORTED
+
+    @property
+    def is_from_bisect(self) -> "pd.Series[bool]":
+        """For each trial, whether its revision is a commit that the benchmark does not list."""
+        if not self.definition or self.is_imported or "revision" not in self.conditions:
+            return pd.Series(False, index=self.trials.index)
+        revisions = self.trials["revision"]
+        unlisted = set(revisions.unique()) - set(self.definition.options["revision"])
+        return revisions.isin([each for each in unlisted if COMMIT_HASH.fullmatch(str(each))])
+
+    def without_bisect(self) -> "Results":
+        """What answers about the space rest on: `bisect` measures outside it."""
+        if not (is_outside := self.is_from_bisect).any():
+            return self
+        trials = self.trials[~is_outside].reset_index(drop=True)
+        return replace(
+            self,
+            trials=trials,
+            table=trials[trials["status"] == "ok"].reset_index(drop=True),
+            machines=self.machines[self.machines.index.isin(trials["machine"])],
+        )
+
+
+def load(data: Data, benchmark: str | None = None, numeric: bool = False) -> Results:
+    """Read a benchmark from a store, or from the store that an inventory names.
+
+    Levels are text. With `numeric`, those of an option are numbers if they all are different ones.
+    """
+    if (path := store_path(data)).exists() or not is_inventory(data):
+        with open_verified(path) as store:
+            stored = read_definitions(store)
+            if not is_inventory(data) or (stored and (not benchmark or benchmark in stored)):
+                view = View(store, pick(stored, benchmark, data))
+                return _results(view.definition, view, numeric)
+    return _results(pick(_planned_definitions(data), benchmark, data), None, numeric)
+
+
+def load_planned(data: Data, benchmark: str | None) -> Results:
+    """Like `load`, with the space that an inventory has now and not the one of its last run."""
+    planned = _planned_definitions(data)
+    if not planned or (benchmark and benchmark not in planned):
+        return load(data, benchmark)
+    definition = pick(planned, benchmark, data)
+    results = load(data, definition.name)
+    if set(results.options) != set(definition.options):
+        return _results(definition, None)
+    space = Space(definition.options, definition.exclude, definition.constraints)
+    seen = configurations_in(results.trials, space.options)
+    return replace(
+        results,
+        space=space_frame(space, seen),
+        space_size=space.size,
+        conditions=definition.conditions,
+        objective=definition.objective,
+        definition=definition,
+    )
+
+
+def benchmark_names(data: Data) -> list[str]:
+    return list(_stored_definitions(data) or _planned_definitions(data))
+
+
+def trials_frame(view: View) -> pd.DataFrame:
+    """The current trials, with the columns of an export."""
+    return _trials(view.definition, TrialTable(view))
+
+
+def _trials(definition: Definition, batches: Iterable[Columns]) -> pd.DataFrame:
+    options, metrics = list(definition.options), definition.metrics
+    schema = schema_of(column_types(options, metrics))
+    arrow = pa.Table.from_batches([to_batch(batch, schema) for batch in batches], schema)
+    trials: pd.DataFrame = arrow.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+    return trials
+
+
+def _stored_definitions(data: Data) -> dict[str, Definition]:
+    path = store_path(data)
+    if is_inventory(data) and not path.exists():
+        return {}
+    with open_verified(path) as store:
+        return read_definitions(store)
+
+
+def _planned_definitions(data: Data) -> dict[str, Definition]:
+    from harness.config.inventory import read_inventory
+
+    benchmarks = read_inventory(data, with_designs=False).benchmarks if is_inventory(data) else []
+    return {benchmark.name: benchmark.definition for benchmark in benchmarks}
+
+
+def _results(definition: Definition, view: View | None, numeric: bool = False) -> Results:
+    """Without a view, nothing is measured yet."""
+    options, space = list(definition.options), definition.space
+    trials = trials_frame(view) if view else _trials(definition, [])
+    seen = configurations_in(trials, options)
+    candidates = space_frame(space, seen) if space else configuration_frame(seen, options)
+    if numeric:
+        trials, candidates = with_numbers(definition.options, trials, candidates)
+    is_ok = trials["status"] == "ok"
+    table = trials if is_ok.all() else trials[is_ok].reset_index(drop=True)
+    origins: list[dict[str, Any]] = []
+    for context in view.contexts.values() if view else ():
+        if context.is_current and context.provenance not in origins:
+            origins.append(context.provenance)
+    specs = list(SPEC_COLUMNS)
+    return Results(
+        benchmark=definition.name,
+        options=options,
+        metrics=definition.metrics,
+        trials=trials,
+        table=table,
+        space=candidates,
+        space_size=space.size if space else len(candidates),
+        machines=trials.groupby("machine", sort=False)[specs].last(),
+        sources=[Path(source) for source in definition.sources],
+        provenance={"command": definition.command, "params": definition.params, "origins": origins},
+        conditions=definition.conditions,
+        objective=definition.objective,
+        searches=read_searches(view) if view else {},
+        definition=definition,
+    )

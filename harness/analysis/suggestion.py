@@ -1,0 +1,161 @@
+"""What to measure next on a machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import models
+from harness.analysis.model_request import (
+    ModelRequest,
+    check_source,
+    source_case,
+    split_target,
+    under_every_condition,
+)
+from harness.analysis.preconditions import advising, objective_for
+from harness.analysis.results import Results, load_planned
+from harness.analysis.subspace import with_settings
+from harness.benchmark.objective import Objective
+from harness.errors import InputError
+from harness.text import counted, some
+from models.conditions import Folded, without
+from models.joint.model import JointModel
+from models.joint.progress import Progress
+from models.levels import Codes
+from models.measurements import clean, match_rows
+from models.prospects import Prospects
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    benchmark: str
+    machine: str
+    picks: pd.DataFrame
+    notes: list[str]
+    warnings: list[str]
+
+
+def suggest(
+    asked: ModelRequest,
+    count: int,
+    settings: Sequence[str] = (),
+    optimize: bool = False,
+    progress: Progress | None = None,
+) -> Suggestion:
+    """The picks teach the model the most or, with `optimize`, look for the objective's best."""
+    results, notes = (
+        under_every_condition(load_planned(asked.data, asked.benchmark).without_bisect()),
+        [],
+    )
+    if not results.options or (optimize and results.options == results.conditions):
+        raise InputError(f"{results.benchmark} has no options, so there is nothing to choose")
+    if optimize and asked.method != "joint":
+        raise InputError(f"--optimize has a model of its own; remove --method {asked.method}")
+    objective = objective_for(results, asked.metric)
+    machine, given = split_target(results, asked.machine)
+    settings = [*settings, *given]
+    warnings = [] if asked.source == machine else check_source(results, asked)
+    if len(known := results.machines.index) and machine not in known:
+        notes.append(f"{machine} is taken as a new machine; there are trials on {some(known, 12)}")
+    space = with_settings(asked.data, results, settings)[0] if settings else results.space
+    with advising(asked.data, results, objective.metric):
+        if optimize:
+            picks = _promising(results, space, settings, machine, count, objective, asked.seed)
+        else:
+            safe, last, passed = _worth_trying(results, space, machine, objective.metric, count)
+            warnings += passed
+            folded = Folded(results.trials, space, results.conditions)
+            picks = _informative(asked, objective.metric, folded, safe, machine, count, progress)
+            picks = pd.concat([picks, last])
+    return Suggestion(results.benchmark, machine, picks, notes, warnings)
+
+
+def _worth_trying(
+    results: Results, space: pd.DataFrame, machine: str, metric: str, count: int
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """What the machine lacks and would probably run, risky ones to make up the count, warnings."""
+    prospects = Prospects(clean(results.trials, space, metric))
+    left, warnings = prospects.of(machine), []
+    if len(left.tried):
+        passed = counted(len(left.tried), "configuration")
+        warnings.append(f"passed over {passed} that only ever failed on {machine}")
+    last = left.risky[: max(count - len(left.safe), 0)]
+    if len(left.risky):
+        causes = "; ".join(cause.text for cause in prospects.failures.causes[:3])
+        which = f"passed over {counted(len(left.risky), 'configuration')} that"
+        which = f"the last {len(last):,} of these" if len(last) else which
+        warnings.append(f"{which} may well fail, as trials have with {causes}")
+    return space.iloc[left.safe], space.iloc[last], warnings
+
+
+def _informative(
+    asked: ModelRequest,
+    metric: str,
+    folded: Folded,
+    candidates: pd.DataFrame,
+    machine: str,
+    count: int,
+    progress: Progress | None,
+) -> pd.DataFrame:
+    """Each pick goes to the conditions under which the machine has the fewest configurations."""
+    data = clean(folded.table, folded.space, metric)
+    parts = dict(folded.split(candidates, machine))
+    turns = sorted(
+        (len(data.rows(data.machines.code(case.name))) + turn, number, turn)
+        for number, (case, rows) in enumerate(parts.items())
+        for turn in range(min(count, len(rows)))
+    )[:count]
+    model = JointModel(data, asked.seed, progress) if asked.method == "joint" and turns else None
+    found: dict[int, Codes] = {}
+    for number, (case, rows) in enumerate(parts.items()):
+        if not (wanted := sum(turn[1] == number for turn in turns)):
+            continue
+        own = candidates.iloc[rows].drop(columns=folded.conditions).reset_index(drop=True)
+        if model:
+            among = match_rows(data.encode(own), data.space)
+            picks = match_rows(model.suggest(case.name, wanted, among)[:, None], among[:, None])
+        else:
+            source = source_case(asked, folded, data, case)
+            picks = models.suggest(
+                folded.table, own, case.name, wanted, asked.method, source, metric, asked.seed
+            ).index.to_numpy()
+        found[number] = rows[picks]
+    return candidates.iloc[np.array([found[number][turn] for _, number, turn in turns], dtype=int)]
+
+
+def _promising(
+    results: Results,
+    frame: pd.DataFrame,
+    settings: Sequence[str],
+    machine: str,
+    count: int,
+    objective: Objective,
+    seed: int,
+) -> pd.DataFrame:
+    """The picks of the optimize design's next round. They hold no condition."""
+    from harness.designs.search.goal import Goal
+    from models.tuning.picks import next_picks
+
+    named = {setting.partition("=")[0] for setting in settings}
+    levels = {name: list(frame[name].unique()) for name in [*results.conditions, *named]}
+    space: Goal | pd.DataFrame
+    if results.definition and results.definition.space:
+        narrowed = results.definition.space.narrowed({name: levels[name] for name in named})
+        space = goal = Goal(narrowed, results.conditions, objective)
+        counted_levels = goal.counted
+    else:
+        space = without(frame, results.conditions)
+        counted_levels = {name: levels[name] for name in results.conditions}
+        if "revision" in counted_levels and results.definition:
+            order = results.definition.options["revision"]
+            counted_levels["revision"] = [max(levels["revision"], key=order.index)]
+    return next_picks(
+        *(results.trials, space, machine, count),
+        aim="maximize" if objective.maximize else "minimize",
+        metric=objective.metric,
+        where=objective.where,
+        conditions=counted_levels,
+        seed=seed,
+    )

@@ -1,0 +1,1 @@
+"""What is measured: the space, templates, the workload and its fingerprints."""

@@ -1,0 +1,132 @@
+"""`harness bisect`: measures the commits that the search asks for, until it concludes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from harness.analysis.compare.places import places_to_screen, readings_of
+from harness.analysis.compare.question import (
+    CompareRequest,
+    Contrast,
+    known_levels,
+    levels_named,
+    standard_of,
+)
+from harness.analysis.compare.records import Change
+from harness.analysis.compare.wording import where
+from harness.analysis.results import Results
+from harness.campaign.events import Observer
+from harness.campaign.running import INTERRUPTED
+from harness.campaign.stepwise import Stepwise
+from harness.config.commit_range import CommitRange, read_range
+from harness.config.locate import Data
+from harness.errors import InputError, MachineError
+from models.compare.bisection import FOUND, Conclusion, ancestry, next_step
+from models.compare.ends import Probe
+
+
+@dataclass(frozen=True)
+class Bisection:
+    """docs/compare.md defines the fields, which are the JSON's keys."""
+
+    commit: str | None
+    ratio: float | None
+    low: float | None
+    high: float | None
+    trials: int
+    new_trials: int
+    outcome: str
+    verdict: str | None
+    metric: str
+    machine: str | None
+    levels: dict[str, str]
+    ends: Change | None
+    share: float | None
+    suspects: dict[str, str]
+    """The subject of each, by its hash."""
+    skipped: list[str]
+    warnings: list[str] = field(default_factory=list)
+
+
+def bisect(
+    data: Data,
+    span: str,
+    benchmark: str | None,
+    asked: CompareRequest,
+    machines: list[str] | None,
+    observer: Observer,
+) -> Bisection:
+    lab = Stepwise(data, benchmark, "bisect", observer)
+    if not lab.benchmark.repository:
+        fix = "add revisions: {repo: ., list: [HEAD]}"
+        raise InputError(f"{lab.benchmark.name} names no git repository; {fix}")
+    history, results = read_range(lab.benchmark.repository, span), lab.results()
+    chosen = [machine.name for machine in lab.inventory.select(machines).machines]
+    holds = ancestry(history.parents)
+    while True:
+        contrast = _contrast(results, asked, [name for name in chosen if name in lab.machines], lab)
+        screened = places_to_screen(results, contrast, lab.inventory.seed)
+        places, readings, trials = readings_of(results, contrast, screened, history.commits)
+        factors = np.column_stack([pd.factorize(places[name])[0] for name in places.columns])
+        step = next_step(readings, factors, holds, contrast.standard)
+        if isinstance(step, Conclusion):
+            break
+        wanted = [
+            (_levels(places, place) | {"revision": history.commits[commit]}, count)
+            for (place, commit), count in step.items()
+        ]
+        observer.tell(_progress(step, places, history))
+        if not lab.add(wanted):
+            if lab.exit_status == INTERRUPTED:
+                observer.tell("the same command goes on from here")
+                raise KeyboardInterrupt
+            raise MachineError("; ".join(lab.problems) or "the machines measured nothing")
+        results = lab.results()
+
+    levels = {} if step.place is None else _levels(places, step.place)
+    own = readings.only(readings.place == step.place)
+    skipped = np.setdiff1d(own.commit, own.commit[~np.isnan(own.value)])
+    suspects, shown = [history.commits[each] for each in step.suspects], step.step or step.ends
+    return Bisection(
+        suspects[0] if step.outcome == FOUND else None,
+        *(shown[:3] if shown else (None, None, None)),
+        trials=trials,
+        new_trials=lab.spent,
+        outcome=step.outcome,
+        verdict=shown.verdict if shown else None,
+        metric=contrast.metric,
+        machine=levels.pop("machine", None),
+        levels=levels,
+        ends=Change(*step.ends) if step.ends else None,
+        share=step.share,
+        suspects={each: history.subjects[each] for each in suspects},
+        skipped=[history.commits[each] for each in skipped],
+        warnings=[*history.warnings, *lab.problems],
+    )
+
+
+def _contrast(
+    results: Results, asked: CompareRequest, machines: list[str], lab: Stepwise
+) -> Contrast:
+    if not machines:
+        raise MachineError("; ".join(lab.problems))
+    known = known_levels(results) | {"machine": machines}
+    newest = {"revision": known.pop("revision")[-1]}
+    within = known | levels_named("--set", asked.settings, known)
+    return Contrast(newest, newest, *standard_of(results, asked), within)
+
+
+def _levels(places: pd.DataFrame, place: int) -> dict[str, str]:
+    return {str(name): level for name, level in places.iloc[place].items()}
+
+
+def _progress(step: Probe, places: pd.DataFrame, history: CommitRange) -> str:
+    used, commits = ({key[part] for key in step} for part in (0, 1))
+    inner = sorted(commits - {0, len(history.commits) - 1})
+    what = " and ".join(history.commits[each][:10] for each in inner) or "both ends"
+    if len(used) > 1:
+        return f"measuring {what} in {len(used):,} configurations"
+    levels = _levels(places, min(used))
+    machine, verb = levels.pop("machine"), "measuring" if len(commits) > 1 else "trying"
+    return f"{verb} {what} {where(levels, machine)}"

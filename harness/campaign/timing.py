@@ -1,0 +1,167 @@
+"""`harness time`: times commands that come with no file. It imports little until trials exist."""
+
+import os
+import shlex
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.analysis.compare.records import Comparison
+from harness.benchmark.space import Configuration
+from harness.campaign.events import Observer
+from harness.campaign.noise import disturbance_warning
+from harness.campaign.running import INTERRUPTED, measure
+from harness.config.inventory import Inventory, read_inventory
+from harness.designs.further import Counts, Further
+from harness.errors import InputError, MachineError
+from harness.store.database import Store
+from harness.store.repeats import Repeat, read_repeats
+from harness.store.view import View
+from models.compare.looks import FINAL_RISK, risk_of_look
+from models.compare.rounds import FIRST_RUNS, is_precise, more_runs
+
+if TYPE_CHECKING:
+    from harness.analysis.compare.commands import CommandTimes
+
+_OPERATORS = {"|", "||", "&&", "&", "<", ">", ">>", "2>", "2>&1", ">/dev/null", "2>/dev/null"}
+
+
+@dataclass(frozen=True)
+class TimeRequest:
+    commands: Sequence[str]
+    host: str | None = None
+    runs: int | None = None
+    warmup: int = 0
+    prepare: str | None = None
+    shell: bool = False
+    store: Path | None = None
+    benchmark: str = "time"
+    threshold: float = 0.02
+    ssh_config: Path | None = None
+    accept_new_host_keys: bool = False
+
+
+@dataclass(frozen=True)
+class Timed:
+    machine: str
+    commands: list["CommandTimes"]
+    comparison: Comparison | None
+    """None for a single command."""
+    exit_status: int
+    warnings: list[str]
+    """Those of the comparison too."""
+
+
+def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
+    words = _words(asked, observer)
+    with tempfile.TemporaryDirectory(prefix="harness-time-") as folder:
+        inventory = _inventory(asked, words, Path(folder))
+        design = Further(Pace(asked, list(words)).next_round)
+        benchmark = replace(inventory.benchmarks[0], design=design)
+        benchmark = replace(benchmark, folder="~" if asked.host else os.getcwd())
+        outcome = measure(replace(inventory, benchmarks=[benchmark]), observer)
+        (state,) = outcome.states
+        with Store(inventory.store) as store:
+            stored = read_repeats(View(store, benchmark.definition, state.name))
+    trials = {name: design.added_among(state.name, stored[name,]) for name in words}
+    for name, own in trials.items():
+        for trial in (each for each in own if each.status != "ok"):
+            raise MachineError(f"`{name}` failed: {trial.error or trial.status}")
+    if state.error:
+        raise type(state.error)(f"{state.name}: {state.error}")
+    if state.skipped:
+        raise MachineError(f"{state.name}: {'; '.join(state.skipped.values())}")
+    if not all(trials.values()):
+        raise KeyboardInterrupt
+
+    from harness.analysis.compare.commands import against_first, times_of
+
+    comparison = (
+        against_first(trials, state.name, asked.threshold, FINAL_RISK) if len(trials) > 1 else None
+    )
+    marks = filter(None, (trial.disturbance for own in trials.values() for trial in own))
+    kinds = Counter(kind for mark in marks for kind in mark.split(",")).most_common()
+    warnings = [disturbance_warning(kind, count, [state.name]) for kind, count in kinds]
+    return Timed(
+        machine=state.name,
+        commands=[times_of(name, own) for name, own in trials.items()],
+        comparison=comparison,
+        warnings=[*warnings, *(comparison.warnings if comparison else ())],
+        exit_status=INTERRUPTED if outcome.exit_status == INTERRUPTED else 0,
+    )
+
+
+class Pace:
+    """Gives all commands the same number of runs, until enough is known."""
+
+    def __init__(self, asked: TimeRequest, names: list[str]) -> None:
+        self._asked, self._names, self._looks = asked, names, 0
+
+    def next_round(self, machine: str, added: dict[Configuration, list[Repeat]]) -> Counts:
+        trials = {name: own for (name,), own in added.items()}
+        times = [[trial.time_s or 0.0 for trial in own] for own in trials.values()]
+        if not trials:
+            count = self._asked.runs or FIRST_RUNS
+        elif self._asked.runs or any(t.status != "ok" for own in trials.values() for t in own):
+            count = 0
+        else:
+            count = more_runs(times, lambda: self._is_clear(machine, trials, times[0]))
+        return {(name,): count for name in self._names if count}
+
+    def _is_clear(self, machine: str, trials: dict[str, list[Repeat]], first: list[float]) -> bool:
+        if len(trials) == 1:
+            return is_precise(first)
+        from harness.analysis.compare.commands import against_first
+
+        self._looks += 1
+        so_far = against_first(trials, machine, self._asked.threshold, risk_of_look(self._looks))
+        return all(row.verdict != "unclear" for row in so_far.rows)
+
+
+def _words(asked: TimeRequest, observer: Observer) -> dict[str, list[str]]:
+    """By each command's name, which is its text unless that is taken."""
+    found: dict[str, list[str]] = {}
+    for number, text in enumerate(asked.commands, 1):
+        try:
+            words = ["sh", "-c", text] if asked.shell else shlex.split(text)
+        except ValueError as error:
+            raise InputError(f"`{text}`: {str(error).lower()}; check its quotes") from error
+        if not text.strip() or not words or not words[0]:
+            raise InputError(f"command {number} is empty; name a program")
+        for operator in sorted(_OPERATORS.intersection(text.split(), words))[:1]:
+            observer.warn(f"`{text}` gets {operator} as an argument; --shell lets sh act on it")
+        name = text if text.isprintable() else " ".join(text.split())
+        found[f"{name} (#{number})" if name in found else name] = words
+    return found
+
+
+def _inventory(asked: TimeRequest, words: dict[str, list[str]], folder: Path) -> Inventory:
+    # Levels and parameters are never searched for placeholders, so a user's braces stay text.
+    benchmark: dict[str, Any] = {
+        "name": asked.benchmark,
+        "options": {"command": words},
+        "command": ["{command}"],
+        "warmup": asked.warmup,
+        "timeout": 10**9,
+        "ignore_stderr": ".",
+        **(
+            {"prepare": "eval {script}", "params": {"script": asked.prepare}}
+            if asked.prepare
+            else {}
+        ),
+    }
+    keys = {
+        "machines": [{"host": asked.host} if asked.host else {"local": True}],
+        "benchmarks": [benchmark],
+        "store": str(asked.store or folder / "time.db"),
+        "seed": int.from_bytes(os.urandom(4)),
+        "reconnect_for": 30,
+        **({"ssh_config": str(asked.ssh_config)} if asked.ssh_config else {}),
+    }
+    inventory = read_inventory(keys).select(None, None, asked.accept_new_host_keys)
+    if len(inventory.machines) > 1:
+        raise InputError(f"--on {asked.host}: name one host; an inventory can have several")
+    return inventory

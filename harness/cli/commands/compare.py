@@ -1,0 +1,89 @@
+"""`harness compare`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.arguments import AsJson, BenchmarkName, Data
+from harness.cli.comparison_arguments import ComparedMetric, Direction, Threshold
+from harness.cli.files import check_replaceable, replacing
+from harness.cli.model_arguments import LevelSettings
+from harness.cli.output import print_json, warn
+from harness.errors import HarnessError
+
+WORSE_STATUS = 4
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(compare)
+
+
+def compare(
+    data: Data,
+    benchmark: BenchmarkName = None,
+    base: Annotated[
+        list[str] | None,
+        typer.Option("--base", metavar="OPTION=LEVEL", help="Default: the last revision but one."),
+    ] = None,
+    new: Annotated[
+        list[str] | None,
+        typer.Option("--new", metavar="OPTION=LEVEL", help="Default: the last revision."),
+    ] = None,
+    threshold: Threshold = "2%",
+    metric: ComparedMetric = None,
+    maximize: Direction = None,
+    settings: LevelSettings = None,
+    measure: Annotated[
+        bool,
+        typer.Option("--measure", help="Add interleaved trials until the verdicts are clear."),
+    ] = False,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            "--budget",
+            metavar="N",
+            help="The most trials that --measure adds. Default: 20 a row, and at least 200.",
+        ),
+    ] = None,
+    markdown: Annotated[
+        Path | None,
+        typer.Option("--markdown", metavar="FILE", help="Write a summary for a pull request."),
+    ] = None,
+    fail_if_worse: Annotated[
+        bool,
+        typer.Option("--fail-if-worse", help="Exit with status 4 if anything measured is worse."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a revision, a level or a machine is worse than another, and where."""
+    from harness.analysis.compare.question import CompareRequest
+    from harness.campaign.pairing import answer
+    from harness.campaign.running import INTERRUPTED
+    from harness.cli.comparison_text import as_markdown, print_comparison, refusal_as_markdown
+    from harness.cli.step_terminal import StepTerminal
+    from models.errors import ModelError
+
+    if markdown:
+        check_replaceable(markdown)
+    asked = CompareRequest(base, new, metric, maximize, threshold, settings)
+    try:
+        comparison, fixes, status = answer(data, benchmark, asked, measure, budget, StepTerminal())
+    except (HarnessError, ModelError) as error:
+        _write(markdown, refusal_as_markdown(str(error)))
+        raise
+    _write(markdown, as_markdown(comparison))
+    if as_json:
+        print_json(asdict(comparison))
+    else:
+        print_comparison(comparison, fixes.measure)
+    warn(*comparison.warnings)
+    is_failed = fail_if_worse and comparison.is_worse and status != INTERRUPTED
+    raise typer.Exit(WORSE_STATUS if is_failed else status)
+
+
+def _write(path: Path | None, text: str) -> None:
+    if path:
+        with replacing(path) as file:
+            file.write(text.encode(errors="backslashreplace"))

@@ -1,0 +1,20 @@
+"""Arguments that `compare`, `time` and `bisect` share."""
+
+from typing import Annotated
+
+import typer
+
+Threshold = Annotated[
+    str, typer.Option("--threshold", metavar="PERCENT", help="The least change that matters.")
+]
+ComparedMetric = Annotated[
+    str | None, typer.Option("--metric", metavar="NAME", help="Default: the objective.")
+]
+Direction = Annotated[
+    bool | None,
+    typer.Option(
+        "--maximize/--minimize",
+        show_default=False,
+        help="Whether more is better. Default: as for the objective, or for a throughput.",
+    ),
+]

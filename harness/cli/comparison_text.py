@@ -1,0 +1,117 @@
+"""The answer of `harness compare`, for a terminal or as Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harness.analysis.compare.records import Change, Comparison, Row, spelled
+from harness.analysis.compare.wording import advice, headline, interval, ratio_text, share, strength
+from harness.cli.output import print_table, print_text, printable
+from harness.text import counted, quantity
+
+_MOST_CAUSES, _MOST_ROWS, _MOST_PREDICTED = 8, 20, 5
+_ORDER = ("worse", "better", "unclear", "same")
+_FIGURES = ["ratio", "90% interval", "verdict"]
+# Markup, and what a forge would turn into a link.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w])|(?<=www)\.")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;", "\n": " ", "\t": " "}
+
+
+class _Listing(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    left_out: int
+
+
+def print_comparison(comparison: Comparison, measure: str) -> None:
+    """`measure` names what adds trials, if anything does."""
+    print_text(headline(comparison))
+    print_text(_summary(comparison))
+    for listing in _listings(comparison):
+        print_text()
+        print_table(listing.header, listing.rows, listing.title)
+        if listing.left_out:
+            print_text(f"--json has {listing.left_out:,} more.")
+    if text := advice(comparison):
+        fix = f"{measure[:1].upper()}{measure[1:]} adds more." if measure else "Import more."
+        print_text(f"\n{text} {fix}")
+
+
+def as_markdown(comparison: Comparison) -> str:
+    parts = [f"**{_literal(headline(comparison))}**", _literal(_summary(comparison))]
+    for title, header, rows, left_out in _listings(comparison):
+        lines = [map(_literal, header), ["---"] * len(header), *(map(_literal, r) for r in rows)]
+        parts += [f"#### {title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+        parts += [f"And {left_out:,} more."] if left_out else []
+    parts += filter(None, [advice(comparison)])
+    parts += [f"> Warning: {_literal(text)}" for text in comparison.warnings]
+    return "\n\n".join(parts) + "\n"
+
+
+def refusal_as_markdown(reason: str) -> str:
+    return f"**Nothing was compared.**\n\nError: {_literal(reason)}\n"
+
+
+def figures(change: Change) -> list[str]:
+    return [ratio_text(change.ratio), interval(change), change.verdict]
+
+
+def _literal(text: str) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(text))
+    return "".join(_ENTITIES.get(character, character) for character in escaped)
+
+
+def _summary(comparison: Comparison) -> str:
+    rows = comparison.measured
+    counts = {verdict: sum(row.verdict == verdict for row in rows) for verdict in _ORDER}
+    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
+    ratio = "" if comparison.ratio is None else f"the ratio is {ratio_text(comparison.ratio)}"
+    ratio += f" ({interval(comparison)})" if comparison.low or comparison.high else ""
+    metric = comparison.metric + (", where more is better" if comparison.maximize else "")
+    return (
+        f"{comparison.benchmark}, {metric}: overall {ratio or 'there is no ratio'}. "
+        f"At a threshold of {share(comparison.threshold)}, of {counted(len(rows), 'row')}: {tally}."
+    )
+
+
+def _listings(comparison: Comparison) -> Iterator[_Listing]:
+    causes = comparison.causes
+    if any(cause.levels or cause.machine for cause in causes):
+        lines = [
+            [spelled(each.levels) or "any", each.machine or "any", f"{each.rows:,}", *figures(each)]
+            for each in causes[:_MOST_CAUSES]
+        ]
+        header = ["levels", "machine", "rows", *_FIGURES]
+        yield _Listing("Where it changed", header, lines, len(causes) - len(lines))
+    rows = sorted(comparison.measured, key=lambda row: (_ORDER.index(row.verdict), -strength(row)))
+    shown, options = rows[:_MOST_ROWS], _varied(comparison.rows)
+    has_notes = any(row.note for row in shown)
+    lines = [
+        [
+            *_place(row, options),
+            *(_mean(each, comparison.metric) for each in (row.base_mean, row.new_mean)),
+            *(f"{row.base_trials}/{row.new_trials}", *figures(row), *[row.note][:has_notes]),
+        ]
+        for row in shown
+    ]
+    header = ["machine", *options, "base", "new", "trials", *_FIGURES, *([""] if has_notes else [])]
+    yield _Listing("Measured", header, lines, len(rows) - len(shown))
+    if rows := comparison.predicted:
+        lines = [[*_place(row, options), *figures(row)] for row in rows[:_MOST_PREDICTED]]
+        title = "Predicted to be worse, and not measured"
+        yield _Listing(title, ["machine", *options, *_FIGURES], lines, len(rows) - len(lines))
+
+
+def _varied(rows: Sequence[Row]) -> list[str]:
+    """An option with the same level in every row would only widen the table."""
+    first = rows[0].levels
+    return [name for name in first if any(row.levels[name] != first[name] for row in rows)]
+
+
+def _place(row: Row, options: Sequence[str]) -> list[str]:
+    return [row.machine, *(row.levels[name] for name in options)]
+
+
+def _mean(value: float | None, metric: str) -> str:
+    return "-" if value is None else quantity(value, metric)

@@ -1,0 +1,1 @@
+"""Which configurations to measure: one file for each design, behind `base.Design`."""

@@ -1,0 +1,1 @@
+"""The optimize design's decisions and result. All is pure but `stored`."""

@@ -1,0 +1,117 @@
+"""Finds which of a pick's settings matter, by measuring it with some back at the baseline."""
+
+import math
+
+from harness.designs.search.evidence import SearchEvidence, TriedChoice
+from harness.designs.search.goal import Choice
+
+Settings = frozenset[int]
+"""The options, by position, in which a choice has the pick's level and not the baseline's."""
+
+_NEGLIGIBLE = 0.02
+_CLEARLY = 1.5
+_SURELY = 3
+_MOST_UNSURE = 3
+_RIDGE = 0.3
+
+
+def tolerance(evidence: SearchEvidence, one: TriedChoice, other: TriedChoice) -> float:
+    """The loss up to which two choices count as equally good."""
+    return max(_NEGLIGIBLE, _CLEARLY * evidence.doubt(one, other))
+
+
+class Trimming:
+    def __init__(self, evidence: SearchEvidence, pick: TriedChoice, repeats: int) -> None:
+        """A shorter form of the pick is believed once it has so many `repeats`."""
+        self._evidence, self._pick = evidence, pick.choice
+        self._baseline = evidence.goal.baseline
+        good, worse = [], {}
+        for each in evidence.tried.values():
+            if (settings := self._settings(each.choice)) is None:
+                continue
+            if each.is_eligible and each.loss - pick.loss <= tolerance(evidence, each, pick):
+                good.append((len(settings), each.loss, settings, each))
+            # Fewer settings may work where these fail, but will hardly be faster.
+            elif each.is_eligible:
+                worse[settings] = each.loss - pick.loss > _SURELY * evidence.doubt(each, pick)
+        good.sort(key=lambda row: row[:2])
+        at = next(at for at, row in enumerate(good) if row[3] is pick or row[3].repeats >= repeats)
+        self._kept, self.essential = good[at][2], good[at][3].choice
+        # A form that has all that is kept was worse by chance, and says nothing of any setting.
+        self._bad = {each: is_sure for each, is_sure in worse.items() if not each >= self._kept}
+        self.unsure = [row[3] for row in good[:at] if row[0] < len(self._kept)][:_MOST_UNSURE]
+        """Shorter forms that look as good, on too few trials."""
+
+    def next_choices(self) -> list[Choice]:
+        """The form without all that looks idle, or half of that, or else without single ones."""
+        doubtful = [each for each in self._kept if not self._is_worse(self._kept - {each})]
+        if not doubtful:
+            return []
+        costs = self._costs(doubtful)
+        order = sorted(doubtful, key=lambda each: costs[each][0])
+        count = sum(cost < max(_NEGLIGIBLE, error) for cost, error in costs.values())
+        while count > 1:
+            if self._is_open(fewer := self._kept - set(order[:count])):
+                return [self._choice(fewer)]
+            count //= 2
+        singles = (self._kept - {each} for each in order)
+        return [self._choice(fewer) for fewer in singles if self._is_open(fewer)][:2]
+
+    def unproven(self) -> list[str]:
+        """The options that are kept only because no trial has shown what they are worth."""
+        names = list(self._evidence.goal.options)
+        return [names[each] for each in sorted(self._kept) if not self._is_needed(each)]
+
+    def _is_needed(self, setting: int) -> bool:
+        fewer = self._kept - {setting}
+        if self._is_worse(fewer):
+            return any(is_sure for each, is_sure in self._bad.items() if fewer <= each)
+        tried = self._evidence.tried.get(self._choice(fewer))
+        return not (tried.is_eligible if tried else self._is_open(fewer))
+
+    def _settings(self, choice: Choice) -> Settings | None:
+        """None if it has a level that neither the pick nor the baseline has."""
+        changed = frozenset(at for at, level in enumerate(choice) if level != self._baseline[at])
+        return changed if all(choice[at] == self._pick[at] for at in changed) else None
+
+    def _choice(self, settings: Settings) -> Choice:
+        pairs = enumerate(zip(self._baseline, self._pick, strict=True))
+        return tuple(pair[at in settings] for at, pair in pairs)
+
+    def _is_worse(self, settings: Settings) -> bool:
+        return any(settings <= each for each in self._bad)
+
+    def _is_open(self, settings: Settings) -> bool:
+        goal, choice = self._evidence.goal, self._choice(settings)
+        is_new = choice not in self._evidence.tried and not self._is_worse(settings)
+        return is_new and choice in goal and goal.permits(choice)
+
+    def _costs(self, settings: list[int]) -> dict[int, tuple[float, float]]:
+        """What dropping each may cost, and the error of that, by an additive fit.
+
+        It only orders the attempts. What is reported is measured.
+        """
+        import numpy as np
+
+        rows = [each for each in self._evidence.tried.values() if math.isfinite(each.loss)]
+        dropped = [self._choice(self._kept - {each}) for each in settings]
+        choices = [*(each.choice for each in rows), self.essential, *dropped]
+        columns = []
+        for at, levels in enumerate(self._evidence.goal.options.values()):
+            places = {level: place for place, level in enumerate(levels)}
+            own = np.array([places[choice[at]] for choice in choices])
+            apart = np.abs(own - places[self._pick[at]])
+            columns += [apart > 0, own == places[self._baseline[at]], apart / len(levels)]
+        features = np.array(columns, dtype=float).T
+        known = features[: len(rows)] - features[: len(rows)].mean(axis=0)
+        steps = features[len(rows) + 1 :] - features[len(rows)]
+        losses = np.array([each.loss for each in rows])
+        # Far from the pick, effects are of another size.
+        losses = np.minimum(losses, np.quantile(losses, 0.8))
+        losses -= losses.mean()
+        inverse = np.linalg.inv(known.T @ known + _RIDGE * np.eye(known.shape[1]))
+        weights = inverse @ known.T @ losses
+        freedom = max(len(rows) - np.trace(inverse @ known.T @ known), 1)
+        variance = ((losses - known @ weights) ** 2).sum() / freedom
+        errors = np.sqrt(variance * ((steps @ inverse) * steps).sum(axis=1))
+        return dict(zip(settings, zip(steps @ weights, errors, strict=True), strict=True))

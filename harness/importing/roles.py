@@ -1,0 +1,57 @@
+"""The conditions, the order of revisions and the objective that an import gives its benchmark."""
+
+from dataclasses import replace
+
+from harness.benchmark.columns import is_throughput
+from harness.benchmark.objective import Objective
+from harness.errors import InputError
+from harness.importing.checks import spelled_as
+from harness.importing.request import ImportRequest
+from harness.importing.staging import StagedRows
+from harness.store.definitions import Definition
+from harness.text import closest
+
+
+def with_roles(
+    definition: Definition, request: ImportRequest, part: StagedRows, is_new: bool
+) -> tuple[Definition, list[str]]:
+    """Also gives warnings. Flags outrank the store, and the store outranks the file."""
+    declared, options = part.layout.declared, definition.options
+    typed = spelled_as(request.conditions, options)
+    for name in typed:
+        if name not in options:
+            raise InputError(f"--conditions: no option '{name}'; {closest(name, options)}")
+    given = {*definition.conditions, *typed, *(declared.conditions or ())}
+    given.update({"revision"} & request.labels.keys())
+    conditions = [name for name in options if name in given]
+    objective, warnings = definition.objective, []
+    measured = spelled_as(part.measured(), definition.metrics)
+    if request.objective:
+        (metric,) = spelled_as([request.objective.metric], definition.metrics)
+        objective = replace(request.objective, metric=metric, where=objective.where)
+    elif is_new and declared.objective:
+        objective = declared.objective
+    elif is_new and measured and measured[0] != "time_s":
+        objective = Objective(measured[0], is_throughput(measured[0]))
+        if not objective.maximize or len(measured) > 1:
+            warnings.append(
+                f"the file has no time, so the objective is to {goal(objective)}. "
+                "To change that, import it again with --maximize METRIC or --minimize METRIC"
+            )
+    if definition.space:
+        if objective != definition.objective or not set(typed) <= set(definition.conditions):
+            warnings.append("its benchmark file sets the conditions and the objective; they stay")
+        conditions, objective = definition.conditions, definition.objective
+    if measured and objective.metric not in {*measured, *part.layout.fields}:
+        warnings.append(f"the file lacks {objective.metric}, which is the benchmark's objective")
+    return replace(definition, conditions=conditions, objective=objective), warnings
+
+
+def goal(objective: Objective) -> str:
+    return f"{'maximize' if objective.maximize else 'minimize'} {objective.metric}"
+
+
+def oldest_first(revisions: list[str], listed: list[str] | None) -> list[str]:
+    """Those that an export does not list, such as the commits of a bisection, are never newest."""
+    places = {name: place for place, name in enumerate(listed or ())}
+    return sorted(revisions, key=lambda name: places.get(name, -1))

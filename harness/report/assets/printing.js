@@ -1,0 +1,44 @@
+// Fits the tables to paper for as long as the page is being printed.
+
+const ROWS_OF_FOLDED = 25;
+const undoings = [];
+
+/** Thousands of rows that the reader never unfolded would bury the report. */
+function unfold(block) {
+  const rows = [...block.querySelector("tbody").rows].filter((row) => !row.hidden);
+  const cut = rows.slice(ROWS_OF_FOLDED);
+  const note = document.createElement("p");
+  note.className = "note";
+  note.textContent = `The first ${ROWS_OF_FOLDED} of ${rows.length.toLocaleString("en")} rows. Unfold the table before printing to get them all.`;
+  if (cut.length) block.querySelector(".scroll").before(note);
+  cut.forEach((row) => (row.hidden = true));
+  block.open = true;
+  undoings.push(() => {
+    note.remove();
+    cut.forEach((row) => (row.hidden = false));
+    block.open = false;
+  });
+}
+
+/** Paper cannot scroll sideways, so the options share one column, in which they wrap. */
+function joinOptions(table) {
+  const head = table.tHead.rows[0];
+  const columns = [...head.cells].filter((cell) => cell.matches(".option")).map((cell) => cell.cellIndex);
+  for (const row of [...table.rows].filter((each) => !each.hidden)) {
+    const joined = document.createElement(row === head ? "th" : "td");
+    const settings = columns.map((at) => `${head.cells[at].textContent}=${row.cells[at].textContent}`);
+    joined.textContent = row === head ? "Configuration" : settings.join(" ");
+    joined.className = "joined";
+    row.append(joined);
+    undoings.push(() => joined.remove());
+  }
+  table.classList.add("narrowed");
+  undoings.push(() => table.classList.remove("narrowed"));
+}
+
+addEventListener("beforeprint", () => {
+  if (undoings.length) return;
+  document.querySelectorAll("details.table:not([open])").forEach(unfold);
+  document.querySelectorAll("table.wide").forEach(joinOptions);
+});
+addEventListener("afterprint", () => undoings.splice(0).forEach((undo) => undo()));

@@ -1,0 +1,92 @@
+"""A study with what the page adds to it: a unit, the machines' looks, and recurring sentences."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from harness.analysis.results import Results
+from harness.analysis.study.base import REVISION, TIME, Focus, Study
+from harness.analysis.study.best import Best, best
+from harness.report.palette import OTHERS, Look
+from harness.report.wording import Unit, called, labels, settings
+from harness.text import command, counted, percent, some
+
+
+class StyledStudy(Study):
+    def __init__(self, results: Results, focus: Focus, data: str, chosen: Sequence[str]) -> None:
+        """`data` names the store or inventory, and `chosen` the benchmarks that were asked for."""
+        super().__init__(results, focus)
+        self.data, self.chosen = data, chosen
+        self.unit = self.unit_of(self.metric)
+        self.axis_noun = labels([self.unit.noun], 20)[0]
+        self.is_timed = self.metric == TIME and not self.maximize
+        self.best, self.worst = ("fastest", "slowest") if self.is_timed else ("best", "worst")
+        self.looks: dict[str, Look] = {}
+        """Set once all the benchmarks of the page are ranked."""
+
+    @cached_property
+    def picks(self) -> Best | None:
+        return best(self) if self.choices else None
+
+    def unit_of(self, metric: str) -> Unit:
+        return Unit.of(metric, self.results.table[metric])
+
+    def look(self, machine: str) -> Look:
+        return self.looks.get(machine, OTHERS)
+
+    def looks_among(self, machines: Collection[str]) -> dict[str, Look]:
+        present = set(machines)
+        return {name: self.look(name) for name in self.shown if name in present}
+
+    def command(self, name: str, *arguments: str) -> str:
+        return command(name, self.data, "-b", self.results.benchmark, *arguments)
+
+    def asking(self, name: str, *arguments: str) -> str:
+        """A command about the metric of this page."""
+        is_usual = self.metric == self.results.objective.metric
+        return self.command(name, *(() if is_usual else ("--metric", self.metric)), *arguments)
+
+    def completed(self, message: str) -> str:
+        """Models know no file, so their messages say `harness suggest DATA`."""
+        return message.replace("harness suggest DATA", self.asking("suggest"))
+
+    def on(self, machine: str) -> str:
+        """For a headline: " on pi4", or nothing if there is no other machine."""
+        return f" on {called(machine)}" if len(self.everyone) > 1 else ""
+
+    def against(self, ratio: float, other: str = "") -> str:
+        """Such as "takes 12% longer than x", or "has 2.5 times the size of x"."""
+        if self.metric == TIME and ratio >= 2:
+            text, link = f"takes {ratio:,.1f} times as long", "as"
+        elif self.metric == TIME and ratio >= 1:
+            text, link = f"takes {percent(ratio - 1)} longer", "than"
+        elif ratio >= 2:
+            text, link = f"has {ratio:,.1f} times the {self.unit.noun}", "of"
+        else:
+            side = "higher" if ratio >= 1 else "lower"
+            text, link = f"has {percent(abs(ratio - 1))} {side} {self.unit.noun}", "than"
+        return f"{text} {link} {other}" if other else text
+
+    @property
+    def setting_note(self) -> str:
+        given = [name for name in self.setting.levels if name in self.varied]
+        return f" This is for {' '.join(settings(self.setting.levels, given))}." if given else ""
+
+    @property
+    def overall_note(self) -> str:
+        """How the advisor's answers treat the conditions."""
+        given = [name for name in self.conditions if name in self.varied]
+        parts = [f"for revision {self.advisor.cases()[0][REVISION]}"] if REVISION in given else []
+        if others := [name for name in given if name != REVISION]:
+            mean = "geometric means" if self.is_positive else "means"
+            parts.append(f"{mean} over every {some(others, 9, prose=True)}")
+        return f"Values are {', as '.join(parts)}." if parts else ""
+
+    def caution(self, machine: str) -> str:
+        few = counted(int(self.measured[machine]), "configuration")
+        text = f"This rests on only {few} measured on {called(machine)}."
+        return text if self.has_too_few(machine) else ""
+
+    @property
+    def sampling_note(self) -> str:
+        text = f" {len(self.shown)} of the {len(self.ranking):,} machines are drawn."
+        return text if self.is_sampled else ""

@@ -1,0 +1,49 @@
+"""Looks for damage that SQLite would read past, giving fewer rows or other values."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+
+from harness.store import checksums
+
+_JSON_CELLS = (
+    ("benchmarks", "definition", ""),
+    ("standings", "identity", ""),
+    ("contexts", "specs", ""),
+    ("contexts", "provenance", ""),
+    ("configurations", "levels", ""),
+    ("configurations", "current_levels", ""),
+    ("trials", "metrics", ""),
+    ("decisions", "value", ""),
+    ("meta", "value", "AND key GLOB 'site:*'"),
+)
+
+
+def is_small(connection: sqlite3.Connection) -> bool:
+    ((last,),) = connection.execute("SELECT coalesce(max(rowid), 0) FROM trials")
+    return bool(last <= checksums.MOST_ROWS)
+
+
+def signs_of_damage(connection: sqlite3.Connection, is_thorough: bool) -> Iterator[str]:
+    """Call it inside a transaction. Unless it is thorough, it checks only the pages' structure."""
+    check = "integrity_check" if is_thorough else "quick_check"
+    ((verdict,),) = connection.execute(f"PRAGMA {check}(1)").fetchall()
+    if verdict != "ok":
+        yield verdict.splitlines()[-1]
+    if not is_thorough:
+        return
+    has_sums = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksums'").fetchall()
+    sums = connection.execute("SELECT * FROM checksums").fetchall() if has_sums else []
+    for table, last, crc in sums:
+        if table not in checksums.TABLES or checksums.of_rows(connection, table, 0, last, 0) != crc:
+            yield f"its {table} are not as they were written"
+    summed = {table for table, *_ in sums}
+    if "trials" not in summed and connection.execute("PRAGMA foreign_key_check").fetchall():
+        yield "a trial has lost its machine or its configuration"
+    for table, column, condition in _JSON_CELLS:
+        sql = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL {condition}"
+        try:
+            for (text,) in () if table in summed else connection.execute(sql):
+                json.loads(text)
+        except (ValueError, TypeError):
+            yield f"a row of its {table} is garbled"

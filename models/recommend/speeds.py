@@ -1,0 +1,61 @@
+"""Ranks machines on the same configurations: measured where they are, and predicted elsewhere."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from models.errors import ModelError
+from models.joint.contrasts import MatchedMean
+from models.joint.matching import Matcher
+from models.levels import Codes
+from models.recommend.estimates import Estimates
+
+_COMPARED = 300
+
+
+def machine_speeds(
+    estimates: Estimates, matcher: Matcher, maximize: bool, progress: Callable[[int, int], None]
+) -> pd.DataFrame:
+    compared = _compared(estimates, matcher)
+    # Machines are compared in the cases that all of them have. If there is none, some drop out.
+    covers = {name: estimates.response(name).covers(compared) for name in estimates.machines}
+    common, machines = np.ones(len(compared), dtype=bool), []
+    for name in sorted(covers, key=lambda name: -covers[name].sum()):
+        if (common & covers[name]).any():
+            common &= covers[name]
+            machines.append(name)
+    if not machines:
+        raise ModelError(f"no machine has a measurement of {estimates.metric} in this space")
+    compared = compared[common]
+    rows, logs = [], []
+    for machine in machines:
+        response = estimates.response(machine)
+        mean = MatchedMean(response, compared[:, None], np.ones(1), True, len(compared))
+        rows.append((machine, mean.value, mean.margin(), mean.basis, mean.measured_share))
+        logs.append(response.values(compared))
+        progress(len(rows), len(machines))
+    table = pd.DataFrame(rows, columns=["machine", "log", "margin", "basis", "measured_share"])
+    winners = (np.argmax if maximize else np.argmin)(logs, axis=0)
+    table["wins"] = np.bincount(winners, minlength=len(table)) / len(compared)
+    table = table.sort_values("log", ascending=not maximize, kind="stable", ignore_index=True)
+    log, margin = table.pop("log"), table.pop("margin")
+    gap, reach = log - log[0], np.hypot(margin, margin[0]) * (table.index > 0)
+    for prefix, sign in ("value", 0), ("low", -1), ("high", 1):
+        table[prefix] = response.back((log + sign * margin).to_numpy())
+        name = f"relative_{prefix}".removesuffix("_value")
+        table[name] = np.exp(gap + sign * reach) if response.is_log else np.nan
+    return table.assign(tied=(gap.abs() <= reach) & (table.index > 0), configurations=len(compared))
+
+
+def _compared(estimates: Estimates, matcher: Matcher) -> Codes:
+    """The space or, of a large one, what the most machines have measured."""
+    data = estimates.data
+    inside = data.codes[matcher.has(data.codes)]
+    every = np.concatenate([inside, matcher.space[:_COMPARED]])
+    keys = matcher.hasher(every)
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    machines = np.bincount(group[: len(inside)], minlength=len(first))
+    count = max(_COMPARED, int((machines == len(data.machines)).sum()))
+    compared: Codes = every[first[np.sort(np.argsort(-machines, kind="stable")[:count])]]
+    return compared

@@ -1,0 +1,1 @@
+"""The search for the best configuration. docs/tuning-method.md describes it."""

@@ -1,0 +1,61 @@
+import os
+
+from agent import metrics
+from agent.output import Capture
+from tests.agent.case import AgentCase, FolderCase, sh
+
+
+class Reading(FolderCase):
+    def output(self, text):
+        capture = Capture(str(self.path))
+        self.addCleanup(capture.close)
+        os.write(capture.descriptor, text.encode())
+        return capture.descriptor
+
+    def test_output_is_read_as_a_terminal_shows_it(self):
+        for pattern, text, value in [
+            (r"score:\D*(\d+)", "score: \033[1;32m4200\033[0m\n", 4200),
+            (r"^rate (\d+)", "rate 10\rrate 20\r\033[Krate 30\r\n", 30),
+            (r"^rate (\d+)", "rate 10\033[1G\033[Kdone\n", None),
+            (r"^size ([\d.]+)$", "size 7.5\r\n", 7.5),
+            (r"n=(\d+)", "n=11\b\b99\n", 99),
+            (r"v: (\d+)", "v: 10\033[2D99\n", 99),
+            (r"(\d+)", "\033(B8\033]0;title 77\007\n", 8),
+            (r"\x1b\[32m(\d+)", "\033[32m6\033[0m", 6),
+            (r"n=([^\r\n]+)", "n=\033[1m5\r\n", 5),
+        ]:
+            self.assertEqual(metrics.by_regex(pattern, [self.output(text)]).value, value, text)
+
+    def test_a_part_of_a_number_is_doubted(self):
+        for pattern, text, problem in [
+            (r"rps (\d+)", "rps 12,345\n", "only 12 of 12,345"),
+            (r"(\d+) ms", "took 7.25 ms\n", "only 25 of 7.25"),
+            (r"t=([\d.]+)", "t=1.5e-05\n", "only 1.5 of 1.5e-05"),
+            (r"(\d+) dB", "gain -3 dB\n", "only 3 of -3"),
+            (r".*(\d+) fps", "at 250 fps\n", "only 0 of 250"),
+            (r"v: ([\d.]+)", "v: 1:02.5\n", "only 1 of 1:02.5"),
+            (r"v: ([\d.]+)", "v: 12.5k\n", "only 12.5 of 12.5k"),
+            (r"run-(\d+)", "run-3, and 4. Done\n", ""),
+            (r"(\d+)\.\d+ s", "12.5 s\n", ""),
+        ]:
+            found = metrics.by_regex(pattern, [self.output(text)]).problem
+            self.assertEqual(found, problem and "its regex took " + problem)
+
+    def test_json_is_found_among_other_output(self):
+        text = 'start\n{"a": {"b": 1}}\n[info] x\n'
+        text += '{\n "a": {"b": 2, "99.9": [7, "8.5"], "t": true}\n}\n{"z": 0}\n'
+        paths = ["a.b", "a.99.9.1", "a.99.9.-2", "z", "a.t", "a", "none"]
+        values = [metrics.by_json(path, self.output(text)).value for path in paths]
+        self.assertEqual(values, [2, 8.5, 7, 0, None, None, None])
+
+    def test_a_part_of_a_cut_document_does_not_pass_for_it(self):
+        self.assertIsNone(metrics.by_json("n", self.output('{"runs": [\n  {"n": 1},\n  {"n')).value)
+
+
+class SlowPatterns(AgentCase):
+    def test_a_regex_ends_at_the_timeout_and_the_others_are_still_read(self):
+        for zeros, pattern in (300000, "(.*) fps"), (60, "^(0+)+x"):
+            command = sh(f"printf %0{zeros}d 0; echo; echo n=1")
+            trial = self.trial(command, regex_metrics={"a": pattern, "n": r"n=(\d)"}, timeout_s=2)
+            self.assertEqual((trial["status"], trial["metrics"]), ("ok", {"n": 1}))
+            self.assertIn("outlasted 'timeout'", trial["error"])

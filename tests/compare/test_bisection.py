@@ -1,0 +1,58 @@
+import math
+
+import pytest
+
+from tests.support.comparisons import simulated_bisect
+
+
+def step_at(culprit, broken=(), size=1.15):
+    def time_of(place, commit):
+        return math.nan if commit in broken else size if place == 1 and commit >= culprit else 1
+
+    return time_of
+
+
+@pytest.mark.parametrize(("culprit", "size"), [(1, 1.15), (13, 1.15), (32, 1.15), (20, 0.8)])
+def test_finds_the_commit_despite_noise_and_drift(culprit, size):
+    found, trials = simulated_bisect(step_at(culprit, size=size), seed=culprit)
+    assert (found.outcome, found.suspects, found.place) == ("found", [culprit], 1)
+    assert found.step.ratio == pytest.approx(size, 0.06) and trials <= 150
+
+
+def test_goes_around_commits_that_fail():
+    found, trials = simulated_bisect(step_at(22, broken=range(10, 20)))
+    assert found.suspects == [22] and trials <= 150
+
+
+def test_names_all_commits_that_failures_hide():
+    found, _ = simulated_bisect(step_at(16, broken=(15, 16)))
+    assert (found.outcome, found.suspects) == ("ambiguous", [15, 16, 17])
+
+
+def test_looks_inside_a_merged_branch():
+    parents = [[], [0], [1], [2], [0], [4], [3, 5], [6]]
+    found, _ = simulated_bisect(
+        lambda _, commit: 1 + 0.2 * (commit in (2, 3, 6, 7)), parents=parents
+    )
+    assert found.suspects == [2]
+
+
+def test_says_when_one_commit_is_only_a_part():
+    def time_of(place, commit):
+        return (1.3 if commit >= 9 else 1) * (1.15 if commit >= 20 else 1)
+
+    found, _ = simulated_bisect(time_of, noise=0.01)
+    assert found.suspects == [9] and found.share == pytest.approx(0.65, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "time_of"),
+    [
+        ("alike", lambda place, commit: 1),
+        ("gradual", lambda place, commit: 1.2 ** (commit / 32)),
+        ("broken", step_at(5, broken=[32])),
+    ],
+)
+def test_blames_no_commit(outcome, time_of):
+    found, _ = simulated_bisect(time_of)
+    assert (found.outcome, found.suspects) == (outcome, [])

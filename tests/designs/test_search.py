@@ -1,0 +1,144 @@
+"""The optimize design's decisions, on made-up machines. Random picks stand in for the model's."""
+
+import math
+import random
+from collections import Counter
+from statistics import fmean
+
+import pytest
+
+from harness.benchmark.objective import Objective
+from harness.benchmark.space import Space
+from tests.support.search import Replay
+
+OPTIONS = {"size": ["1", "2", "3", "4"], **{name: ["off", "on"] for name in "abcdefgh"}}
+SPACE = Space(OPTIONS)
+
+
+def truth(levels):
+    """Only `size` and `a` matter."""
+    slower = {"big": 3}.get(levels.get("input"), 1)
+    return slower * (10 - 2 * int(levels["size"])) * (0.7 if levels["a"] == "on" else 1)
+
+
+def replay(measure=truth, seed=0):
+    return Replay(measure, seed, is_guided=False)
+
+
+def noisy(seed, noise=0.05):
+    generator = random.Random(seed)
+    return lambda levels: truth(levels) * generator.gauss(1, noise)
+
+
+def tried(played):
+    return Counter(trial.configuration for trial in played.trials)
+
+
+def test_it_ends_with_the_gain_and_the_settings_that_matter():
+    search = (played := replay()).run(SPACE, 60)
+    assert len(tried(played)) == search.configurations == 60
+    assert (search.value, search.baseline.value) == pytest.approx((1.4, 8))
+    assert search.matter == {"size": "4", "a": "on"}
+    assert "what matters: size=4 a=on" in search.summary and "% lower" in search.summary
+    best = [point.best for point in search.progress]
+    assert best == sorted(best, reverse=True) and best[0] == 8
+
+
+def test_a_setting_that_was_never_dropped_is_not_said_to_matter():
+    search = replay().run(SPACE, 8)
+    assert search.unproven == list(search.matter) and "what matters: perhaps" in search.summary
+
+
+def test_the_reported_figure_is_from_trials_after_the_choice():
+    search = (played := replay(noisy(1))).run(SPACE, 40)
+    last = played.trials[-sum(each.total - each.before for each in played.rounds[-1].requests) :]
+    own = [t.metrics["time_s"] for t in last if SPACE.named(t.configuration) == search.levels]
+    assert search.value == fmean(own) and search.low < search.value < search.high
+    assert 5 <= len(own) == search.repeats < tried(played)[tuple(search.levels.values())]
+
+
+def test_luck_does_not_reach_the_reported_figure():
+    searches = [replay(noisy(seed), seed).run(SPACE, 30) for seed in range(30)]
+    assert abs(fmean(each.value / truth(each.levels) - 1 for each in searches)) < 0.01
+
+
+def test_clear_losers_get_one_trial_or_are_cut_short():
+    measure = noisy(2, 0.02)
+    (played := replay(lambda levels: measure(levels) ** 2)).run(SPACE, 60)
+    baseline = played.trials[0].configuration
+    losers = [n for c, n in tried(played).items() if c[0] in "12" and c != baseline]
+    assert Counter(losers)[1] >= 0.8 * len(losers) > 0
+    cut = {trial.configuration for trial in played.trials if trial.is_cut_short}
+    assert cut and baseline not in cut
+    assert all(truth(SPACE.named(each)) > 1.8 * 1.4 for each in cut)
+
+
+@pytest.mark.parametrize(
+    ("objective", "size", "a"),
+    [
+        (Objective("time_s", maximize=True), "1", "off"),
+        (Objective("score", maximize=True), "4", "on"),
+        (Objective("score", True, ["bytes <= 30", "a = off"]), "3", "off"),
+    ],
+)
+def test_direction_and_limits(objective, size, a):
+    def measure(levels):
+        return {
+            "time_s": truth(levels),
+            "score": 2 - truth(levels),
+            "bytes": 10 * int(levels["size"]),
+        }
+
+    search = (played := replay(measure)).run(SPACE, 60, objective=objective)
+    assert (search.levels["size"], search.levels["a"]) == (size, a)
+    assert not any(trial.is_cut_short for trial in played.trials)
+
+
+def test_limits_that_nothing_meets_give_no_pick():
+    search = replay().run(SPACE, 10, objective=Objective(where=["time_s < 1"]))
+    assert search.levels is None and "none met time_s < 1" in search.summary
+
+
+def test_a_pick_that_fails_when_it_is_confirmed_gives_way():
+    def measure(levels):
+        is_late = played.state.stage == "confirm"
+        return None if is_late and levels["size"] == "4" else truth(levels)
+
+    search = (played := replay(measure)).run(Space({"size": OPTIONS["size"], "a": ["on"]}), 9)
+    assert search.is_confirmed and search.levels["size"] == "3"
+
+
+def test_a_raised_budget_goes_on_and_a_new_level_costs_nothing():
+    (played := replay()).run(SPACE, 20)
+    before = list(played.trials)
+    wider = SPACE.narrowed({"size": [*OPTIONS["size"], "0"]})
+    assert "never tried: size=0" in played.run(wider, 20).summary and played.trials == before
+    assert played.run(wider, 30).configurations == len(tried(played)) == 30
+
+
+def test_an_added_input_is_measured_for_what_was_tried():
+    options = {"size": OPTIONS["size"], "a": OPTIONS["a"]}
+    played = replay(
+        lambda levels: truth(levels) * (1 + 9 * (levels["input"] + levels["a"] == "bigon")) / 100
+    )
+    assert played.run(Space(options | {"input": ["small"]}), 8, ["input"]).levels["a"] == "on"
+    search = played.run(Space(options | {"input": ["small", "big"]}), 8, ["input"])
+    assert search.levels == {"size": "4", "a": "off"} and search.configurations == 8
+    assert search.value == pytest.approx(math.sqrt(0.02 * 0.06))
+
+
+def test_a_new_revision_begins_with_the_leaders_of_the_last():
+    first = (played := replay()).run(Space(OPTIONS | {"revision": ["v1"]}), 30, ["revision"])
+    count = len(played.trials)
+    played.run(Space(OPTIONS | {"revision": ["v1", "v2"]}), 5, ["revision"])
+    new = played.trials[count:]
+    assert truth(SPACE.named(new[1].configuration[:-1])) == first.value
+    assert len({trial.configuration for trial in new if "v1" in trial.configuration}) == 2
+
+
+def test_rules_bind_the_baseline_and_hold_for_every_input():
+    rules = [{"size": ["4"], "input": ["big"]}]
+    space = Space(OPTIONS | {"input": ["small", "big"]}, rules, ["size > 1 or b"])
+    search = Replay(truth).run(space, 20, ["input"])
+    assert search.levels["size"] == "3" and search.configurations == 20
+    assert "first level of every option, but b=on" in search.summary

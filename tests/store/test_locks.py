@@ -1,0 +1,43 @@
+"""A store that another program holds is waited for, and Ctrl-C still works."""
+
+import contextlib
+import signal
+import sqlite3
+import threading
+
+import psutil
+
+from harness import load
+from tests.support.lab import Lab, wait_until
+
+
+@contextlib.contextmanager
+def locked(path):
+    connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    with contextlib.closing(connection):
+        connection.execute("BEGIN EXCLUSIVE")
+        yield connection
+
+
+def test_a_reader_waits_for_the_lock(old_store):
+    with locked(old_store) as connection:
+        threading.Timer(0.4, connection.rollback).start()
+        assert len(load(old_store).trials) == 4
+
+
+def test_ctrl_c_stops_a_run_and_its_machines_while_the_store_is_locked(tmp_path):
+    with Lab(tmp_path) as lab:
+        lab.write(lab.logged("sleep 0.1"), "ab", repeats=500)
+        run = lab.start()
+        lab.wait_for_executions(4)
+        with locked(lab.store):
+            reader = lab.start("status")
+            files = psutil.Process(reader.pid).open_files
+            wait_until(lambda: str(lab.store) in [file.path for file in files()])
+            for process in (reader, run):
+                process.send_signal(signal.SIGINT)
+                output = lab.finish(process, expect=130)
+            assert "the store is locked" in output
+            wait_until(lambda: not lab.runners())
+        lab.do("status")
+        assert len(lab.executions()) - 2 <= len(lab.rows()) <= len(lab.executions())

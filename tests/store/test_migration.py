@@ -1,0 +1,65 @@
+"""A store of format 1 is read as it is, and migrated whole by its first change."""
+
+import contextlib
+import resource
+import signal
+import sqlite3
+
+import pytest
+
+from harness import load
+from harness.errors import StoreError
+from harness.store.database import Store
+from harness.store.decisions import write_decision
+from tests.support.inline import harness
+
+
+def layout(path):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        queries = (
+            "PRAGMA user_version",
+            "PRAGMA table_info(trials)",
+            "SELECT type, name FROM sqlite_master ORDER BY name",
+        )
+        return [connection.execute(sql).fetchall() for sql in queries]
+
+
+def test_reading_writes_nothing(old_store):
+    before = old_store.read_bytes()
+    harness("show", old_store)
+    harness("export", old_store, "--all")
+    trials = load(old_store).trials
+    with Store(old_store) as store, store.transaction():
+        pass
+    assert old_store.read_bytes() == before
+    assert len(trials) == 4 and trials["trial.step"].isna().all()
+    assert not trials["trial.cut_short"].any() and trials["trial.run"].nunique() == 2
+
+
+def test_a_change_migrates_to_what_a_new_store_is(old_store, tmp_path):
+    before = harness("export", old_store).stdout
+    with Store(old_store) as store, Store(tmp_path / "new.db", create=True):
+        write_decision(store, "key", 1)
+    assert layout(old_store) == layout(tmp_path / "new.db")
+    assert harness("export", old_store).stdout == before
+
+
+@contextlib.contextmanager
+def files_limited_to(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_a_migration_without_room_leaves_the_old_store_whole_and_readable(old_store):
+    before = old_store.read_bytes()
+    with files_limited_to(len(before)):
+        with pytest.raises(StoreError, match="unharmed"), Store(old_store) as store:
+            write_decision(store, "key", 1)
+        assert len(load(old_store).trials) == 4
+    assert old_store.read_bytes() == before
