@@ -2,29 +2,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTHON36 := .tools/python36/bin/python
-DEMO := inventories/local.yaml
 # Many tests wait for servers and sleeping trials, so more workers than cores pay off.
 WORKERS ?= 4
 
 # Each is PROGRAM:PACKAGE.
 DEMO_PROGRAMS := xz:xz-utils x264:x264
 TEST_PROGRAMS := $(DEMO_PROGRAMS) sshd:openssh-server ssh:openssh-client tcsh:tcsh fish:fish \
-	ip:iproute2 gcc:gcc g++:g++ hyperfine:hyperfine chromium:chromium \
+	ip:iproute2 gcc:gcc g++:g++ hyperfine:hyperfine redis-server:redis-server zstd:zstd \
+	chromium:chromium \
+	pdftotext:poppler-utils \
 	slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 
 # Tests start hundreds of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test venv test-venv demo-programs test-programs python36 \
+.PHONY: demo test venv test-venv demo-programs test-programs python36 sqlite326 \
 	lint types imports pytest agent-tests
 
-# Exit status 1 means that something was skipped, such as x264; the rest is there to use.
 demo: $(BIN)/python
 	@$(MAKE) --no-print-directory -j2 venv demo-programs
-	$(BIN)/harness run $(DEMO) || test $$? = 1
-	$(BIN)/harness predict $(DEMO) --target here --top 10 \
-		-b $$(command -v xz >/dev/null && echo xz || echo sqlite)
-	$(BIN)/harness report $(DEMO) -o report.html
+	@PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/demo.sh
 
 # The downloads overlap, and each check starts as soon as it has what it needs.
 test: $(BIN)/python
@@ -40,7 +37,7 @@ types: test-venv
 imports: $(BIN)/python
 	$(BIN)/python scripts/check_imports.py .
 
-pytest: test-venv test-programs python36
+pytest: test-venv test-programs sqlite326
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 
 agent-tests: python36
@@ -72,3 +69,9 @@ test-programs:
 
 python36:
 	@sh scripts/set-up-python36.sh .tools/python36
+
+# The oldest SQLite that a store supports. It follows python36, since they share a package cache.
+sqlite326: python36
+	@test -e .tools/sqlite326/lib/libsqlite3.so.0 || ! command -v micromamba >/dev/null || \
+		micromamba create --yes --quiet --no-deps --prefix "$(CURDIR)/.tools/sqlite326" \
+			--channel conda-forge sqlite=3.26
