@@ -21,9 +21,12 @@ from harness.config.inventory import Inventory, read_inventory
 from harness.errors import InputError, StoreError
 from harness.remote.machine import Machine
 from harness.remote.session import Session
-from harness.store.database import Store
+from harness.store.database import Store, stays_locked
 from harness.store.sites import close_site
 from harness.text import command, some
+
+_PATIENCE_S = 2
+"""How long a locked store may delay the stopping of the machines."""
 
 
 def status(
@@ -48,8 +51,12 @@ def stop(
     observer = Observer.of(on_event)
     chosen = read_inventory(inventory, False).select(machines, None, accept_new_host_keys)
     try:
-        if not chosen.store.exists() and noted_store_id(chosen.store):
+        exists = chosen.store.exists()
+        is_locked = exists and stays_locked(chosen.store, _PATIENCE_S)
+        if (is_locked or not exists) and noted_store_id(chosen.store):
             _stop_unheard(chosen, observer)
+        if is_locked:
+            observer.tell(f"{chosen.store} is locked; waiting for it, to collect the last trials")
         return _visit(inventory, machines, observer, accept_new_host_keys, stop=True)
     except StoreError:
         _stop_unheard(chosen, observer)

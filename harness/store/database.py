@@ -35,8 +35,8 @@ class Store:
     A store of an older format is read as it is. It is migrated along with the first change to it.
     """
 
-    def __init__(self, path: Path, create: bool = False) -> None:
-        self.path = path
+    def __init__(self, path: Path, create: bool = False, patience_s: float = _BUSY_S) -> None:
+        self.path, self._patience_s = path, patience_s
         self.interrupted = threading.Event()
         """Once it is set, threads soon give up waiting for another program's lock."""
         self._lock = threading.RLock()
@@ -148,7 +148,7 @@ class Store:
                 if _code(error) != sqlite3.SQLITE_BUSY:
                     raise
                 self._busy_since_s = self._busy_since_s or started_s
-                most_s = _BUSY_AFTER_INTERRUPT_S if self.interrupted.is_set() else _BUSY_S
+                most_s = _BUSY_AFTER_INTERRUPT_S if self.interrupted.is_set() else self._patience_s
                 if self._is_closing or time.monotonic() - self._busy_since_s > most_s:
                     raise
                 time.sleep(0.001)
@@ -220,6 +220,16 @@ def open_verified(path: Path) -> Iterator[Store]:
     with Store(path) as store:
         store.verify()
         yield store
+
+
+def stays_locked(path: Path, seconds: float) -> bool:
+    """Whether another program, even one that only reads, keeps a change out for so long."""
+    try:
+        with Store(path, patience_s=seconds) as store:
+            store.query("BEGIN EXCLUSIVE")
+    except StoreLockedError:
+        return True
+    return False
 
 
 def _code(error: sqlite3.Error) -> int:

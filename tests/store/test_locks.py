@@ -6,16 +6,17 @@ import sqlite3
 import threading
 
 import psutil
+import pytest
 
 from harness import load
 from tests.support.lab import Lab, wait_until
 
 
 @contextlib.contextmanager
-def locked(path):
+def locked(path, how="BEGIN EXCLUSIVE"):
     connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     with contextlib.closing(connection):
-        connection.execute("BEGIN EXCLUSIVE")
+        connection.executescript(how)
         yield connection
 
 
@@ -41,3 +42,16 @@ def test_ctrl_c_stops_a_run_and_its_machines_while_the_store_is_locked(tmp_path)
             wait_until(lambda: not lab.runners())
         lab.do("status")
         assert len(lab.executions()) - 2 <= len(lab.rows()) <= len(lab.executions())
+
+
+@pytest.mark.parametrize("how", ["BEGIN EXCLUSIVE", "BEGIN; SELECT * FROM meta"])
+def test_stop_does_not_wait_for_a_locked_store_to_stop_the_machines(tmp_path, how):
+    with Lab(tmp_path) as lab:
+        lab.write(lab.logged("sleep 0.1"), "a", repeats=5000)
+        lab.do("run", "--detach")
+        lab.wait_for_executions(4)
+        with locked(lab.store, how):
+            stop = lab.start("stop")
+            wait_until(lambda: "is locked; waiting" in stop.output() and not lab.runners())
+        lab.finish(stop)
+        assert len(lab.executions()) - 1 <= len(lab.rows()) <= len(lab.executions())
