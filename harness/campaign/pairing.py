@@ -8,6 +8,7 @@ from harness.analysis.compare.question import CompareRequest, Levels, contrast_o
 from harness.analysis.compare.records import Comparison
 from harness.analysis.compare.remedies import Remedies, remedies_for
 from harness.analysis.compare.stored import compare_results
+from harness.analysis.compare.wording import roughly
 from harness.campaign.events import Observer, OnEvent
 from harness.campaign.stepwise import Stepwise
 from harness.config.locate import Data
@@ -74,10 +75,12 @@ def _measured(
         results, look = lab.results(), look + 1
     lab.refuse_if_idle(results)
     is_spent = lab.spent >= budget - 1
-    remedies = remedies_for(data, results, asked, _LARGER * budget if is_spent else None)
+    remedies = remedies_for(data, results, asked)
     comparison = compare_results(results, contrast, remedies=remedies)
     warnings = [*lab.problems, *comparison.warnings]
     verdicts = [each.verdict for each in (comparison, *comparison.measured)]
     if is_spent and "unclear" in verdicts:
         warnings.append(f"spent the budget of {counted(budget, 'trial')}; give a larger --budget")
+        needed = max(comparison.more_trials, sum(row.more_trials for row in comparison.measured))
+        remedies = remedies_for(data, results, asked, max(_LARGER * budget, roughly(needed)))
     return replace(comparison, warnings=warnings), remedies, lab.exit_status

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -186,6 +187,16 @@ def test_a_spent_budget_is_told_to_grow(lab):
     done = harness("compare", lab.inventory, "--measure", "--budget", 2, "--threshold", "0%")
     command = f"harness compare {lab.inventory} -b prog --threshold 0% --measure --budget 8"
     assert f"`{command}` adds more" in done.stdout and "a larger --budget" in done.stderr
+
+
+def test_the_suggested_budget_covers_the_trials_that_are_said_to_be_needed(lab):
+    repo, count = lab.folder / "repo", lab.folder / "count"
+    noisy = f"echo >> {count}; echo cost $((80 + $(wc -l < {count}) * 7 % 40))"
+    commits = make_repository(repo, [noisy, noisy + " # again"])
+    lab.write(printing_benchmark(repo, commits, options={"mode": ["a"]}), repeats=2)
+    said = harness("compare", lab.inventory, "--measure", "--budget", 6).stdout
+    needed = int(re.search(r"About ([\d,]+) more trials", said)[1].replace(",", ""))
+    assert needed > 4 * 6 and f"--budget {needed}`" in said
 
 
 def test_time_warns_of_disturbed_runs(monkeypatch):

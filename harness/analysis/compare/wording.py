@@ -53,7 +53,7 @@ def command_verdict(comparison: Comparison, row: Row) -> str:
     if row.verdict == "same":
         return f"{new} is the same as {base}, to within {share(comparison.threshold)}: {size}."
     if row.verdict == "unclear":
-        more = f"About {_roughly(row.more_trials)} more trials would decide it."
+        more = f"About {roughly(row.more_trials):,} more trials would decide it."
         return f"It is unclear whether {new} differs from {base}: {size}. {more}"
     return f"{new} is {row.verdict} than {base}: {size}."
 
@@ -62,11 +62,11 @@ def advice(comparison: Comparison) -> str:
     """What would settle the unclear verdicts; empty if there are none."""
     sentences = []
     if comparison.verdict == "unclear":
-        more = _roughly(comparison.more_trials)
-        sentences.append(f"About {more} more trials would decide the overall verdict.")
+        more = roughly(comparison.more_trials)
+        sentences.append(f"About {more:,} more trials would decide the overall verdict.")
     if (rows := _unclear(comparison)) and len(comparison.measured) > 1:
-        more = _roughly(sum(row.more_trials for row in comparison.measured))
-        sentences.append(f"About {more} more trials would decide {counted(rows, 'unclear row')}.")
+        more = roughly(sum(row.more_trials for row in comparison.measured))
+        sentences.append(f"About {more:,} more trials would decide {counted(rows, 'unclear row')}.")
     return " ".join(sentences)
 
 
@@ -134,5 +134,5 @@ def _unclear(comparison: Comparison) -> int:
     return sum(row.verdict == "unclear" for row in comparison.measured)
 
 
-def _roughly(count: int) -> str:
-    return f"{float(f'{count:.2g}'):,.0f}"
+def roughly(count: int) -> int:
+    return int(float(f"{count:.2g}"))
