@@ -276,7 +276,8 @@ def test_each_of_100_machines_has_its_rows(imported, reported, visit):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_inputs_and_revisions_have_their_sections(imported, reported, visit):
+@pytest.mark.parametrize("order", [["revision", "input", "mode"], ["mode", "input", "revision"]])
+def test_inputs_and_revisions_have_their_sections(imported, reported, visit, order):
     """Mode b is best on text and overall, but takes twice as long on video. v3 slows mode c."""
     names = ["revision", "input", "mode"]
     cells = itertools.product(["v1", "v2", "v3"], ["text", "video"], "abc", range(5))
@@ -286,7 +287,9 @@ def test_inputs_and_revisions_have_their_sections(imported, reported, visit):
         work[i][m] * (1.5 if (r, m) == ("v3", "c") else 1) for r, i, m, _ in frame.to_numpy()
     ]
     frame["time_s"] *= np.random.default_rng(0).lognormal(0, 0.002, len(frame))
-    report = reported(imported(frame, "--conditions", "input,revision"))
+    report = reported(
+        imported(frame[[*order, "machine", "time_s"]], "--conditions", "input,revision")
+    )
     page = visit(report)
 
     assert report.json["benchmarks"]["zip"]["best_configuration"]["levels"] == {"mode": "b"}

@@ -42,7 +42,7 @@ def _by_interest(study: Study, picks: pd.DataFrame, most: int) -> pd.DataFrame:
     chosen = picks[study.choices]
     if study.conditions:
         given = space[study.conditions].drop_duplicates()
-        is_usual = (given == pd.Series(study.setting.levels)).sum(axis=1)
+        is_usual = (given == pd.Series(study.setting.levels)[study.conditions]).sum(axis=1)
         chosen = chosen.merge(
             given.loc[is_usual.sort_values(ascending=False, kind="stable").index], how="cross"
         )

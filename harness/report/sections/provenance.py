@@ -78,7 +78,7 @@ def _data(study: StyledStudy) -> dict[str, str]:
     origins: dict[str, dict[str, None]] = defaultdict(dict)
     for origin in results.provenance["origins"]:
         for key, value in origin.items():
-            if key not in ("metric_rules", "disk"):
+            if key not in ("metric_rules", "disk", "is_suite"):
                 origins[key][_plain(value)] = None
     for key, values in origins.items():
         title = _TITLES.get(key, key.replace("_", " ").capitalize())
