@@ -4,11 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from harness.benchmark.columns import is_throughput
 from harness.text import counted, some
 
 _SUMMARY = re.compile(r"total|sum|average|avg|mean|median|min|max|std", re.IGNORECASE)
 _SPREAD = re.compile(r"(.*[\W_])?(stddev|stdev|bigo)|(grand )?total:?", re.IGNORECASE)
-_LONG_FRACTION = re.compile(r"\d*\.\d{3,}(e[-+]?\d+)?", re.IGNORECASE)
+_LONG_FRACTION = re.compile(r"(\d*\.\d{3,}|\d{2,}\.\d\d|\d{3,}\.\d)(e[-+]?\d+)?", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(run|rep|repeat|repetition|trial|iteration|sample)(.?(id|no|nr))?", re.IGNORECASE
+)
 _STAND_IN = re.compile(r"9{4,}(\.9+)?|2147483647|4294967295|9\.22337\d*e\+18|1\.79769\d*e\+308")
 
 
@@ -60,7 +64,14 @@ def level_doubts(name: str, levels: Collection[str], rows: int) -> Iterator[str]
             f"{name} has the levels {some(found)}. If those rows are statistics of other rows, "
             "remove them, and import under another name"
         )
-    elif len(levels) == rows > 2 and all(map(_LONG_FRACTION.fullmatch, levels)):
+    elif _COUNTER.fullmatch(name) and len(levels) > 1 and not words:
+        yield (
+            f"{name} is taken as an option, but looks like a count of repeats. If it is one, "
+            "name the real options with --options, and import under another name"
+        )
+    elif len(levels) == rows > 2 and (
+        all(map(_LONG_FRACTION.fullmatch, levels)) or (is_throughput(name) and not words)
+    ):
         yield (
             f"{name} is taken as an option, but looks like a measurement. If it is one, "
             "name it with --metrics, and import under another name"

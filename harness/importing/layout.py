@@ -18,6 +18,7 @@ from harness.text import some
 RAM_UNITS = {"ram_bytes": 1, "ram_kib": 2**10, "ram_mib": 2**20, "ram_gib": 2**30}
 _FIELDS = column_types()
 _OWN_PREFIXES = ("trial.", "spec.", "export.")
+_MIN = re.compile(r"[\W_]min\W*$", re.IGNORECASE)
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+")
 
 
@@ -91,6 +92,11 @@ def _follow_conventions(
             layout.notes.append(
                 f"read {table.header[time]} in {request.time_unit}, as --time-unit says, "
                 f"though its name says {named}"
+            )
+        if not request.time_unit and layout.unit is None and _MIN.search(table.header[time]):
+            layout.notes.append(
+                f"read {table.header[time]} as the least time, in seconds. If it is in minutes, "
+                "end its name with _minutes, and import under another name"
             )
     used = {layout.unit, *(mark.column for mark in layout.failure_marks)}
     used.update(map(table.find, layout.known.others))

@@ -42,6 +42,11 @@ def with_roles(
         if objective != definition.objective or not set(typed) <= set(definition.conditions):
             warnings.append("its benchmark file sets the conditions and the objective; they stay")
         conditions, objective = definition.conditions, definition.objective
+    elif is_new and "revision" in options.keys() - conditions and declared.conditions is None:
+        warnings.append(
+            "revision is taken as an option, so `recommend` may pick an old one. "
+            "To answer for the newest, import the file again with --conditions revision"
+        )
     if measured and objective.metric not in {*measured, *part.layout.fields}:
         warnings.append(f"the file lacks {objective.metric}, which is the benchmark's objective")
     return replace(definition, conditions=conditions, objective=objective), warnings

@@ -96,3 +96,24 @@ def test_what_may_be_no_measurement_gets_a_warning(take, rows, warning):
     text = "x,time_s,size\n" + rows.replace(" ", "\n")
     warnings = take(text, machine="m", metrics=["size"]).warnings
     assert [each.startswith(warning) for each in warnings] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "warning"),
+    [
+        ("run", "1 2 3", "looks like a count of repeats"),
+        ("rps", "1203 1190 2301", "looks like a measurement"),
+        ("x", "1203.2 1190.7 2301.1", "looks like a measurement"),
+        ("revision", "a b c", "--conditions revision"),
+        ("x", "0.5 1.5 2.5", None),
+    ],
+)
+def test_a_column_that_may_be_no_option_gets_a_warning(take, name, levels, warning):
+    text = f"{name},time_s\n" + "".join(f"{each},1.5\n" for each in levels.split())
+    warnings = take(text, machine="m").warnings
+    assert [warning in each for each in warnings] == ([True] if warning else [])
+
+
+def test_a_time_named_min_is_doubted(take):
+    (warning,) = take("x,time_min\n1,1.5\n", machine="m", columns={"time_s": "time_min"}).warnings
+    assert "If it is in minutes" in warning
