@@ -15,6 +15,7 @@ from models.levels import UNKNOWN, Codes, Floats
 from models.measurements import Measurements
 
 _LEAN = 6
+_KNEES = 12
 _MANY_ROWS = 100
 _MOST_CASES = 3
 _NORMAL_REACH = 1.645
@@ -69,8 +70,10 @@ class Response:
         # A few repeats say little, so a row's scatter leans on that of the machine's others.
         rest = freedom.sum() - freedom
         lean = np.minimum(rest, _LEAN)
-        others = np.maximum(self._squares.sum() - self._squares, 0) / np.maximum(rest, 1)
-        return (self._squares + lean * others) / (freedom + lean) / self.count, freedom + lean
+        shape = self._noise_shape()
+        squares = self._squares / shape
+        others = np.maximum(squares.sum() - squares, 0) / np.maximum(rest, 1)
+        return shape * (squares + lean * others) / (freedom + lean) / self.count, freedom + lean
 
     def find(self, codes: Codes) -> Codes:
         """Each configuration's position among the measured ones, or UNKNOWN."""
@@ -133,6 +136,16 @@ class Response:
 
     def _places(self, codes: Codes) -> Floats:
         return codes.astype(float)
+
+    def _noise_shape(self) -> Floats:
+        """How the variance grows with the value: as its square, above the likeliest knee."""
+        sizes, freedom = np.abs(self.known), (self.count - 1) * (self._squares > 0)
+        if self.is_log or not freedom.any() or not sizes.any():
+            return np.ones(len(sizes))
+        knees = np.geomspace(sizes[sizes > 0].min(), 10 * sizes.max(), _KNEES)
+        shapes = sizes**2 + knees[:, None] ** 2
+        misfit = np.log(shapes) @ freedom + freedom.sum() * np.log((1 / shapes) @ self._squares)
+        return np.asarray(shapes[misfit.argmin()])
 
     def _modelled_noise(self) -> Floats:
         model, noise = self._model(), np.empty(len(self.codes))

@@ -177,12 +177,12 @@ class Advisor:
         """A row per machine, the best first: its geometric mean over the same configurations.
 
         `value`, `low` and `high` are that mean, and `relative`, `relative_low` and `relative_high`
-        the same over the first's. `wins` is the share of the configurations in which it is best.
+        the same over the first's. `wins` is the share of the configurations in which it is best,
+        and is not likely to fail.
         """
         estimates, matcher = self.estimates(metric), self._matcher(metric)
-        return machine_speeds(
-            estimates, matcher, metric in maximize, partial(self._progress, "comparing machines")
-        )
+        progress = partial(self._progress, "comparing machines")
+        return machine_speeds(estimates, matcher, self.risks, metric in maximize, progress)
 
     def effects(self, machine: object, *, metric: str = "time_s") -> Effects:
         key = self._names(machine, metric)[0], metric

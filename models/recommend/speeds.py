@@ -8,14 +8,19 @@ import pandas as pd
 from models.errors import ModelError
 from models.joint.contrasts import MatchedMean
 from models.joint.matching import Matcher
-from models.levels import Codes
+from models.levels import UNKNOWN, Codes
 from models.recommend.estimates import Estimates
+from models.recommend.risks import Risks
 
 _COMPARED = 300
 
 
 def machine_speeds(
-    estimates: Estimates, matcher: Matcher, maximize: bool, progress: Callable[[int, int], None]
+    estimates: Estimates,
+    matcher: Matcher,
+    risks: Risks,
+    maximize: bool,
+    progress: Callable[[int, int], None],
 ) -> pd.DataFrame:
     compared = _compared(estimates, matcher)
     # Machines are compared in the cases that all of them have. If there is none, some drop out.
@@ -28,15 +33,18 @@ def machine_speeds(
     if not machines:
         raise ModelError(f"no machine has a measurement of {estimates.metric} in this space")
     compared = compared[common]
-    rows, logs = [], []
+    rows, costs = [], []
     for machine in machines:
         response = estimates.response(machine)
         mean = MatchedMean(response, compared[:, None], np.ones(1), True, len(compared))
         rows.append((machine, mean.value, mean.margin(), mean.basis, mean.measured_share))
-        logs.append(response.values(compared))
+        costs.append(response.values(compared) * (-1 if maximize else 1))
+        if risks.failures:
+            is_broken = risks.broken(estimates.data.decode(compared), machine)
+            costs[-1][is_broken & (response.find(compared) == UNKNOWN)] = np.inf
         progress(len(rows), len(machines))
     table = pd.DataFrame(rows, columns=["machine", "log", "margin", "basis", "measured_share"])
-    winners = (np.argmax if maximize else np.argmin)(logs, axis=0)
+    winners = np.argmin(costs, axis=0)[np.isfinite(costs).any(axis=0)]
     table["wins"] = np.bincount(winners, minlength=len(table)) / len(compared)
     table = table.sort_values("log", ascending=not maximize, kind="stable", ignore_index=True)
     log, margin = table.pop("log"), table.pop("margin")

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from models import ModelError
@@ -55,3 +56,27 @@ def test_a_metric_with_zeros_is_predicted_too():
     table = table.assign(faults=(table["size"] == "1") * 5)
     best = Advisor(table, space_of()).best("new", where="faults = 0")
     assert set(best["size"]) == {"2"} and not best["faults.measured"].all()
+
+
+@pytest.mark.parametrize("noise", ["relative", "absolute"])
+def test_intervals_follow_the_noise_of_a_metric_that_reaches_zero(noise):
+    truth = np.repeat(np.r_[0, 10 * 1.2 ** np.arange(40)], 3)
+    deviation = 0.03 * truth if noise == "relative" else np.ones(len(truth))
+    values = truth + deviation * np.random.default_rng(0).normal(size=len(truth))
+    levels = np.repeat(np.arange(41), 3).astype(str)
+    table = pd.DataFrame({"machine": "m", "k": levels, "rps": values})
+    space = table[["k"]].drop_duplicates()
+    found = Advisor(table, space).estimates("rps").of(space, "m")
+    stated = (found["rps.high"] - found["rps"]).to_numpy()[1:] / (1.86 / np.sqrt(3))
+    ratios = stated / deviation[3::3]
+    assert [ratios[:10].mean(), ratios[-10:].mean()] == pytest.approx([1, 1], abs=0.25)
+
+
+def test_a_machine_does_not_win_where_it_fails():
+    table = lab(noise=0.001).assign(status="ok")
+    fastest = Advisor(table, space_of()).speeds().iloc[0]
+    table.loc[(table["machine"] == fastest["machine"]) & (table["mode"] == "c"), "status"] = (
+        "failed"
+    )
+    wins = Advisor(table, space_of()).speeds().set_index("machine")["wins"]
+    assert fastest["wins"] == 1 and wins[fastest["machine"]] == pytest.approx(2 / 3)
