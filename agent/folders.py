@@ -12,7 +12,7 @@ import json
 import os
 import stat
 import tarfile
-from typing import AbstractSet, Dict, List, NamedTuple, Optional, Set
+from typing import AbstractSet, Dict, Iterable, List, NamedTuple, Optional, Set
 
 from agent import manifest, processes
 from agent.layout import list_folder, read_record, read_text, remove_tree, slug, write_whole
@@ -22,6 +22,7 @@ from agent.records import PlannedBenchmark, PlannedBuild, PlannedConfiguration
 from agent.steps import StepFailed, Steps
 
 _LEAST_TIMEOUT_S = 3600
+_RULE_FILES = ("makefile", "gnumakefile", "build.ninja")
 
 
 class Made(NamedTuple):
@@ -98,7 +99,11 @@ class Folders:
 
     def remove_outputs(self, configuration: PlannedConfiguration) -> None:
         """What an earlier trial wrote must not pass for this one's output."""
-        for name in filter(None, [configuration.stdout, *configuration.file_metrics.values()]):
+        self.remove_new(filter(None, [configuration.stdout, *configuration.file_metrics.values()]))
+
+    def remove_new(self, names: Iterable[str]) -> None:
+        """Those of the files that are no inputs."""
+        for name in names:
             path = os.path.normpath(os.path.join(self._active.folder, name))
             inner = path[len(self._active.folder) + 1 :]
             is_inside = path.startswith(self._active.folder + "/")
@@ -221,7 +226,9 @@ class Folders:
         self._active = made
         try:
             self._restore(made.files)
+            before = dict(manifest.walk(folder))
             made = self._make("build", build.script, dict(env, **build.env), made)
+            made.warnings.extend(_not_rebuilt(before, made.files) if build.script else ())
         except StepFailed as failure:
             self._leave(is_moving=True)
             remove_tree(folder)
@@ -260,6 +267,20 @@ class Folders:
 
     def _build_path(self, *names: str) -> str:
         return os.path.join(self._own, "builds", *names)
+
+
+def _not_rebuilt(before: Manifest, after: Manifest) -> List[str]:
+    """Sent files lose their times, so `make` takes the output of an earlier build for fresh."""
+    kept = {name for name in before if name in after and before[name][:3] == after[name][:3]}
+    sources = {os.path.splitext(name)[0] for name in kept if not name.endswith(".o")}
+    old = sorted(name for name in kept if name.endswith(".o") and name[:-2] in sources)
+    has_rules = any(os.path.basename(name).lower() in _RULE_FILES for name in kept)
+    if not (old or (has_rules and kept == after.keys())):
+        return []
+    problem = f"it did not remake {old[0]}" if old else "it made no file in its folder"
+    return [
+        f"build: {problem}, so an old program may be measured; send no built files, or clean first"
+    ]
 
 
 def _write(made: Made) -> Made:

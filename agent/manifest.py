@@ -61,10 +61,10 @@ def changed(folder: str, manifest: Manifest) -> List[str]:
     return sorted(name for name, entry in manifest.items() if not _is_as(f"{folder}/{name}", entry))
 
 
-def stamps(folder: str, manifest: Manifest) -> Dict[str, object]:
+def stamps(folder: str, names: Iterable[str]) -> Dict[str, object]:
     """Unlike a size and a time, these change whatever is done to a file. So does moving it."""
     found: Dict[str, object] = {}
-    for name in manifest:
+    for name in names:
         with contextlib.suppress(OSError):
             status = os.lstat(f"{folder}/{name}")
             is_folder = stat.S_ISDIR(status.st_mode)
@@ -132,7 +132,7 @@ def keep(folder: str, known: Manifest, copies: str) -> Manifest:
     """All that the folder holds now. Files that are not the `known` ones get a copy."""
     manifest: Manifest = {}
     os.makedirs(copies, exist_ok=True)
-    for name, entry in _walk(folder):
+    for name, entry in walk(folder):
         path = os.path.join(folder, name)
         if name in known and _is_as(path, known[name]):
             entry = known[name]
@@ -152,7 +152,7 @@ def _can_be_copied(path: str, entry: Entry) -> bool:
     return os.access(path, os.R_OK)
 
 
-def _walk(folder: str) -> Iterator[Tuple[str, Entry]]:
+def walk(folder: str) -> Iterator[Tuple[str, Entry]]:
     for parent, folders, files in os.walk(folder):
         for path in (os.path.join(parent, name) for name in (*folders, *files)):
             entry = _entry(path)

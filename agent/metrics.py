@@ -15,8 +15,10 @@ from agent.output import KEPT_BYTES, as_shown, pieces_from_end
 # Python's regexes heed a signal only now and then, so a long output is searched in a child.
 _SEARCHED_IN_PLACE_BYTES = 4096
 _MATCHES_CODES = re.compile(r"\\(x1[bB]|033|u001[bB])|\x1b|(?<!\[\^)\\r(?![?*\]]|\\n\])")
-_NUMBER_GOES_ON = re.compile("[.,:_\u00a0\u202f]?\\d|[eE][-+]?\\d|[kKMG]\\b")
-_NUMBER_BEGAN = re.compile(r"(\d[.,:_\u00a0\u202f]?|\d[eE][-+]?|(?<![\w-])[-.])\Z")
+_NUMBER_GOES_ON = re.compile("[.,:_'\u2019\u00a0\u202f]?\\d|[eE][-+]?\\d|[kKMG]\\b")
+_NUMBER_BEGAN = re.compile(r"(\d[.,:_'\u2019\u00a0\u202f]?|\d[eE][-+]?|(?<![\w-])[-.])\Z")
+_ENDS_A_NUMBER = re.compile(r"[^-+.,:'\u2019\u00a0\u202f\w]")
+_UNIT = re.compile(r" ?([mnu\u00b5\u03bc]?s(?:ec)?|min|[kKMGT]?i?[Bb](?:it)?(?:/s|/sec|ps)?)\b")
 
 Result = TypeVar("Result")
 
@@ -27,6 +29,8 @@ class Reading(NamedTuple):
     """Why there is no value, or why it may be wrong."""
     source: int = 0
     """Which of the outputs held it."""
+    unit: str = ""
+    """The unit of time or size that follows it."""
 
 
 class TooSlow(Exception):
@@ -64,15 +68,13 @@ def by_regex(pattern: str, outputs: Sequence[int]) -> Reading:
 def _captured(text: str, match: Any) -> Reading:
     reading, (start, end) = _number(match.group(1) or ""), match.span(1)
     before, after = text[max(0, start - 20) : start], text[end : end + 20]
+    unit = _UNIT.match(after)
+    reading = reading._replace(unit=unit.group(1) if unit else "")
     # Text that the pattern itself spells out next to the group is meant to be there.
     goes_on = end == match.end() and _NUMBER_GOES_ON.match(after)
     began = _NUMBER_BEGAN.search(before) and (start == match.start() or before[-1].isdigit())
     if reading.value is not None and (goes_on or began):
-        whole = (
-            re.split(r"[^-+.,:\u00a0\u202f\w]", before)[-1]
-            + text[start:end]
-            + re.split(r"[^-+.,:\u00a0\u202f\w]", after)[0]
-        )
+        whole = _ENDS_A_NUMBER.split(before)[-1] + text[start:end] + _ENDS_A_NUMBER.split(after)[0]
         return reading._replace(problem=f"its regex took only {text[start:end]} of {whole}")
     return reading
 

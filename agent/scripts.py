@@ -10,22 +10,26 @@ _REPORTER = (
     '[ $1 = 0 ] || echo "line $2 failed with status $1" >&2; return $1; }; '
 )
 _IS_NO_COMMAND = re.compile(r"\s*(#|$)")
-_IS_A_TEST_OR_GOES_ON = re.compile(r"^\s*!\s|&&|\\$")
+_IS_A_TEST = re.compile(r"^\s*!\s|&&")
 
 
 @functools.lru_cache(4096)
-def reporting_failed_lines(script: str) -> str:
-    """The same script, with the same line numbers. Lines inside `if`, loops and quotes are left."""
+def reporting_failed_lines(script: str, is_strict: bool = False) -> str:
+    """The same script, with the same line numbers. Lines inside `if`, loops and quotes are left.
+
+    A strict one ends at a failed line, also at one with `!` or `&&`, which `set -e` lets pass.
+    """
     lines = script.split("\n")
     commands = [number for number, line in enumerate(lines) if not _IS_NO_COMMAND.match(line)]
-    changed = list(lines)
+    changed, then = list(lines), "|| exit" if is_strict else "&& :"
     for number, following in zip(commands, commands[1:]):
-        if _IS_A_TEST_OR_GOES_ON.search(lines[number]) or "$?" in lines[following]:
+        is_excused = not is_strict and _IS_A_TEST.search(lines[number])
+        if is_excused or lines[number].endswith("\\") or "$?" in lines[following]:
             continue
         start = "\n".join(lines[: number + 1])
         # An open here-document would take even a stray bracket.
         if _parses(start) and not ("<<" in start and _parses(start + "\n)")):
-            changed[number + 1] = f"harness_line {number + 1} && :; {lines[number + 1]}"
+            changed[number + 1] = f"harness_line {number + 1} {then}; {lines[number + 1]}"
     return script if changed == lines else _REPORTER + "\n".join(changed)
 
 

@@ -92,8 +92,9 @@ class Steps:
         if not script:
             return None
         command = self.command(step, ["sh", "-c", script], limit_s)
-        # Every line of a check counts.
-        words = ["/bin/sh", "-ec", script] if step == "check" else ["/bin/sh", *command.words[1:]]
+        words = ["/bin/sh", *command.words[1:]]
+        if step == "check":
+            words[1:] = "-ec", reporting_failed_lines(script, is_strict=True)
         ended = self.run(step, command._replace(words=words), [script])
         self.judge(step, ended, limit_s)
         self.note_complaint(step)

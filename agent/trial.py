@@ -3,10 +3,11 @@
 import contextlib
 import functools
 import os
+import re
 import time
 from typing import Any, Callable, Dict, List, Optional, Set
 
-from agent import metrics
+from agent import manifest, metrics
 from agent.disturbance import Monitor
 from agent.folders import Folders
 from agent.names import PORT_MARK
@@ -14,6 +15,8 @@ from agent.records import PlannedBenchmark, PlannedConfiguration, Task, TrialLin
 from agent.service import Service, free_port
 from agent.steps import StepFailed, Steps
 from agent.tools import with_python
+
+_WORD = re.compile(r"""[^\s'"`<>|;&()=$]+""")
 
 
 class Bench:
@@ -36,6 +39,10 @@ class Bench:
         """The fields of the trial's line, as far as it has come."""
         self._excused: Set[str] = set()
         """The files that it is meant to change: its outputs, and those that `prepare` wrote."""
+        self._checked: List[str] = []
+        """The files that the check names, and that the command has written."""
+        self._units: Dict[str, str] = {}
+        """In which each metric was first printed."""
 
     def run(self, task: Task, context: str, monitor: Optional[Monitor]) -> TrialLine:
         """Without a monitor it is a warm-up."""
@@ -51,7 +58,7 @@ class Bench:
             _filled(self._env, port) if configuration.service else self._env, **configuration.env
         )
         results: Dict[str, Any] = {"status": "ok", "started_at": _timestamp(time.time())}
-        self._results = results
+        self._results, self._checked = results, []
         outputs = [configuration.stdout, *configuration.file_metrics.values()]
         self._excused = {os.path.normpath(name) for name in outputs if name}
         warnings = [*benchmark.warnings, *folders.base.warnings, *self.warnings]
@@ -73,6 +80,8 @@ class Bench:
         if results.get("step") != "build":
             # A server must not find the data of the trial before.
             warnings += folders.restore(self._excused, is_forced=bool(configuration.service))
+            # A later command that writes nothing must not pass the check with these.
+            folders.remove_new(self._checked)
             if configuration.build is not None:
                 folders.remove_outputs(configuration)
         return TrialLine(
@@ -98,6 +107,8 @@ class Bench:
             if service:
                 service.start()
                 self._spare_running()
+            named = _WORD.findall(configuration.check or "")
+            before = manifest.stamps(steps.folder, named)
             try:
                 self._measure(configuration, task, monitor)
             except StepFailed:
@@ -106,6 +117,9 @@ class Bench:
                     time.sleep(0.05)
                     service.check_alive("during the trial")
                 raise
+            finally:
+                after = manifest.stamps(steps.folder, named)
+                self._checked = [name for name in after if after[name] != before.get(name)]
             if service:
                 service.check_alive("during the trial")
             steps.script("check", configuration.check, limit_s)
@@ -173,6 +187,11 @@ class Bench:
         )
         for name, words in configuration.time_metrics.items():
             readings[name] = metrics.Reading(self._time(name, words))
+        for name, each in readings.items():
+            if each.unit and self._units.setdefault(name, each.unit) != each.unit:
+                units = " and ".join(sorted([self._units[name], each.unit]))
+                problem = f"it is printed in both {units}, and no unit is converted"
+                readings[name] = each._replace(problem=each.problem or problem)
         values = {name: each.value for name, each in readings.items() if each.value is not None}
         problems = {
             name: f"metric {name}: {each.problem}"

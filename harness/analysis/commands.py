@@ -21,13 +21,16 @@ def pick_commands(results: Results, levels: Mapping[str, str]) -> PickCommands |
     return definition.recipe.commands({**given, **levels})
 
 
-def command_needs(results: Results) -> list[str]:
+def command_needs(results: Results, given: Mapping[str, str]) -> list[str]:
     """What a trial has around it, and a user who pastes the commands must supply."""
     if not (definition := results.definition) or not definition.recipe:
         return []
     needs = []
     if any(name.startswith("revision ") for name in definition.files):
-        needs.append("run it in a checkout of the revision")
+        revision = given.get("revision", definition.options["revision"][-1])
+        needs.append(f"run it in a checkout of the revision {revision}")
+    if definition.recipe.service:
+        needs.append("start the command once the server is ready, and stop the server afterwards")
     if any(name.startswith("input ") for name in definition.files):
         needs.append("`input` stands for your input file or folder")
     if names := definition.recipe.fixed_env:

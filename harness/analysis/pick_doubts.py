@@ -1,7 +1,7 @@
 """Reasons to doubt a recommendation that the model's own warnings do not cover."""
 
 from harness.analysis.advice import Pick
-from harness.analysis.results import Results
+from harness.analysis.results import Results, warned_trials
 from harness.text import counted, number, some
 from models.recommend import Advisor
 
@@ -29,7 +29,7 @@ def trial_doubts(results: Results, advisor: Advisor) -> list[str]:
         doubts.append(
             f"{counted(slow, 'trial')} timed out, so configurations like theirs count as too slow"
         )
-    return doubts
+    return [*doubts, *warned_trials(results.table)]
 
 
 def extrapolation(advisor: Advisor, first: Pick, metric: str) -> list[str]:

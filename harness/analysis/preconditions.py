@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from harness.analysis.results import Results, load
+from harness.analysis.loading import load_for_answering
+from harness.analysis.results import Results, warned_trials
 from harness.benchmark.columns import MEASUREMENTS, is_throughput
 from harness.benchmark.objective import Objective
 from harness.config.locate import Data, label, store_path
@@ -12,10 +13,14 @@ from harness.text import closest, command
 from models.errors import ModelError
 
 
-def load_measured(data: Data, benchmark: str | None, metric: str | None) -> Results:
-    results = load(data, benchmark).without_bisect()
+def load_measured(
+    data: Data, benchmark: str | None, metric: str | None
+) -> tuple[Results, list[str]]:
+    """Also gives the reasons to doubt the trials."""
+    results, warnings = load_for_answering(data, benchmark)
+    results = results.without_bisect()
     check_measured(data, results, metric)
-    return results
+    return results, [*warnings, *warned_trials(results.table)]
 
 
 def check_measured(data: Data, results: Results, metric: str | None) -> None:

@@ -14,6 +14,7 @@ from harness.analysis.model_request import (
     under_every_condition,
 )
 from harness.analysis.preconditions import advising, load_measured, objective_for
+from harness.analysis.results import Results
 from harness.analysis.subspace import with_settings
 from harness.text import some
 from models import cart
@@ -24,6 +25,7 @@ from models.joint.cases import CaseModel
 from models.joint.model import JointModel
 from models.joint.progress import Progress, stage
 from models.measurements import clean, measure_more, measured, only_failed
+from models.recommend.risks import Risks
 
 _ROWS_AT_ONCE = 10_000
 
@@ -57,9 +59,10 @@ def predict(
     progress: Progress | None = None,
 ) -> PredictedSpace:
     """In the order of the space, or with `top` or `rank` the best first."""
-    results = under_every_condition(load_measured(asked.data, asked.benchmark, asked.metric))
+    results, warnings = load_measured(asked.data, asked.benchmark, asked.metric)
+    results = under_every_condition(results)
     objective, trials = objective_for(results, asked.metric), results.trials
-    metric, warnings = objective.metric, check_source(results, asked)
+    metric, warnings = objective.metric, [*warnings, *check_source(results, asked)]
     machine, given = split_target(results, asked.machine)
     chosen, doubts = with_settings(asked.data, results, [*settings, *given])
     with advising(asked.data, results, metric) as complete:
@@ -73,11 +76,7 @@ def predict(
         shown = ranked[:top] if rank or top else rows
         if left_out := next(iter(fitted.values())).left_out:
             doubts.append(left_out_warning(left_out, metric))
-        if failed := only_failed(trials, shown[results.options], machine).sum():
-            doubts.append(
-                f"{failed:,} of these have only failed on {machine}; "
-                "they are predicted as if they ran"
-            )
+        doubts += _failure_doubts(results, shown, machine)
         accuracies = {case: model.accuracy(case.name) for case, model in fitted.items()}
         accuracy = worst(accuracies.values())
         case = folded.cases[accuracy.machine]
@@ -99,6 +98,22 @@ def predict(
 
 def left_out_warning(count: int, metric: str) -> str:
     return f"left out {count:,} trials that failed, timed out or have no {metric}"
+
+
+def _failure_doubts(results: Results, shown: pd.DataFrame, machine: str) -> list[str]:
+    levels = shown[results.options]
+    failed = only_failed(results.trials, levels, machine)
+    untried = levels[~failed & shown["measured"].isna().to_numpy()]
+    risks = Risks(results.trials, results.options, results.conditions)
+    counts = {
+        "have only failed": failed.sum(),
+        "are like others that failed": risks.broken(untried, machine).sum() if len(untried) else 0,
+    }
+    return [
+        f"{count:,} of these {what} on {machine}; they are predicted as if they ran"
+        for what, count in counts.items()
+        if count
+    ]
 
 
 _Fitted = dict[Case, JointModel | cart.CartModel]

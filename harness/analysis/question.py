@@ -1,6 +1,6 @@
 """A question for `recommend`, and what it means once the benchmark's objective fills it in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.analysis.preconditions import check_metric
@@ -62,12 +62,20 @@ def aim_of(question: Question, results: Results) -> Aim:
     return Aim(metrics, list(filter(is_maximized, metrics)), _limits(question, results))
 
 
+def limited_by(where: Sequence[str], results: Results) -> set[str]:
+    """The options and metrics that these limits name."""
+    return {limit.name for limit in parse_limits(where, _names(results))}
+
+
+def _names(results: Results) -> list[str]:
+    return [*results.options, *MEASUREMENTS, *results.metrics]
+
+
 def _limits(question: Question, results: Results) -> list[str]:
-    names = [*results.options, *MEASUREMENTS, *results.metrics]
-    replaced = {limit.name for limit in parse_limits(question.where, names)}
+    replaced = limited_by(question.where, results)
     kept: list[str] = []
     for text in results.objective.where if question.keeps_limits else ():
-        limits = parse_limits(text, names)
+        limits = parse_limits(text, _names(results))
         left = [limit for limit in limits if limit.name not in replaced]
         kept += [text] if left == limits else map(_written, left)
     return [*kept, *question.where]

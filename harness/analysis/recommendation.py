@@ -17,15 +17,17 @@ from harness.analysis.advice import (
     Verification,
 )
 from harness.analysis.commands import command_needs, pick_commands
+from harness.analysis.loading import load_for_answering
 from harness.analysis.pick_doubts import extrapolation, lacking_cases, trial_doubts
 from harness.analysis.preconditions import advising, check_machine, check_measured
-from harness.analysis.question import Aim, Question, aim_of
-from harness.analysis.results import Results, load
+from harness.analysis.question import Aim, Question, aim_of, limited_by
+from harness.analysis.results import Results
 from harness.analysis.subspace import as_settings, searched_space
 from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.space import Space
 from harness.config.locate import Data
 from harness.errors import InputError
+from harness.text import counted
 from models.accuracy import worst
 from models.errors import ModelError
 from models.evaluation.pairs import as_list
@@ -119,11 +121,15 @@ def advise(
 ) -> Advice:
     """The predictions in the `earlier` picks are held against what is measured now."""
     progress("reading the trials", 0, 1)
-    results, machine = load(question.data, question.benchmark).without_bisect(), question.machine
+    results, warnings = load_for_answering(question.data, question.benchmark)
+    results, machine = results.without_bisect(), question.machine
     with advising(question.data, results, results.objective.metric):
         aim = aim_of(question, results)
     for name in aim.metrics:
         check_measured(question.data, results, name)
+    whole, results = results, results.requiring(limited_by(aim.where, results))
+    if lacking := results.left_out - whole.left_out:
+        warnings.append(f"took {counted(lacking, 'trial')} as failed, for lack of a limit's metric")
     if machine is not None:
         check_machine(results, machine)
     metric, is_front = aim.metrics[0], len(aim.metrics) > 1
@@ -168,7 +174,7 @@ def advise(
             effects=[OptionEffect(**row) for row in effects],
             interactions=[Interaction(**row) for row in interactions],
             verified=[each for pick in earlier for each in _verifications(advisor, pick, aim)],
-            warnings=[*doubts, *trial_doubts(results, advisor)],
+            warnings=[*warnings, *doubts, *trial_doubts(results, advisor)],
             space_warnings=space_warnings,
             metrics=aim.metrics,
             maximize=aim.maximize,
@@ -176,7 +182,7 @@ def advise(
             by_condition=by_condition,
             accuracy=accuracy,
             commands=pick_commands(results, dict(*cases[:1], **picks[0].levels)) if picks else None,
-            command_needs=command_needs(results),
+            command_needs=command_needs(results, dict(*cases[:1])),
         )
 
 

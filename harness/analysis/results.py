@@ -22,6 +22,7 @@ from harness.store.database import open_verified
 from harness.store.definitions import IMPORTED, Definition, read_definitions
 from harness.store.table import TrialTable
 from harness.store.view import View
+from harness.text import counted
 
 COMMIT_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -69,11 +70,24 @@ class Results:
         unlisted = set(revisions.unique()) - set(self.definition.options["revision"])
         return revisions.isin([each for each in unlisted if COMMIT_HASH.fullmatch(str(each))])
 
+    def requiring(self, metrics: Iterable[str]) -> "Results":
+        """A trial whose output lacked one of these counts as failed. One older than it does not."""
+        errors, is_lacking = self.trials["trial.error"], pd.Series(False, self.trials.index)
+        for name in set(metrics).intersection(self.metrics):
+            is_lacking |= errors.str.contains(f"metric {name}: ", regex=False, na=False)
+        if not (is_lacking := is_lacking & (self.trials["status"] == "ok")).any():
+            return self
+        return self._with(
+            self.trials.assign(status=self.trials["status"].mask(is_lacking, "failed"))
+        )
+
     def without_bisect(self) -> "Results":
         """What answers about the space rest on: `bisect` measures outside it."""
         if not (is_outside := self.is_from_bisect).any():
             return self
-        trials = self.trials[~is_outside].reset_index(drop=True)
+        return self._with(self.trials[~is_outside].reset_index(drop=True))
+
+    def _with(self, trials: pd.DataFrame) -> "Results":
         return replace(
             self,
             trials=trials,
@@ -93,12 +107,12 @@ def load(data: Data, benchmark: str | None = None, numeric: bool = False) -> Res
             if not is_inventory(data) or (stored and (not benchmark or benchmark in stored)):
                 view = View(store, pick(stored, benchmark, data))
                 return _results(view.definition, view, numeric)
-    return _results(pick(_planned_definitions(data), benchmark, data), None, numeric)
+    return _results(pick(planned_definitions(data), benchmark, data), None, numeric)
 
 
 def load_planned(data: Data, benchmark: str | None) -> Results:
     """Like `load`, with the space that an inventory has now and not the one of its last run."""
-    planned = _planned_definitions(data)
+    planned = planned_definitions(data)
     if not planned or (benchmark and benchmark not in planned):
         return load(data, benchmark)
     definition = pick(planned, benchmark, data)
@@ -118,12 +132,21 @@ def load_planned(data: Data, benchmark: str | None) -> Results:
 
 
 def benchmark_names(data: Data) -> list[str]:
-    return list(_stored_definitions(data) or _planned_definitions(data))
+    return list(_stored_definitions(data) or planned_definitions(data))
 
 
 def trials_frame(view: View) -> pd.DataFrame:
     """The current trials, with the columns of an export."""
     return _trials(view.definition, TrialTable(view))
+
+
+def warned_trials(trials: pd.DataFrame) -> list[str]:
+    """A warning if some of these trials have one, since an answer from them may be wrong."""
+    texts = trials["trial.warning"].dropna() if "trial.warning" in trials else pd.Series()
+    if not len(texts := texts[texts != ""]):
+        return []
+    commonest = str(texts.mode().iloc[0]).partition("\n")[0]
+    return [f"this rests on {counted(len(texts), 'trial')} with a warning, such as: {commonest}"]
 
 
 def _trials(definition: Definition, batches: Iterable[Columns]) -> pd.DataFrame:
@@ -142,7 +165,7 @@ def _stored_definitions(data: Data) -> dict[str, Definition]:
         return read_definitions(store)
 
 
-def _planned_definitions(data: Data) -> dict[str, Definition]:
+def planned_definitions(data: Data) -> dict[str, Definition]:
     from harness.config.inventory import read_inventory
 
     benchmarks = read_inventory(data, with_designs=False).benchmarks if is_inventory(data) else []

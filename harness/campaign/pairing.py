@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from harness.analysis.compare.loading import load_for_comparing
 from harness.analysis.compare.next_pairs import default_budget, next_pairs
 from harness.analysis.compare.question import CompareRequest, Levels, contrast_of
 from harness.analysis.compare.records import Comparison
 from harness.analysis.compare.remedies import Remedies, remedies_for
 from harness.analysis.compare.stored import compare_results
 from harness.analysis.compare.wording import roughly
+from harness.analysis.loading import load_for_comparing
 from harness.campaign.events import Observer, OnEvent
 from harness.campaign.stepwise import Stepwise
 from harness.config.locate import Data

@@ -102,7 +102,11 @@ class Templates:
         for name in [*workload.space.options, *workload.params]:
             if name in used or name in added_options(layers):
                 continue
-            name = next((group for group, own in workload.groups.items() if name in own), name)
+            group = next((group for group, own in workload.groups.items() if name in own), name)
+            if group != name and used.intersection(workload.groups[group]):
+                fix = f"put {{{name}}} or {{{group}}} in the command, or remove it"
+                raise layers.error(("switches", group), f"nothing uses {name}; {fix}")
+            name = group
             keys = ("options", "params", "ranges", "switches")
             key = next(key for key in keys if name in getattr(layers.keys, key))
             fix = f"put {{{name}}} in the command, or remove it"

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from harness.analysis.results import benchmark_names, load
+from harness.analysis.loading import load_for_answering
+from harness.analysis.results import benchmark_names
 from harness.analysis.study.base import Focus, check_focus
 from harness.report import palette
 from harness.report.background import in_background
@@ -71,6 +72,7 @@ SECTIONS: list[tuple[str, str, Callable[[StyledStudy], Section | None], bool]] =
 @dataclass(frozen=True)
 class Report:
     chapters: list[Chapter]
+    warnings: Sequence[str] = ()
 
 
 def build(
@@ -81,9 +83,8 @@ def build(
 ) -> Report:
     """Without `benchmarks`, all that the store has."""
     names: list[str | None] = list(dict.fromkeys(benchmarks or benchmark_names(data)))
-    studies = [
-        StyledStudy(load(data, name), focus, data.name, benchmarks) for name in names or [None]
-    ]
+    loaded = [load_for_answering(data, name) for name in names or [None]]
+    studies = [StyledStudy(results, focus, data.name, benchmarks) for results, _ in loaded]
     check_focus(focus, studies)
     wanted = [study.source for study in studies if study.ranking]
     wanted = [name for name in (focus.source, focus.target, *wanted) if name]
@@ -105,7 +106,7 @@ def build(
             made |= wait()
         progress(before + len(made), total)
         chapters.append(_chapter(study, slug, made))
-    return Report(chapters)
+    return Report(chapters, [text for _, warnings in loaded for text in warnings])
 
 
 def _drawn_apart(study: StyledStudy, slug: str) -> dict[str, Section | None]:

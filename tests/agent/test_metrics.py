@@ -29,6 +29,7 @@ class Reading(FolderCase):
     def test_a_part_of_a_number_is_doubted(self):
         for pattern, text, problem in [
             (r"rps (\d+)", "rps 12,345\n", "only 12 of 12,345"),
+            (r"(\d+) ms", "took 1'234 ms\n", "only 234 of 1'234"),
             (r"(\d+) ms", "took 7.25 ms\n", "only 25 of 7.25"),
             (r"t=([\d.]+)", "t=1.5e-05\n", "only 1.5 of 1.5e-05"),
             (r"(\d+) dB", "gain -3 dB\n", "only 3 of -3"),

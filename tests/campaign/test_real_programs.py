@@ -214,3 +214,87 @@ def test_check_tries_one_configuration_and_stores_nothing(lab):
         ("check", 3, ""),
     ]
     assert not lab.store.exists() and not lab.root("a").exists()
+
+
+def test_a_build_that_trusts_old_output_is_doubted_in_every_answer(lab):
+    require("make")
+    (lab.folder / "Makefile").write_text("prog: a.o\n\tcp a.o prog\na.o: a.c\n\tcp a.c a.o\n")
+    (lab.folder / "a.c").write_text("1")
+    benchmark = {"name": "w", "options": {"n": [1, 2]}, "build": "make", "command": "true {n}"}
+    for built, said in ([], None), (["a.o"], "did not remake a.o"), (["prog"], "made no file"):
+        for name in built:
+            (lab.folder / name).write_text("old")
+        script = "make" if built != ["prog"] else "test -e prog || make"
+        lab.write(benchmark | {"files": ["Makefile", "a.c", *built], "build": script})
+        run(lab)
+        answers = (
+            harness.recommend(lab.inventory).warnings,
+            harness.compare(lab.inventory, base="n=1").warnings,
+            lab.do("predict", "--target", "a").splitlines(),
+        )
+        for warnings in answers:
+            found = [each for each in warnings if "6 trials with a warning" in each]
+            assert [said in each for each in found] == ([True] if said else [])
+
+
+@pytest.mark.parametrize("line", ["! true", "false && true", "false"])
+def test_every_line_of_a_check_counts(lab, line):
+    lab.write({"name": "w", "command": "true", "check": f"! false\n{line}\ntrue"}, repeats=1)
+    assert run(lab).failed == 1
+    assert set(trials(lab)["trial.step"]) == {"check"}
+
+
+def test_a_check_does_not_pass_on_the_output_of_another_trial(lab):
+    benchmark = {
+        "name": "w",
+        "options": {"writes": ["true", "false"]},
+        "command": "sh -c 'if $0; then echo 1 > out; fi' {writes}",
+        "check": f"test -e first || {{ cp out first && echo >> {lab.log}; }}\ncmp out first",
+    }
+    lab.write(benchmark, repeats=6)
+    run(lab)
+    table = trials(lab)
+    assert ((table["status"] == "ok") == (table["writes"] == "true")).all()
+    assert len(lab.executions()) == 1
+
+
+def printing(**keys):
+    benchmark = {"name": "w", "options": {"k": [1, 2, 3]}, "command": "echo v {k}0"}
+    return benchmark | {"metrics": {"v": {"regex": r"v (\d+)"}}} | keys
+
+
+def test_answers_follow_an_edited_objective_and_warn_of_other_edits(lab):
+    def best():
+        advice = harness.recommend(lab.inventory)
+        return advice.best[0].levels["k"], any("out of date" in each for each in advice.warnings)
+
+    lab.write(printing(objective={"maximize": "v"}))
+    run(lab)
+    assert best() == ("3", False)
+    lab.write(printing(objective={"maximize": "v", "where": "v <= 20"}))
+    assert best() == ("2", False)
+    for edit in {"options": {"k": [1, 2]}}, {"command": "echo v {k}"}, {"exclude": [{"k": 3}]}:
+        lab.write(printing(objective={"maximize": "v"}, **edit))
+        assert best() == ("3", True)
+    assert "out of date" in lab.do("predict", "--target", "a")
+    assert "out of date" in lab.do("report", "-o", lab.folder / "report.html")
+    run(lab)
+    assert best() == ("2", False)
+
+
+def test_a_configuration_that_never_gives_a_limits_metric_is_not_picked(lab):
+    script = "echo v {k}0; test {k} = 3 && echo errors lots || echo errors 0"
+    benchmark = printing(command=script, shell=True)
+    benchmark["metrics"]["errors"] = {"regex": r"errors (\d+)"}
+    lab.write(benchmark | {"objective": {"maximize": "v", "where": "errors < 1"}})
+    run(lab)
+    advice = harness.recommend(lab.inventory)
+    assert advice.best[0].levels == {"k": "2"} and "took 3 trials as failed" in advice.warnings[0]
+    assert harness.recommend(lab.inventory, where=[]).best[0].levels == {"k": "3"}
+
+
+def test_a_metric_whose_unit_changes_is_doubted(lab):
+    levels = {"a": ["900", "us"], "b": ["1", "ms"]}
+    lab.write(printing(options={"k": levels}, command="echo v {k}"), repeats=1)
+    run(lab)
+    assert "printed in both ms and us" in trials(lab)["trial.warning"].iloc[-1]

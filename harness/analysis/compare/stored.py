@@ -14,7 +14,7 @@ from harness.analysis.compare.question import (
 )
 from harness.analysis.compare.records import Cause, Comparison, Row, spelled
 from harness.analysis.compare.remedies import Remedies, remedies_for
-from harness.analysis.results import Results
+from harness.analysis.results import Results, warned_trials
 from harness.config.locate import Data
 from harness.errors import InputError
 from harness.text import counted, some
@@ -41,6 +41,8 @@ def compare_results(
     rows = measured_rows(judgement, keys)
     warnings = doubts(judgement, "" if "machine" in contrast.new else remedies.measure)
     failure = new_failure(results.trials, contrast, rows)
+    trials = results.table[having(results.table, contrast.within)]
+    warnings += warned_trials(trials[having(trials, contrast.base) | having(trials, contrast.new)])
     if matched.one_sided:
         warnings.append(
             f"left out {counted(matched.one_sided, 'row')} with trials on one side only"
@@ -94,14 +96,15 @@ def _nothing_in_common(
     if len(matched.hopeless):
         return f"{start}: both sides only fail; {remedies.show} says why"
     fix = f"{remedies.measure} measures" if remedies.measure else "import"
-    machines = []
+    sides = []
     for side in (contrast.base, contrast.new):
         own = results.trials[having(results.trials, contrast.within | side)]
         if own.empty:
             return f"{start}: there is no trial with {spelled(side)}; {fix} some"
         if own[contrast.metric].isna().all() and (own["status"] == "ok").any():
             return f"{start}: no trial with {spelled(side)} has {contrast.metric}"
-        machines.append(list(own["machine"].unique()))
+        sides.append(own)
+    machines = [list(own["machine"].unique()) for own in sides]
     base, new = spelled(contrast.base), spelled(contrast.new)
     if "machine" in contrast.new:
         return f"{start}: no configuration was measured with both {base} and {new}; {fix} some"
@@ -112,7 +115,13 @@ def _nothing_in_common(
             f"and {new} on {some(machines[1], prose=True)}; "
             + (same if results.is_imported else f"{fix} both on each machine")
         )
+    levels = {name: [list(own[name].unique()) for own in sides] for name in contrast.options}
+    apart = "".join(
+        f"{name} is {some(old)} in one and {some(now)} in the other; "
+        for name, (old, now) in levels.items()
+        if set(old).isdisjoint(now)
+    )
     return (
         f"{start}: no configuration was measured on one machine with both {base} and {new}; "
-        f"{fix} some"
+        f"{apart}{fix} some"
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.analysis.question import limited_by
 from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results
 from harness.benchmark.columns import MEASUREMENTS, is_throughput
@@ -95,7 +96,8 @@ class Study:
 
     @cached_property
     def advisor(self) -> Advisor:
-        return advisor_for(self.aimed, self.seed)
+        limited = limited_by(self.results.objective.where, self.results)
+        return advisor_for(self.aimed.requiring(limited), self.seed)
 
     @property
     def goal(self) -> dict[str, Any]:

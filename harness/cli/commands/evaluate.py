@@ -70,14 +70,14 @@ def evaluate(
     from harness.cli.frames import check_output, emit
 
     check_output(output)
-    results = load_measured(data, benchmark, metric)
+    results, doubts = load_measured(data, benchmark, metric)
     metric = objective_for(results, metric).metric
     request = EvaluationRequest(
         *(analysis, methods or [], sources or [], targets or [], samples or [], picks or []),
         *(draws, validation, metric, seed, jobs),
     )
     found = analyse(results, request, progress)
-    warn(*found.warnings)
+    warn(*doubts, *found.warnings)
     say(*found.notes)
     as_json = as_json or format_ is EvaluationFormat.json
     if output is None and format_ is EvaluationFormat.csv:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkNames, Data, Seed
-from harness.cli.output import print_json, print_text, progress, say
+from harness.cli.output import print_json, print_text, progress, say, warn
 from harness.errors import InputError
 from harness.text import some
 
@@ -80,6 +80,7 @@ def report(
                     with replacing(path := figures / f"{name}.{ending}") as file:
                         file.write(content)
                     written.append(str(path))
+    warn(*made.warnings)
     say(f"wrote {output}" + (f", and {len(written) // 3} figures to {figures}" if figures else ""))
     if as_json:
         answers = {

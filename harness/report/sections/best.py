@@ -57,7 +57,7 @@ def pasteable(study: StyledStudy, levels: Mapping[str, str]) -> list[Block]:
     lines = [line for line in (found.build, found.service, found.command) if line] if found else []
     if not lines:
         return []
-    needs = "; ".join(command_needs(study.results))
+    needs = "; ".join(command_needs(study.results, {}))
     return [Snippet("The command to paste", "\n".join(lines), sentence(needs) if needs else "")]
 
 
