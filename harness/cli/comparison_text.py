@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.analysis.compare.records import Change, Comparison, Row, spelled
-from harness.analysis.compare.wording import advice, headline, interval, ratio_text, share, strength
+from harness.analysis.compare.wording import (
+    advice,
+    has_drift,
+    headline,
+    interval,
+    ratio_text,
+    share,
+    strength,
+)
 from harness.cli.output import print_table, print_text, printable
 from harness.text import counted, quantity
 
@@ -35,6 +43,8 @@ def print_comparison(comparison: Comparison, measure: str) -> None:
             print_text(f"--json has {listing.left_out:,} more.")
     if text := advice(comparison):
         fix = f"{measure[:1].upper()}{measure[1:]} adds more." if measure else "Import more."
+        if not measure and has_drift(comparison):
+            fix = "Separate files may have drifted: import both in one, or raise --threshold."
         print_text(f"\n{text} {fix}")
 
 

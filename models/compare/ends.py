@@ -60,10 +60,10 @@ def screen(readings: Readings, factors: Codes, last: int, standard: Standard) ->
     judgement = judge(sides, factors[places], standard, risk_of_look(look, FINAL_RISK), False)
     rows, order = judgement.rows, _clearest_first(judgement, standard)
     if clear := [index for index in order if rows[index].verdict in (WORSE, BETTER)]:
-        # A search that has begun goes on where it is.
+        # A change for the worse comes first. Of equals, a search that has begun goes on.
         inner = readings.place[(readings.commit > 0) & (readings.commit < last)]
         begun = np.bincount(inner, minlength=len(factors))[places]
-        best = max(clear, key=lambda index: (begun[index], rows[index].verdict == WORSE))
+        best = max(clear, key=lambda index: (rows[index].verdict == WORSE, begun[index]))
         return Screening(int(places[best]), rows[best])
     if opening:
         return opening

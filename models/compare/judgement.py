@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, stdtrit
+from scipy.special import stdtrit
 
 from models.compare.causes import Rule, matching, rivals, single_out
 from models.compare.estimates import (
@@ -20,6 +20,7 @@ from models.compare.estimates import (
     Standard,
     chance_of,
 )
+from models.compare.failures import chance_of_failures
 from models.compare.looks import FINAL_RISK
 from models.compare.noise import estimate_noise
 from models.compare.pairs import Codes, Flags, Floats, Sides, pair_up
@@ -68,7 +69,7 @@ def judge(
     for rule, cause, count in found:
         backed[matching(factors, rule)] += np.sign(_strength(cause)) * (count > 2)
     rows = _rows(evidence, standard, risk * (1 if is_alone else _ROWS), backed)
-    rows = _with_failures(rows, pairs.count, pairs.failed, risk * _ROWS / len(rows) / 10)
+    rows = _with_failures(rows, pairs.count, pairs.failed, risk * _ROWS / 10)
 
     verdicts = np.array([row.verdict for row in rows])
     is_apart = ~poolable | np.array([row.ratio is None for row in rows])
@@ -151,30 +152,27 @@ def _bounded(row: Finding, change: float, is_base_cut: bool, is_new_cut: bool) -
 
 
 def _with_failures(rows: list[Finding], ok: Floats, failed: Floats, risk: float) -> list[Finding]:
-    """A side that only fails has lost, and so has one that fails far more often."""
+    """A side that only fails has lost, and so has one that fails far more often.
+
+    Pairs with too few trials to show that alone may show it together.
+    """
+    rate, undecided = failed / (ok + failed), []
     for index in np.flatnonzero(failed.any(axis=1)):
-        good, bad = ok[index], failed[index]
-        loser = int(np.argmax(bad / (good + bad)))
+        good, bad, loser = ok[index], failed[index], int(rate[index].argmax())
         is_new_fault = not good[loser] and not bad[1 - loser]
-        if is_new_fault or _chance_of_failures(good, bad, loser) <= risk:
+        if is_new_fault or chance_of_failures(good[None], bad[None], loser) <= risk / len(rows):
             rows[index] = Finding(None, None, None, WORSE if loser else BETTER)
-        elif not good[loser]:
+            continue
+        undecided.append(index)
+        if not good[loser]:
             rows[index] = Finding(None, None, None, UNCLEAR, 10)
         elif loser and not bad[0] and rows[index].verdict in (SAME, BETTER):
             rows[index] = rows[index]._replace(verdict=UNCLEAR, more_trials=int(2 * good.sum()))
+    if chance_of_failures(ok[undecided], failed[undecided], 1) <= risk:
+        for index in undecided:
+            if rate[index, 1] > rate[index, 0]:
+                rows[index] = Finding(None, None, None, WORSE)
     return rows
-
-
-def _chance_of_failures(ok: Floats, failed: Floats, loser: int) -> float:
-    """Fisher's exact test, for this side having so many of the failures."""
-
-    def ways(among: Floats, chosen: Floats) -> Floats:
-        return np.asarray(-np.log(among + 1) - betaln(among - chosen + 1, chosen + 1))
-
-    tried, total = ok + failed, failed.sum()
-    own = np.arange(failed[loser], min(total, tried[loser]) + 1)
-    logs = ways(tried[loser], own) + ways(tried[1 - loser], total - own) - ways(tried.sum(), total)
-    return float(np.exp(logs).sum())
 
 
 def _with_those_apart(whole: Finding, verdicts: set[str]) -> Finding:

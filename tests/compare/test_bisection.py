@@ -1,7 +1,11 @@
+import itertools
 import math
 
+import numpy as np
 import pytest
 
+from models.compare.ends import Readings, screen
+from models.compare.estimates import Standard
 from tests.support.comparisons import simulated_bisect
 
 
@@ -56,3 +60,11 @@ def test_says_when_one_commit_is_only_a_part():
 def test_blames_no_commit(outcome, time_of):
     found, _ = simulated_bisect(time_of)
     assert (found.outcome, found.suspects) == (outcome, [])
+
+
+def test_a_slowdown_comes_before_a_speed_up_that_an_earlier_search_followed():
+    ends = itertools.product([0, 1], [0, 8], [0.999, 1, 1.001])
+    rows = [(place, end, 0, noise * (0.5, 2)[place] ** (end > 0)) for place, end, noise in ends]
+    place, commit, run, value = map(np.array, zip(*rows, (0, 4, 1, 1.0), strict=True))
+    factors = np.array([[0, 0], [1, 0]])
+    assert screen(Readings(place, commit, run, value), factors, 8, Standard(0.02)).place == 1

@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import fisher_exact, hypergeom
 
 from harness.analysis.compare.history import over_revisions
 from harness.analysis.compare.wording import advice, headline
+from harness.errors import InputError
+from models.compare.failures import chance_of_failures
 from models.compare.looks import EARLY_RISK, FINAL_RISK, risk_of_look
 from models.compare.rounds import more_runs, share_out
 from tests.support.comparisons import compared, planted, results_of
@@ -174,3 +177,33 @@ def test_rounds_keep_to_their_budgets():
     assert share_out([8, 8, 8], 9) == [2, 2, 0]
     assert more_runs([[0.2] * 10], lambda: False) == 10
     assert more_runs([[0.2] * 10], lambda: True) == more_runs([[1.0] * 10], lambda: False) == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"), [(0, 4, "worse"), (3, 4, "same"), (0, 1, "same")]
+)
+def test_failures_that_no_row_shows_alone_count_together(old, new, verdict):
+    trials = planted(noise=0.002, repeats=10, n=["1", "2", "3"])
+    turn = trials.groupby(["n", "revision"]).cumcount()
+    fails = turn < np.where(trials["revision"] == "new", new, old)
+    assert compared(trials.assign(status=np.where(fails, "failed", "ok"))).verdict == verdict
+
+
+def test_the_chance_of_failures_is_exact():
+    ok, failed = np.array([[9.0, 5], [4, 3]]), np.array([[1.0, 5], [0, 1]])
+    alone = fisher_exact([failed[0], ok[0]], alternative="less").pvalue
+    assert chance_of_failures(ok[:1], failed[:1], 1) == pytest.approx(alone)
+    first = hypergeom(20, 10, 6)
+    assert chance_of_failures(ok, failed, 1) == pytest.approx((first.sf(4) + first.sf(5)) / 2)
+
+
+def test_the_advice_for_separate_runs_asks_for_interleaved_trials():
+    trials = planted(noise=0.005, repeats=50, n=["1", "2"])
+    found = compared(trials.assign(**{"trial.run": trials["revision"]}))
+    assert found.verdict == "unclear" and "interleaved trials would decide" in advice(found)
+
+
+def test_sides_with_nothing_in_common_name_the_option_that_differs():
+    trials = planted(n=["1", "2"])
+    with pytest.raises(InputError, match="procs is 8 in one and 4 in the other"):
+        compared(trials.assign(procs=np.where(trials["revision"] == "old", "8", "4")))

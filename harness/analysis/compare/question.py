@@ -104,6 +104,7 @@ def levels_named(flag: str, given: Levels, known: Mapping[str, list[str]]) -> di
             raise InputError(f"{flag} {text}: no option '{name}'; {closest(name, known)}")
         if level not in known[name]:
             fix = closest(level, known[name])
+            fix += ". Another must be listed under `revisions`, or imported" * (name == "revision")
             raise InputError(f"{flag} {text}: {name} has no level '{level}'; {fix}")
         wanted.setdefault(name, []).append(level)
     return wanted
@@ -118,7 +119,8 @@ def _side(
 ) -> dict[str, str]:
     if "revision" in known:
         measured = results.trials["revision"].unique()
-        known = known | {"revision": list(dict.fromkeys([*known["revision"], *measured]))}
+        asked = [each for each in measured if f"revision={each}" in texts_of(given)]
+        known = known | {"revision": list(dict.fromkeys([*known["revision"], *asked]))}
     named = levels_named(flag, given, known)
     for name, levels in named.items():
         if len(levels) > 1:

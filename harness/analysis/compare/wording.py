@@ -61,13 +61,24 @@ def command_verdict(comparison: Comparison, row: Row) -> str:
 def advice(comparison: Comparison) -> str:
     """What would settle the unclear verdicts; empty if there are none."""
     sentences = []
+    is_across_machines = "machine" in comparison.new
+    trials = "interleaved" if has_drift(comparison) and not is_across_machines else "more"
     if comparison.verdict == "unclear":
         more = roughly(comparison.more_trials)
-        sentences.append(f"About {more:,} more trials would decide the overall verdict.")
+        sentences.append(f"About {more:,} {trials} trials would decide the overall verdict.")
     if (rows := _unclear(comparison)) and len(comparison.measured) > 1:
         more = roughly(sum(row.more_trials for row in comparison.measured))
-        sentences.append(f"About {more:,} more trials would decide {counted(rows, 'unclear row')}.")
+        sentences.append(
+            f"About {more:,} {trials} trials would decide {counted(rows, 'unclear row')}."
+        )
+    if sentences and has_drift(comparison) and is_across_machines:
+        sentences.append("Drift stays, so a change near the threshold needs a larger --threshold.")
     return " ".join(sentences)
+
+
+def has_drift(comparison: Comparison) -> bool:
+    """Whether the sides of some row come from different runs, which more such runs do not mend."""
+    return any(row.ratio and not row.interleaved for row in comparison.measured)
 
 
 def amount(comparison: Comparison, change: Change) -> str:
