@@ -31,12 +31,12 @@ def most_informative(
     both = np.concatenate([pool, tried[-_MOST_TRIED:]])
     covariance = target.covariance(both, both)
     old, new = np.s_[len(pool) :], np.s_[: len(pool)]
-    told = whitener(add_diagonal(covariance[old, old], target.noise)) @ covariance[old, new]
+    told = whitener(add_diagonal(covariance[old, old], target.cautious_noise)) @ covariance[old, new]
     covariance = covariance[new, new] - told.T @ told
     free = np.ones(len(pool), dtype=bool)
     picks = []
     for _ in range(min(count, len(pool), _MOST_GREEDY)):
-        variance = np.maximum(covariance.diagonal(), 0) + target.noise
+        variance = np.maximum(covariance.diagonal(), 0) + target.cautious_noise
         reference = covariance[:, :_REFERENCE]
         gain = squares(reference / variance[:_REFERENCE] ** 0.25) / variance
         gain[~free] = -1

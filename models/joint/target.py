@@ -47,6 +47,10 @@ class Target:
         nugget = self._fit(parts, residual, repeats, prior)
         lab_repeats = repeats if len(repeats) else sample.noise
         self.noise = nugget + float(lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
+        # Effects that were fitted to few rows have taken up some of the noise, if it rivals them.
+        rivalry = nugget / (nugget + 0.1**2 * sample.variance)
+        self.cautious_noise = self.noise + nugget * 20 * rivalry / max(len(sample.value), 8)
+        """For choosing picks, which no calibration corrects."""
         self._misses = plain = Misses.plain(squares(self.white.T), self.weights)
         # Where the misses are not mostly noise, a large one is news of a cliff.
         is_noise = nugget + repeats > _NOISE_SHARE * plain.spread**2
