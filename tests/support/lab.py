@@ -118,7 +118,8 @@ class Lab:
         """The runners and trials of this lab, found by its folder in their arguments or cwd."""
         found, inside = [], f"{self.folder}/work-"
         for process in psutil.process_iter(["cmdline", "cwd", "status"]):
-            words = [process.info["cwd"] or "", *(process.info["cmdline"] or ())[1:2]]
+            process.info["cmdline"] = process.info["cmdline"] or []  # one that is ending has none
+            words = [process.info["cwd"] or "", *process.info["cmdline"][1:2]]
             if any(word.startswith(inside) for word in words):
                 found.append(process)
         return found
