@@ -166,9 +166,11 @@ def _stored_definitions(data: Data) -> dict[str, Definition]:
 
 
 def planned_definitions(data: Data) -> dict[str, Definition]:
+    if not is_inventory(data):
+        return {}
     from harness.config.inventory import read_inventory
 
-    benchmarks = read_inventory(data, with_designs=False).benchmarks if is_inventory(data) else []
+    benchmarks = read_inventory(data, with_designs=False).benchmarks
     return {benchmark.name: benchmark.definition for benchmark in benchmarks}
 
 
