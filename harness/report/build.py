@@ -5,6 +5,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
 
 from harness.analysis.loading import load_for_answering
 from harness.analysis.results import benchmark_names
@@ -80,8 +83,9 @@ def build(
     benchmarks: Sequence[str],
     focus: Focus,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    is_page_only: bool = False,
 ) -> Report:
-    """Without `benchmarks`, all that the store has."""
+    """Without `benchmarks`, all that the store has. With `is_page_only`, figures may be blank."""
     names: list[str | None] = list(dict.fromkeys(benchmarks or benchmark_names(data)))
     loaded = [load_for_answering(data, name) for name in names or [None]]
     studies = [StyledStudy(results, focus, data.name, benchmarks) for results, _ in loaded]
@@ -95,7 +99,7 @@ def build(
         study.featured = study.looks = looks
         before, total = len(chapters) * len(SECTIONS), len(studies) * len(SECTIONS)
         made: dict[str, Section | None] = {}
-        work = partial(_drawn_apart, study, slug)
+        work = partial(_drawn_apart, study, slug, is_page_only)
         is_large = len(study.means) >= _WORTH_A_PROCESS
         with in_background(work) if is_large else nullcontext(dict) as wait:
             for anchor, _, make, needs_values in SECTIONS:
@@ -109,16 +113,19 @@ def build(
     return Report(chapters, [text for _, warnings in loaded for text in warnings])
 
 
-def _drawn_apart(study: StyledStudy, slug: str) -> dict[str, Section | None]:
-    return {anchor: _drawn(make(study), slug) for anchor, _, make, _ in SECTIONS if make in _APART}
+def _drawn_apart(study: StyledStudy, slug: str, is_page_only: bool) -> dict[str, Section | None]:
+    # Handing a figure to another process takes nearly as long as drawing it.
+    changes = {"figure": Figure()} if is_page_only else {}
+    apart = ((anchor, make) for anchor, _, make, _ in SECTIONS if make in _APART)
+    return {anchor: _drawn(make(study), slug, **changes) for anchor, make in apart}
 
 
-def _drawn(section: Section | None, slug: str) -> Section | None:
+def _drawn(section: Section | None, slug: str, **changes: Any) -> Section | None:
     """With its figures' markup, so that both processes draw while the other works."""
     if section is None:
         return None
     blocks = [
-        replace(each, markup=inline_svg(each, slug)) if isinstance(each, Chart) else each
+        replace(each, markup=inline_svg(each, slug), **changes) if isinstance(each, Chart) else each
         for each in section.blocks
     ]
     return replace(section, blocks=blocks)

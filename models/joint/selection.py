@@ -31,7 +31,9 @@ def most_informative(
     both = np.concatenate([pool, tried[-_MOST_TRIED:]])
     covariance = target.covariance(both, both)
     old, new = np.s_[len(pool) :], np.s_[: len(pool)]
-    told = whitener(add_diagonal(covariance[old, old], target.cautious_noise)) @ covariance[old, new]
+    told = (
+        whitener(add_diagonal(covariance[old, old], target.cautious_noise)) @ covariance[old, new]
+    )
     covariance = covariance[new, new] - told.T @ told
     free = np.ones(len(pool), dtype=bool)
     picks = []

@@ -44,6 +44,7 @@ class Target:
         repeats = sample.noise[self.rows]
 
         prior = _expected_scales(others, machine)
+        self._logs = prior[0]
         nugget = self._fit(parts, residual, repeats, prior)
         lab_repeats = repeats if len(repeats) else sample.noise
         self.noise = nugget + float(lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
@@ -68,10 +69,15 @@ class Target:
     def _fit(
         self, parts: list[Floats], residual: Floats, known: Floats, prior: tuple[Floats, Floats]
     ) -> float:
-        """Sets the scales and the weights. Returns the noise that is learnt beyond the `known`."""
+        """Sets the scales and the weights. Returns the noise that is learnt beyond the `known`.
+
+        It starts from the last fit, which is near.
+        """
         few = slice(_SCALE_ROWS)
         causes = np.array([part[few, few] for part in parts] + [np.eye(len(residual[few]))])
-        scales = _fit_scales(causes, np.diag(known[few]) + self.any_level, residual[few], *prior)
+        fixed = np.diag(known[few]) + self.any_level
+        self._logs = _fit_scales(causes, fixed, residual[few], self._logs, *prior)
+        scales = np.exp(self._logs)
         self.scales = scales[:-1]
         self.white = whitener(add_diagonal(self._sum(parts), scales[-1] + known))
         self.weights: Floats = self.white.T @ (self.white @ residual)
@@ -169,11 +175,10 @@ def _expected_scales(others: Others, machine: int) -> tuple[Floats, Floats]:
 
 
 def _fit_scales(
-    parts: Floats, fixed: Floats, residual: Floats, expected: Floats, spread: Floats
+    parts: Floats, fixed: Floats, residual: Floats, logs: Floats, expected: Floats, spread: Floats
 ) -> Floats:
-    """The size of each cause of variance on this machine, by Fisher scoring on its logarithm."""
+    """The logarithm of each cause's size on this machine, by Fisher scoring from `logs`."""
     prior = np.linalg.inv(spread)
-    logs = expected.copy()
     for _ in range(20 if len(residual) > 1 else 0):
         scaled = parts * np.exp(logs)[:, None, None]
         white = whitener(scaled.sum(axis=0) + fixed)
@@ -186,7 +191,7 @@ def _fit_scales(
         fisher = shares.reshape(flat) @ shares.transpose(0, 2, 1).reshape(flat).T / 2
         curvature = prior + fisher
         step = np.linalg.solve(curvature + moved @ inverse @ moved.T / 2, gradient)
-        logs += step / max(1, np.abs(step).max() / 2)
+        logs = logs + step / max(1, np.abs(step).max() / 2)
         if np.abs(step).max() < 0.05:
             break
-    return np.exp(logs)
+    return logs

@@ -103,6 +103,7 @@ def test_a_second_process_draws_the_same_page(planted, tmp_path, reported, monke
     store = make_store(tmp_path / "lab.db", "zip", planted({"a": 1}).query("idle == 'a'"))
     alone = reported(store, only="tree").path.read_bytes()
     monkeypatch.setattr("harness.report.build._WORTH_A_PROCESS", 0)
+    assert reported(store, only="tree").path.read_bytes() == alone
     made = reported(store, "--figures", tmp_path / "figures", only="tree")
     assert made.path.read_bytes() == alone and len(made.json["figures"]) == 6
 

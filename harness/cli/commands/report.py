@@ -69,7 +69,7 @@ def report(
     written = []
     with drawing.style(), threadpool_limits(1):
         with replacing(output) as file, progress("report") as advance:
-            made = build(data, benchmarks or [], focus, advance)
+            made = build(data, benchmarks or [], focus, advance, is_page_only=not figures)
             names = [chapter.name for chapter in made.chapters]
             file.write(render(made, title or some(names, 5, prose=True)).encode(errors="replace"))
         if figures:
