@@ -19,6 +19,8 @@ _MOST_STEPS = 60
 _CHECKED_ROWS = 200
 # A gain in log likelihood of less than this a row, over this many steps, ends a large fit.
 _FLAT, _LATELY = 0.004, 5
+# The last steps help only a machine with few rows, and are dear only with many options.
+_MANY_ROWS, _MANY_OPTIONS = 100, 16
 _MACHINES_IN_BLOCK = 4
 
 
@@ -75,12 +77,14 @@ def learn(sample: Sample, rng: np.random.Generator, progress: Progress) -> Learn
         return float(total), normal - prior.loadings.T @ gradient
 
     costs: list[float] = []
+    fewest = min(map(len, sample.rows), default=0)
+    is_large = len(blocks) > 1 and (fewest >= _MANY_ROWS or len(sample.axes) >= _MANY_OPTIONS)
 
     def stop_if_flat(intermediate_result: OptimizeResult) -> None:
         """Blocks are a sample of the rows, so their exact optimum is no better than one near it."""
         costs.append(intermediate_result.fun)
         gained = costs[-_LATELY - 1] - costs[-1] if len(costs) > _LATELY else np.inf
-        if len(blocks) > 1 and gained < _FLAT * sum(map(len, groups)):
+        if is_large and gained < _FLAT * sum(map(len, groups)):
             raise StopIteration
 
     start = np.zeros(prior.loadings.shape[1])
