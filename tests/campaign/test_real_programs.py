@@ -216,8 +216,9 @@ def test_check_tries_one_configuration_and_stores_nothing(lab):
     assert not lab.store.exists() and not lab.root("a").exists()
 
 
-def test_a_build_that_trusts_old_output_is_doubted_in_every_answer(lab):
+def test_a_build_that_trusts_old_output_is_doubted_in_every_answer(lab, monkeypatch):
     require("make")
+    monkeypatch.delenv("MAKEFLAGS", raising=False)  # those of `make test`
     (lab.folder / "Makefile").write_text("prog: a.o\n\tcp a.o prog\na.o: a.c\n\tcp a.c a.o\n")
     (lab.folder / "a.c").write_text("1")
     benchmark = {"name": "w", "options": {"n": [1, 2]}, "build": "make", "command": "true {n}"}

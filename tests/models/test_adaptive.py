@@ -33,8 +33,9 @@ def test_noise_that_puts_the_target_out_of_reach_is_named():
 
 
 def test_noise_does_not_end_a_machine_early_while_its_fit_is_poor():
-    ends = replay(smooth(0.03), 0.03, 3, bursts=True)
-    assert set(ends["state"]) == {"noise"} and (ends["true"] < 0.05).all()
+    ends = pd.concat(replay(smooth(0.03), 0.03, seed, bursts=True) for seed in range(1, 5))
+    # A machine that no burst hits may reach the target.
+    assert (ends["state"] == "noise").sum() >= 6 and (ends["true"] < 0.05).all()
 
 
 def test_the_budget_is_kept_exactly():
