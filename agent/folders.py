@@ -226,9 +226,9 @@ class Folders:
         self._active = made
         try:
             self._restore(made.files)
-            before = dict(manifest.walk(folder))
+            before = dict(manifest.walk(folder)) if build.script else {}
             made = self._make("build", build.script, dict(env, **build.env), made)
-            made.warnings.extend(_not_rebuilt(before, made.files) if build.script else ())
+            made.warnings.extend(_not_rebuilt(before, made.files))
         except StepFailed as failure:
             self._leave(is_moving=True)
             remove_tree(folder)

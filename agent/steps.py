@@ -91,11 +91,9 @@ class Steps:
         """Raises StepFailed."""
         if not script:
             return None
-        command = self.command(step, ["sh", "-c", script], limit_s)
-        words = ["/bin/sh", *command.words[1:]]
-        if step == "check":
-            words[1:] = "-ec", reporting_failed_lines(script, is_strict=True)
-        ended = self.run(step, command._replace(words=words), [script])
+        is_strict = step == "check"
+        words = ["/bin/sh", "-ec" if is_strict else "-c", reporting_failed_lines(script, is_strict)]
+        ended = self.run(step, self.command(step, words, limit_s), [script])
         self.judge(step, ended, limit_s)
         self.note_complaint(step)
         return ended

@@ -1,5 +1,6 @@
 """Loads the trials for a question, and says if the inventory has changed since they were run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.analysis.results import Results, load, load_planned, planned_definitions
@@ -15,12 +16,26 @@ _SHAPING = ("digest", "options", "exclude", "constraints", "conditions", "metric
 
 def load_for_answering(data: Data, benchmark: str | None) -> tuple[Results, list[str]]:
     """The space of the last run, with the objective that an inventory has now. Also warnings."""
-    results = load(data, benchmark)
+    return load_each_for_answering(data, [benchmark])[0]
+
+
+def load_each_for_answering(
+    data: Data, benchmarks: Sequence[str | None]
+) -> list[tuple[Results, list[str]]]:
+    """Reading an inventory hashes all its files, so that is done once."""
+    loaded = [load(data, name) for name in benchmarks]
     try:
-        stored, planned = results.definition, planned_definitions(data).get(results.benchmark)
+        planned = planned_definitions(data)
     except InputError:
         # Stored trials give answers where the repository or the benchmark's files are gone.
-        return results, []
+        planned = {}
+    return [_held_against(data, each, planned.get(each.benchmark)) for each in loaded]
+
+
+def _held_against(
+    data: Data, results: Results, planned: Definition | None
+) -> tuple[Results, list[str]]:
+    stored = results.definition
     if not stored or not planned or results.is_imported:
         return results, []
     if planned.objective.metric in (*MEASUREMENTS, *results.metrics):

@@ -9,7 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from harness.analysis.loading import load_for_answering
+from harness.analysis.loading import load_each_for_answering
 from harness.analysis.results import benchmark_names
 from harness.analysis.study.base import Focus, check_focus
 from harness.report import palette
@@ -87,7 +87,7 @@ def build(
 ) -> Report:
     """Without `benchmarks`, all that the store has. With `is_page_only`, figures may be blank."""
     names: list[str | None] = list(dict.fromkeys(benchmarks or benchmark_names(data)))
-    loaded = [load_for_answering(data, name) for name in names or [None]]
+    loaded = load_each_for_answering(data, names or [None])
     studies = [StyledStudy(results, focus, data.name, benchmarks) for results, _ in loaded]
     check_focus(focus, studies)
     wanted = [study.source for study in studies if study.ranking]

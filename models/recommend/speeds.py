@@ -33,14 +33,14 @@ def machine_speeds(
     if not machines:
         raise ModelError(f"no machine has a measurement of {estimates.metric} in this space")
     compared = compared[common]
-    rows, costs = [], []
+    rows, costs, levels = [], [], estimates.data.decode(compared)
     for machine in machines:
         response = estimates.response(machine)
         mean = MatchedMean(response, compared[:, None], np.ones(1), True, len(compared))
         rows.append((machine, mean.value, mean.margin(), mean.basis, mean.measured_share))
         costs.append(response.values(compared) * (-1 if maximize else 1))
         if risks.failures:
-            is_broken = risks.broken(estimates.data.decode(compared), machine)
+            is_broken = risks.broken(levels, machine)
             costs[-1][is_broken & (response.find(compared) == UNKNOWN)] = np.inf
         progress(len(rows), len(machines))
     table = pd.DataFrame(rows, columns=["machine", "log", "margin", "basis", "measured_share"])
