@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -28,18 +28,6 @@ _RARE = frozenset(
     )
 )
 """Fields that most benchmarks leave empty. `scan` fetches them once it meets one that is not."""
-
-
-class Timing(NamedTuple):
-    """What planning needs of a trial."""
-
-    id: int
-    machine: str
-    configuration: Configuration
-    repeat: int
-    status: str
-    time_s: float | None
-    disturbance: str | None
 
 
 @dataclass(frozen=True)
@@ -175,12 +163,6 @@ class View:
             return found
         pairs = zip(found, batch["id"], strict=True)
         return [is_known and key not in self._retried for is_known, key in pairs]
-
-    def timings(self) -> Iterator[Timing]:
-        """The current trials."""
-        for context, batch in self.scan("repeat", "status", "time_s", "disturbance"):
-            for key, configuration, *rest in zip(*batch.values(), strict=True):
-                yield Timing(key, context.machine, self.configurations[configuration], *rest)
 
     def current_ids(self) -> set[int]:
         return {key for _, batch in self.scan() for key in batch["id"]}
