@@ -11,6 +11,7 @@ import pytest
 from harness.analysis.study.base import Focus
 from harness.report import build, drawing
 from harness.report.page import render
+from tests.report.awkward import IMAGE, MATH, NAME, SCRIPT
 from tests.support import inline, programs
 from tests.support.stores import make_store
 
@@ -134,3 +135,20 @@ class Reader:
 
     def text(self, anchor):
         return " ".join(each.text for each in self.blocks[anchor] if hasattr(each, "text"))
+
+
+@pytest.fixture(scope="session")
+def made(planted, imported, reported):
+    """Two benchmarks with awkward names, gaps, and failed, disturbed and doubtful trials."""
+    frame = planted({SCRIPT: 1, MATH: 2, "=1+1": 400})
+    frame = frame.query("machine != @MATH or idle == 'a'").rename(columns={"mode": IMAGE})
+    notes = dict.fromkeys(("trial.error", "trial.step", "trial.warning", "trial.disturbance"), "")
+    frame = frame.assign(status="ok", **notes, **{"<b>": 100 / frame["level"]})
+    failure = ["status", "trial.step", "trial.error"]
+    frame.loc[0, failure] = "failed", "check", f"\x1b[31m{SCRIPT} {{{{ 7 * 7 }}}}"
+    frame.loc[[46, 47], failure] = "failed", "build", "cc: no such flag"
+    frame.loc[[10, 11, 12], "trial.disturbance"] = "load"
+    frame.loc[20, "trial.warning"] = "command: wrote to standard error"
+    store = imported(frame, "--metrics", "<b>", name=NAME)
+    make_store(store, "tiny", pd.DataFrame({"machine": MATH, "time_s": [1, 1.1]}))
+    return reported(store, "--figures", store.with_name("figures"))

@@ -1,17 +1,17 @@
-"""The command's pages in a real browser, on paper, and as figure files."""
+"""The command's pages in a real browser, and on paper."""
 
 import itertools
 import json
 import re
 import shlex
 import subprocess
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import harness
+from tests.report.awkward import IMAGE, MATH, NAME, SCRIPT
 from tests.support import inline, programs
 from tests.support.lab import Lab
 from tests.support.stores import make_store
@@ -19,28 +19,7 @@ from tests.support.stores import make_store
 # The first test waits for a whole report with its figures, and for the browser to start.
 pytestmark = pytest.mark.timeout(600)
 
-SCRIPT = "</script><script>alert(1)</script>"
-IMAGE = '"><img src=x onerror=alert(2)>'
-MATH = r"_$\frac{$ 東京"
-NAME = "../<i>zip"
 CELLS = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-
-
-@pytest.fixture(scope="module")
-def made(planted, imported, reported):
-    """Two benchmarks with awkward names, gaps, and failed, disturbed and doubtful trials."""
-    frame = planted({SCRIPT: 1, MATH: 2, "=1+1": 400})
-    frame = frame.query("machine != @MATH or idle == 'a'").rename(columns={"mode": IMAGE})
-    notes = dict.fromkeys(("trial.error", "trial.step", "trial.warning", "trial.disturbance"), "")
-    frame = frame.assign(status="ok", **notes, **{"<b>": 100 / frame["level"]})
-    failure = ["status", "trial.step", "trial.error"]
-    frame.loc[0, failure] = "failed", "check", f"\x1b[31m{SCRIPT} {{{{ 7 * 7 }}}}"
-    frame.loc[[46, 47], failure] = "failed", "build", "cc: no such flag"
-    frame.loc[[10, 11, 12], "trial.disturbance"] = "load"
-    frame.loc[20, "trial.warning"] = "command: wrote to standard error"
-    store = imported(frame, "--metrics", "<b>", name=NAME)
-    make_store(store, "tiny", pd.DataFrame({"machine": MATH, "time_s": [1, 1.1]}))
-    return reported(store, "--figures", store.with_name("figures"))
 
 
 def table(page, title):
@@ -322,61 +301,3 @@ def test_a_search_is_shown_with_the_command_to_paste(tmp_path, reported, visit):
     assert page.locator(".search strong").inner_text() == "5.0 times the baseline's score"
     assert page.locator("#work-search .command").inner_text() == "echo score 5"
     assert "Best score so far" in page.locator("#work-figure-search").text_content()
-
-
-def test_each_figure_is_written_as_svg_pdf_and_csv(made):
-    folder = made.store.with_name("figures")
-    names = {path.stem for path in folder.iterdir()}
-    papers = "distributions", "option-use", "transfer-fit", "learning-pair", "learning-average"
-    assert {f"i_zip-{name}" for name in papers} | {"tiny-trials"} <= names
-    assert len(made.json["figures"]) == 3 * len(names)
-    assert made.path.read_text("utf-8").count("<svg ") == len(names)
-    for name in names:
-        path = folder / name
-        assert ElementTree.parse(f"{path}.svg").getroot().tag.endswith("svg")
-        assert "var(--" not in path.with_suffix(".svg").read_text("utf-8")
-        assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
-        assert len(pd.read_csv(f"{path}.csv"))
-    speeds = pd.read_csv(folder / "i_zip-machines.csv")
-    assert list(speeds["machine"]) == [SCRIPT, MATH, "'=1+1"]
-    fastest = made.json["benchmarks"][NAME]["fastest_machine"]
-    assert fastest["time_s"] == pytest.approx(speeds["time_s"][0])
-
-
-def test_the_json_keeps_its_keys(made):
-    facts = {
-        "fastest_machine": {"machine", "time_s", "tied_with"},
-        "best_configuration": {"machine", "levels", "time_s", "measured"},
-        "options": {"shares", "clear"},
-        "trust": {"error", "inside_interval", "tested"},
-        "next": {"machine", "configurations"},
-    }
-    for key, names in facts.items():
-        assert {"headline", "detail", "caution", *names} <= made.json["benchmarks"][NAME][
-            key
-        ].keys()
-
-
-def test_the_same_data_gives_the_same_page(made):
-    folder = made.store.parent
-    for name in ("first.html", "second.html"):
-        done = inline.harness("report", "lab.db", "-b", "tiny", "-o", name, cwd=folder)
-    assert "Typical time: 1.05 s" in done.stdout
-    assert (folder / "first.html").read_bytes() == (folder / "second.html").read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["-o", "report.pdf"], "one HTML file"),
-        (["-o", "lab.db"], "is a store"),
-        (["--figures", "lab.db"], "is a file"),
-        (["-o", "lab.html", "-b", "tiny", "--source", "nobody"], "no successful trial on 'nobody'"),
-        (["-o", "lab.html", "--metric", "rps"], "no successful trial has the metric 'rps'"),
-    ],
-)
-def test_a_mistake_is_named_and_leaves_the_old_page(made, arguments, message):
-    before = made.path.read_bytes()
-    done = inline.harness("report", "lab.db", *arguments, cwd=made.store.parent, expect=2)
-    assert message in done.stderr
-    assert made.path.read_bytes() == before
