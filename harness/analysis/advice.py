@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from harness.benchmark.recipe import PickCommands
+from models.joint.effects import Interaction, OptionEffect
 
 
 @dataclass(frozen=True)
@@ -40,31 +41,6 @@ class ConditionPick(Pick):
     """What the overall pick gives here."""
     overall_cost: float | None
     """How much worse that is: 0.1 for 10%. None if this pick's value is zero."""
-
-
-@dataclass(frozen=True)
-class OptionEffect:
-    option: str
-    share: float
-    lowest: str
-    highest: str
-    ratio: float | None
-    low: float
-    high: float
-    clear: bool
-    basis: str = "predicted"
-    pairs: int = 0
-    difference: float | None = None
-    """In place of `ratio`, for a metric that reaches zero."""
-
-
-@dataclass(frozen=True)
-class Interaction:
-    first: str
-    second: str
-    share: float
-    clear: bool
-    basis: str = "predicted"
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,7 @@ from harness.analysis.advice import (
     Advice,
     ConditionPick,
     ExpectedError,
-    Interaction,
     MetricValue,
-    OptionEffect,
     Pick,
     Verification,
 )
@@ -155,9 +153,9 @@ def advise(
         effects, interactions, accuracy, doubts = [], [], None, list[str]()
         if subject is not None:
             progress("comparing options", 0, 2)
-            effects = _records(advisor.importance(subject, metric=metric))
+            effects = advisor.effects(subject, metric=metric).options()
             progress("comparing options", 1, 2)
-            interactions = _records(advisor.interactions(subject, metric=metric))
+            interactions = advisor.effects(subject, metric=metric).pairs()
             accuracy, doubts = _accuracy(advisor, subject, metric, cases, complete)
         if picks:
             doubts += extrapolation(advisor, picks[0], metric)
@@ -171,8 +169,8 @@ def advise(
             front=picks if is_front else [],
             machines=[Pick(**_pick(row, options)) for row in _records(machines)],
             effects_on=subject,
-            effects=[OptionEffect(**row) for row in effects],
-            interactions=[Interaction(**row) for row in interactions],
+            effects=effects,
+            interactions=interactions,
             verified=[each for pick in earlier for each in _verifications(advisor, pick, aim)],
             warnings=[*warnings, *doubts, *trial_doubts(results, advisor)],
             space_warnings=space_warnings,

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from harness.analysis.advice import Advice, MetricValue, OptionEffect, Pick, Verification
+from harness.analysis.advice import Advice, MetricValue, Pick, Verification
 from harness.analysis.question import Question
 from harness.cli.output import print_table, print_text, say
 from harness.errors import InputError
 from harness.text import counted, number, percent, some
+from models.joint.effects import OptionEffect
 
 _MOST_MACHINES = 30
 _MOST_PAIRS = 5

@@ -1,13 +1,10 @@
 """The model in words: what it learnt of a machine, and reasons to doubt it."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any
-
 import numpy as np
 
 from models.accuracy import SMALL_SAMPLE as SMALL_SAMPLE
 from models.accuracy import Accuracy
-from models.joint.effects import Effects
+from models.joint.effects import Effects, OptionEffect
 from models.levels import Codes, Floats
 from models.measurements import Measurements, listing, measure_more
 
@@ -37,30 +34,22 @@ def explanation(data: Measurements, machine: int, effects: Effects) -> str:
         plural = "s" if others > 1 else ""
         lines[0] += f" and {len(data.mean) - own:,} on {others:,} other machine{plural}"
     lines[0] += "."
-    options, pairs = effects.options(), effects.pairs()
-    if options["clear"].any():
+    options = effects.options()
+    if clear := [each for each in options if each.clear]:
         lines.append("Options (share of the variation, and highest level over lowest):")
-    lines += [
-        f"  {row['option']}: {row['share']:.1%}, {_size(row)} "
-        f"({row['highest'] or '(empty)'} over {row['lowest'] or '(empty)'})"
-        for row in options[options["clear"]].to_dict("records")
-    ]
-    if len(unclear := options["option"][~options["clear"]]):
-        lines.append(f"No clear effect: {listing(list(unclear))}")
-    if len(strong := pairs[pairs["clear"] & (pairs["share"] >= 0.001)][:_PAIRS_SHOWN]):
+        lines += map(_line, clear)
+    if unclear := [each.option for each in options if not each.clear]:
+        lines.append(f"No clear effect: {listing(unclear)}")
+    if strong := [each for each in effects.pairs() if each.clear and each.share >= 0.001]:
         lines.append("Interactions (share of the variation):")
-    lines += [
-        f"  {row['first']} with {row['second']}: {row['share']:.1%}"
-        for row in strong.to_dict("records")
-    ]
+        lines += [f"  {p.first} with {p.second}: {p.share:.1%}" for p in strong[:_PAIRS_SHOWN]]
     return "\n".join(lines)
 
 
-def _size(effect: Mapping[Hashable, Any]) -> str:
-    """A metric that reaches zero has no ratios."""
-    if np.isnan(effect["ratio"]):
-        return f"{effect['difference']:+.3g}"
-    return f"{effect['ratio']:.3g}x"
+def _line(effect: OptionEffect) -> str:
+    size = f"{effect.difference:+.3g}" if effect.ratio is None else f"{effect.ratio:.3g}x"
+    levels = f"{effect.highest or '(empty)'} over {effect.lowest or '(empty)'}"
+    return f"  {effect.option}: {effect.share:.1%}, {size} ({levels})"
 
 
 def _unseen(wanted: Codes, measured: Codes, numbers: Floats | None) -> Codes:

@@ -5,24 +5,17 @@ pass one option's effect off as another's. An interaction compares two such comp
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, compress, islice
-from math import comb, prod
+from math import comb, exp, prod
 
 import numpy as np
-import pandas as pd
 
 from models.joint.contrasts import NEGLIGIBLE, MatchedMean
 from models.joint.matching import Chosen, Matcher, Matches
 from models.joint.response import Response
 from models.levels import UNKNOWN, Codes, Floats
-
-OPTION_COLUMNS = [
-    *("option", "share", "lowest", "highest", "ratio", "low", "high", "clear"),
-    *("basis", "pairs", "difference"),
-]
-PAIR_COLUMNS = ["first", "second", "share", "clear", "basis"]
 
 # Many options and pairs are tested, so each must pass more than a 90% interval asks.
 _SURE = 0.99
@@ -37,6 +30,44 @@ _MOST_CONTEXTS = {1: 512, 2: 64}
 _MOST_SUPPOSED = 48
 _MOST_TRIED = 12
 _SIGNS = {1: np.array([-1.0, 1.0]), 2: np.array([1.0, -1.0, -1.0, 1.0])}
+
+
+@dataclass(frozen=True)
+class OptionEffect:
+    option: str
+    share: float
+    lowest: str
+    highest: str
+    ratio: float | None
+    low: float
+    high: float
+    clear: bool
+    basis: str = "predicted"
+    pairs: int = 0
+    difference: float | None = None
+    """In place of `ratio`, for a metric that reaches zero."""
+    entangled: list[str] = field(default_factory=list)
+    """The options from which the data cannot part this one."""
+
+
+@dataclass(frozen=True)
+class Interaction:
+    first: str
+    second: str
+    share: float
+    clear: bool
+    basis: str = "predicted"
+
+
+@dataclass(frozen=True)
+class LevelEffect:
+    option: str
+    level: str
+    ratio: float
+    """The metric at this level over its geometric mean in the space.
+
+    For a metric that reaches zero, the ratio's logarithm is a share of the metric's mean size.
+    """
 
 
 @dataclass(frozen=True)
@@ -68,8 +99,8 @@ class Effects:
         self._matcher, self._response, self._options = matcher, response, matcher.options
         self._given = [at for at, option in enumerate(self._options) if option.name in conditions]
 
-    def options(self) -> pd.DataFrame:
-        """A row per option, the most important first.
+    def options(self) -> list[OptionEffect]:
+        """The most important first.
 
         A metric that reaches zero has a `difference` and no `ratio`. The interval is then of that.
         """
@@ -78,35 +109,32 @@ class Effects:
             gap, is_clear = found.contrast.value, found.is_clear(_SURE)
             margin = found.contrast.margin(rivals=1 if is_clear else found.rivals)
             texts = [self._options[at].texts[level] for level in found.chosen[at]]
-            size, low, high = self._response.back(abs(gap) + np.array([0, -margin, margin]))
+            ends = abs(gap) + np.array([0, -margin, margin])
+            size, low, high = self._response.back(ends).tolist()
+            lowest, highest = texts if gap >= 0 else texts[::-1]
             rows.append(
-                (
-                    self._options[at].name,
+                OptionEffect(
+                    str(self._options[at].name),
                     min(self._variance(at) / self._total, 1),
-                    *(texts if gap >= 0 else texts[::-1]),
-                    *(size if is_log else np.nan, low, high),
+                    *(lowest, highest),
+                    *(size if is_log else None, low, high),
                     is_clear,
                     found.contrast.basis,
                     found.contrast.measured,
-                    np.nan if is_log else size,
+                    None if is_log else size,
                 )
             )
-        return _by_share(rows, OPTION_COLUMNS)
+        return sorted(rows, key=lambda each: -each.share)
 
-    def levels(self) -> pd.DataFrame:
-        """option, level, ratio: the metric at that level over its geometric mean in the space.
+    def levels(self) -> list[LevelEffect]:
+        return [
+            LevelEffect(str(self._options[at].name), self._options[at].texts[code], exp(effect))
+            for at in self._main
+            for code, effect in zip(*self._centred(at)[:2], strict=True)
+        ]
 
-        For a metric that reaches zero, the ratio's logarithm is a share of the metric's mean size.
-        """
-        rows: list[tuple[object, str, float]] = []
-        for at in self._main:
-            option, (codes, effect, _) = self._options[at], self._centred(at)
-            texts = (option.texts[code] for code in codes)
-            rows += ((option.name, *each) for each in zip(texts, np.exp(effect), strict=True))
-        return pd.DataFrame(rows, columns=["option", "level", "ratio"])
-
-    def pairs(self) -> pd.DataFrame:
-        """A row per pair of the options with the largest effects, the strongest first."""
+    def pairs(self) -> list[Interaction]:
+        """Each pair of the options with the largest effects, the strongest first."""
         largest = sorted(self._main, key=lambda at: -abs(self._main[at].contrast.value))
         findings = self._find(list(combinations(sorted(largest[:_MOST_PAIRED]), 2)))
         shares = [min(float(np.nanmean(each.profile**2)) / self._total, 1) for each in findings]
@@ -115,13 +143,14 @@ class Effects:
         MatchedMean.prepare([each.contrast for each in compress(findings, tested)])
         sure = max(_SURE, 1 - _ANY_FALSE_PAIR / max(len(findings), 1))
         rows = [
-            (
-                *(self._options[at].name for at in found.chosen),
+            Interaction(
+                str(self._options[min(found.chosen)].name),
+                str(self._options[max(found.chosen)].name),
                 *(share, is_tested and found.is_clear(sure), found.contrast.basis),
             )
             for found, share, is_tested in zip(findings, shares, tested, strict=True)
         ]
-        return _by_share(rows, PAIR_COLUMNS)
+        return sorted(rows, key=lambda each: -each.share)
 
     @cached_property
     def _main(self) -> dict[int, _Finding]:
@@ -259,8 +288,3 @@ def _backfit(values: Floats, others: list[Codes], factor: Codes) -> Floats:
 def _means(group: Codes, values: Floats) -> Floats:
     means: Floats = np.bincount(group, values) / np.maximum(np.bincount(group), 1)
     return means
-
-
-def _by_share(rows: Sequence[tuple[object, ...]], columns: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=columns).astype({"share": float, "clear": bool})
-    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)

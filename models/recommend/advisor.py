@@ -1,13 +1,14 @@
 """The user's questions, each answered with a tidy table."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from models.errors import ModelError
-from models.joint.effects import Effects
+from models.joint.effects import Effects, Interaction, OptionEffect
 from models.joint.matching import Matcher
 from models.levels import UNKNOWN, Floats, as_text
 from models.measurements import listing
@@ -30,6 +31,13 @@ Stages = Callable[[str, int, int], None]
 
 def unreported(stage: str, done: int, total: int) -> None:
     pass
+
+
+def as_table(records: Sequence[object], kind: type) -> pd.DataFrame:
+    """A column for each field, with NaN for a number that is None."""
+    types = {each.name: float if each.type == float | None else each.type for each in fields(kind)}
+    table = pd.DataFrame(map(vars, records), columns=list(types))
+    return table.astype({name: each for name, each in types.items() if each in (float, bool)})
 
 
 class Advisor:
@@ -206,11 +214,11 @@ class Advisor:
         `share` is of the variance of the metric's logarithm over the space. `ratio`, with its
         interval, is the metric at the level `highest` over that at `lowest`, all else being equal.
         """
-        return self.effects(machine, metric=metric).options()
+        return as_table(self.effects(machine, metric=metric).options(), OptionEffect)
 
     def interactions(self, machine: object, *, metric: str = "time_s") -> pd.DataFrame:
         """first, second, share, clear, basis: what two options explain beyond their own effects."""
-        return self.effects(machine, metric=metric).pairs()
+        return as_table(self.effects(machine, metric=metric).pairs(), Interaction)
 
     def estimates(self, metric: str) -> Estimates:
         if metric not in self._estimates:

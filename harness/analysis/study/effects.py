@@ -1,11 +1,14 @@
 """Which options matter on each machine, and which interact."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from harness.analysis.study.base import Study
+from models.joint.effects import Interaction, LevelEffect, OptionEffect
+from models.recommend.advisor import as_table
 
 _FEWEST = 2
 _MATTERS, _INTERACTS = 0.05, 0.005
@@ -42,9 +45,15 @@ def option_effects(study: Study) -> OptionEffects | None:
     if not names or len(study.setting.space) < _FEWEST:
         return None
     effects = {name: study.advisor.effects(name, metric=study.metric) for name in names}
-    options = _by_machine({name: each.options() for name, each in effects.items()})
-    levels = _by_machine({name: each.levels() for name, each in effects.items()})
-    pairs = _by_machine({name: each.pairs() for name, each in effects.items()})
+    options = _by_machine(
+        {name: as_table(each.options(), OptionEffect) for name, each in effects.items()}
+    )
+    levels = _by_machine(
+        {name: as_table(each.levels(), LevelEffect) for name, each in effects.items()}
+    )
+    pairs = _by_machine(
+        {name: as_table(each.pairs(), Interaction) for name, each in effects.items()}
+    )
     order = options.groupby("option")["share"].mean().sort_values(ascending=False, kind="stable")
     clear = order[options.groupby("option")["clear"].mean()[order.index] >= 0.5]
     levels = levels.merge(options[["machine", "option", "clear"]])
@@ -54,7 +63,8 @@ def option_effects(study: Study) -> OptionEffects | None:
     )
 
 
-def _by_machine(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _by_machine(records: Mapping[str, Sequence[object]], kind: type) -> pd.DataFrame:
+    tables = {name: as_table(each, kind) for name, each in records.items()}
     return pd.concat(tables, names=["machine"]).reset_index("machine").reset_index(drop=True)
 
 
