@@ -45,15 +45,9 @@ def option_effects(study: Study) -> OptionEffects | None:
     if not names or len(study.setting.space) < _FEWEST:
         return None
     effects = {name: study.advisor.effects(name, metric=study.metric) for name in names}
-    options = _by_machine(
-        {name: as_table(each.options(), OptionEffect) for name, each in effects.items()}
-    )
-    levels = _by_machine(
-        {name: as_table(each.levels(), LevelEffect) for name, each in effects.items()}
-    )
-    pairs = _by_machine(
-        {name: as_table(each.pairs(), Interaction) for name, each in effects.items()}
-    )
+    options = _by_machine({name: each.options() for name, each in effects.items()}, OptionEffect)
+    levels = _by_machine({name: each.levels() for name, each in effects.items()}, LevelEffect)
+    pairs = _by_machine({name: each.pairs() for name, each in effects.items()}, Interaction)
     order = options.groupby("option")["share"].mean().sort_values(ascending=False, kind="stable")
     clear = order[options.groupby("option")["clear"].mean()[order.index] >= 0.5]
     levels = levels.merge(options[["machine", "option", "clear"]])
