@@ -8,7 +8,7 @@ from agent import journal
 from agent.names import Json
 from agent.records import ContextLine, PlanStatus, TrialLine, decode
 from agent.specs import hardware
-from harness.campaign.invalidation import Tell, adopt_identity, settings_of, with_late_facts
+from harness.campaign.invalidation import Tell, adopt_identity, with_late_facts
 from harness.remote.machine import Machine
 from harness.remote.session import Session
 from harness.store.database import Store
@@ -104,7 +104,7 @@ class Collector:
             pass_number=record.pass_,
         )
         # A plan from before the inventory was edited does not say what the machine is today.
-        is_recent = is_new and identity.settings == settings_of(self._machine)
+        is_recent = is_new and identity.settings == self._machine.settings
         if is_recent or not read_standing(self._store, benchmark, machine).identity:
             is_other = adopt_identity(self._store, benchmark, machine, identity, self._tell)
             self.identity_changes += is_other

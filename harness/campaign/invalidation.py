@@ -29,13 +29,9 @@ from harness.text import some
 Tell = Callable[[str], None]
 
 
-def settings_of(machine: Machine) -> dict[str, str]:
-    return {"cpus": digest(machine.cpus), "init": digest(machine.init), "env": digest(machine.env)}
-
-
 def placement_of(machine: Machine) -> str | None:
     request = machine.scheduler.placement()
-    return digest([request, settings_of(machine)]) if request else None
+    return digest([request, machine.settings]) if request else None
 
 
 def with_late_facts(
@@ -95,7 +91,7 @@ def adopt_definition(store: Store, benchmark: Benchmark, tell: Tell) -> None:
 def _explain_metrics(store: Store, old: Definition, new: Definition, tell: Tell) -> None:
     contexts = [each for each in View(store, new).contexts.values() if each.is_current]
     for name, rule in new.metric_rules.items():
-        is_lacking = any(c.provenance.get("metric_rules", {}).get(name) != rule for c in contexts)
+        is_lacking = any(name not in context.metrics_sought(new) for context in contexts)
         if is_lacking and old.metric_rules.get(name) != rule:
             change = "changed" if name in old.metrics else "is new"
             fix = "--fresh measures them again"

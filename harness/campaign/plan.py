@@ -22,7 +22,7 @@ from agent.records import (
 )
 from harness.benchmark.digest import digest
 from harness.benchmark.workload import Content, InputFile
-from harness.campaign.invalidation import placement_of, settings_of
+from harness.campaign.invalidation import placement_of
 from harness.campaign.missing import Missing, Need
 from harness.config.benchmark import Benchmark
 from harness.remote.machine import Machine
@@ -73,7 +73,7 @@ def intent(benchmark: Benchmark, machine: Machine, standing: Standing) -> str:
             else benchmark.configurations,
             [benchmark.timeout_s, benchmark.regex_metrics, *newer],
             {name: path.text for name, path in benchmark.file_metrics.items()},
-            [settings_of(machine), machine.scratch, machine.scheduler.settings()],
+            [machine.settings, machine.scratch, machine.scheduler.settings()],
             standing.pass_number,
         ]
     )
@@ -120,7 +120,7 @@ def _benchmark(
         "metric_rules": benchmark.definition.metric_rules,
         **({"disk": True} if benchmark.uses_disk else {}),
     }
-    settings, number = settings_of(machine), standing.pass_number
+    settings, number = machine.settings, standing.pass_number
     setup = [encode(files), workload.setup_script, workload.fixed_env, settings, number]
     shared = _Shared(benchmark)
     return PlannedBenchmark(

@@ -11,7 +11,6 @@ from harness.campaign.invalidation import (
     adopt_identity,
     is_still_defined,
     placement_of,
-    settings_of,
     with_late_facts,
 )
 from harness.campaign.lab import Lab
@@ -108,7 +107,7 @@ class Planner:
         return missing
 
     def _identify(self, session: Session, benchmarks: Sequence[Benchmark]) -> None:
-        machine, settings = self._machine, settings_of(self._machine)
+        machine, settings = self._machine, self._machine.settings
         found = (
             None
             if machine.scheduler.is_batch

@@ -9,7 +9,6 @@ from harness.campaign.invalidation import (
     adopt_definition,
     adopt_fresh_pass,
     adopt_identity,
-    settings_of,
     with_known_layouts,
 )
 from harness.campaign.missing import find_missing
@@ -86,7 +85,7 @@ def preview(
             state = states[machine.name]
             for benchmark in inventory.benchmarks:
                 if known := read_standing(store, benchmark.name, machine.name).identity:
-                    identity = replace(known, settings=settings_of(machine))
+                    identity = replace(known, settings=machine.settings)
                     adopt_identity(store, benchmark.name, machine.name, identity, tell)
                 wanted = rounds.wanted(benchmark, machine.name, decide=False)
                 state.tallies[benchmark.name] = find_missing(

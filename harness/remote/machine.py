@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from harness.benchmark.digest import digest
 from harness.remote.scheduler import Scheduler
 from harness.remote.transports.base import Address
 
@@ -17,3 +18,8 @@ class Machine:
     init: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     scheduler: Scheduler = field(default_factory=Scheduler)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """Hashes of what it sets for its trials, since the values may be secret."""
+        return {"cpus": digest(self.cpus), "init": digest(self.init), "env": digest(self.env)}

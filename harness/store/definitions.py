@@ -1,7 +1,7 @@
 """The stored definition of each benchmark, and which configurations are current under it."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from harness.benchmark.objective import Objective
@@ -9,6 +9,7 @@ from harness.benchmark.recipe import Recipe
 from harness.benchmark.space import Configuration, Space
 from harness.benchmark.workload import Workload
 from harness.store.database import Store
+from harness.store.decisions import read_decision
 
 IMPORTED = "imported"
 """The digest of a benchmark that has only been imported."""
@@ -63,16 +64,28 @@ def write_definition(store: Store, definition: Definition) -> None:
         )
 
 
+def as_stored(store: Store, benchmark: str, workload: Workload) -> Workload:
+    first = read_decision(store, ["layout", benchmark, workload.parts["files"]])
+    is_in_folders = any(file.is_in_folder for file in workload.files)
+    is_moved = is_in_folders and first not in (None, workload.layout)
+    return replace(workload, is_rearranged=True) if is_moved else workload
+
+
+def recognise_configurations(
+    store: Store, benchmark: str, workload: Workload
+) -> dict[int, Configuration | None]:
+    """What the configurations stored under other definitions are under this one, by id."""
+    rows = store.query(
+        "SELECT id, fingerprint, levels FROM configurations "
+        "WHERE resolved_for != ?2 AND +benchmark = ?1",
+        [benchmark, workload.digest],
+    )
+    return {key: workload.recognise(json.loads(levels), work) for key, work, levels in rows}
+
+
 def resolve_configurations(store: Store, benchmark: str, workload: Workload) -> None:
-    """Work out what the configurations stored under other definitions are under this one."""
     with store.transaction():
-        rows = store.query(
-            "SELECT id, fingerprint, levels FROM configurations "
-            "WHERE resolved_for != ?2 AND +benchmark = ?1",
-            [benchmark, workload.digest],
-        )
-        for key, fingerprint, levels in rows:
-            found = workload.recognise(json.loads(levels), fingerprint)
+        for key, found in recognise_configurations(store, benchmark, workload).items():
             set_current_levels(store, key, workload.digest, found)
 
 

@@ -1,8 +1,8 @@
 """Reads one benchmark's trials, and decides which of them are current."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -11,9 +11,11 @@ from pydantic_core import from_json
 
 from harness.benchmark.columns import Columns
 from harness.benchmark.space import Configuration
+from harness.benchmark.workload import Workload
 from harness.store.database import Store
-from harness.store.definitions import Definition
+from harness.store.definitions import Definition, as_stored, recognise_configurations
 from harness.store.rows import last_trial_id
+from harness.store.standings import read_standing
 
 _BATCH = 500  # few enough rows to stay in the CPU's cache
 
@@ -39,6 +41,11 @@ class TrialContext:
     is_imported: bool
     is_current: bool
 
+    def metrics_sought(self, definition: Definition) -> set[str]:
+        """Those that its trials tried to read by today's rule. An import tried none."""
+        then = self.provenance.get("metric_rules", {})
+        return {name for name, rule in definition.metric_rules.items() if then.get(name) == rule}
+
     def outdated_metrics(self, definition: Definition) -> set[str]:
         """Those that its trials read by another rule than today's."""
         then = self.provenance.get("metric_rules", {})
@@ -51,27 +58,46 @@ class View:
     """The trials that the store holds at this moment; later ones stay out of it.
 
     A view of one machine reads only that machine's configurations.
+
+    With an inventory's `definition` and `workload`, and its machines' `settings` by name, it shows
+    what will be current once a run has adopted that inventory. It writes nothing.
     """
 
-    def __init__(self, store: Store, definition: Definition, machine: str | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        definition: Definition,
+        machine: str | None = None,
+        *,
+        workload: Workload | None = None,
+        settings: Mapping[str, dict[str, str]] | None = None,
+    ) -> None:
         self.store = store
         self.definition = definition
         self.last_id = last_trial_id(store)
         self._machine = machine
-        rows = store.query(
-            "SELECT id, c.machine, c.pass, specs, provenance, c.fingerprint = '', "
-            "  c.fingerprint = '' OR c.fingerprint = s.fingerprint AND c.pass = s.pass "
-            "FROM contexts c LEFT JOIN standings s USING (benchmark, machine) WHERE benchmark = ?1 "
-            + ("AND c.machine = ?2 " if machine else "AND ?2 IS NULL ")
-            + "ORDER BY id",
-            [definition.name, machine],
+        self._workload = workload and as_stored(store, definition.name, workload)
+        self.contexts = dict(self._read_contexts(settings or {}))
+
+    def _read_contexts(
+        self, settings: Mapping[str, dict[str, str]]
+    ) -> Iterator[tuple[int, TrialContext]]:
+        rows = self.store.query(
+            "SELECT id, machine, pass, fingerprint, specs, provenance FROM contexts "
+            f"WHERE benchmark = ?1 AND {'machine = ?2' if self._machine else '?2 IS NULL'} "
+            "ORDER BY id",
+            [self.definition.name, self._machine],
         )
-        self.contexts = {
-            key: TrialContext(
-                name, number, json.loads(specs), json.loads(made), bool(imported), bool(current)
-            )
-            for key, name, number, specs, made, imported, current in rows
-        }
+        current = {}
+        for machine in {row[1] for row in rows}:
+            standing = read_standing(self.store, self.definition.name, machine)
+            if (identity := standing.identity) and machine in settings:
+                identity = replace(identity, settings=settings[machine])
+            current[machine] = standing.pass_number, identity and identity.fingerprint
+        for key, machine, number, fingerprint, specs, made in rows:
+            is_current = not fingerprint or (number, fingerprint) == current[machine]
+            facts = json.loads(specs), json.loads(made)
+            yield key, TrialContext(machine, number, *facts, not fingerprint, is_current)
 
     @cached_property
     def configurations(self) -> dict[int, Configuration]:
@@ -80,7 +106,8 @@ class View:
             "SELECT id, current_levels FROM configurations "
             "WHERE benchmark = ?1 AND resolved_for = ?2 AND current_levels IS NOT NULL"
         )
-        parameters = [self.definition.name, self.definition.digest]
+        name, workload = self.definition.name, self._workload
+        parameters = [name, (workload or self.definition).digest]
         if self._machine:
             parameters.append(self._machine)
             sql = sql.replace("benchmark", "+benchmark") + (
@@ -89,7 +116,12 @@ class View:
             )
         rows = self.store.query(sql, parameters)
         # Unlike json, it makes one string of a level that many configurations have.
-        return {key: tuple(from_json(levels)) for key, levels in rows}
+        known = {key: tuple(from_json(levels)) for key, levels in rows}
+        found = recognise_configurations(self.store, name, workload) if workload else {}
+        if found and self._machine:
+            sql = f"SELECT DISTINCT configuration FROM trials WHERE context IN ({_listed(self.contexts)})"
+            found = {key: found[key] for (key,) in self.store.query(sql) if key in found}
+        return known | {key: levels for key, levels in found.items() if levels is not None}
 
     @cached_property
     def fingerprints(self) -> dict[int, str]:
@@ -153,7 +185,7 @@ class View:
         """These fields of some of a batch's trials, in the order of their ids."""
         return self.store.query(
             f"SELECT {', '.join(self.store.trial_fields(fields))} FROM trials "
-            f"WHERE id IN ({', '.join(map(str, ids))}) ORDER BY id"
+            f"WHERE id IN ({_listed(ids)}) ORDER BY id"
         )
 
     def are_current(self, context: TrialContext, batch: Columns) -> list[bool]:
@@ -196,3 +228,7 @@ class View:
                 for key, levels, repeat in self.store.query(sql, [context_id, self.last_id]):
                     if levels in self.configurations:
                         yield (context.machine, self.configurations[levels], repeat), key
+
+
+def _listed(ids: Iterable[int]) -> str:
+    return ", ".join(map(str, ids))
