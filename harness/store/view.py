@@ -119,7 +119,8 @@ class View:
         known = {key: tuple(from_json(levels)) for key, levels in rows}
         found = recognise_configurations(self.store, name, workload) if workload else {}
         if found and self._machine:
-            sql = f"SELECT DISTINCT configuration FROM trials WHERE context IN ({_listed(self.contexts)})"
+            contexts = _listed(self.contexts)
+            sql = f"SELECT DISTINCT configuration FROM trials WHERE context IN ({contexts})"
             found = {key: found[key] for (key,) in self.store.query(sql) if key in found}
         return known | {key: levels for key, levels in found.items() if levels is not None}
 
