@@ -1,16 +1,12 @@
 """What a release stored opens whole. The folders beside this file are never edited."""
 
-import contextlib
 import csv
 import json
-import shutil
-import sqlite3
 from pathlib import Path
 
 import pytest
 
 from tests.support.cli import harness
-from tests.support.lab import Lab
 
 SAMPLES = sorted(Path(__file__).parent.glob("format-*"))
 
@@ -21,16 +17,11 @@ def sample(request):
 
 
 @pytest.fixture
-def lab(sample, tmp_path):
+def lab(sample, restore):
     """A store with the first repeats, and a machine whose journal holds the second."""
-    with Lab(tmp_path) as lab:
-        with contextlib.closing(sqlite3.connect(lab.store)) as connection:
-            script = (sample / "store.sql").read_text()
-            connection.executescript(script.replace("WORKDIR", str(lab.workdir("a"))))
-        lab.root("a").mkdir(mode=0o700, parents=True)
-        shutil.copytree(sample / "stores", lab.root("a") / "stores")
-        lab.write(str(sample / "benchmark.yaml"), repeats=2)
-        yield lab
+    lab = restore(sample)
+    lab.write(str(sample / "benchmark.yaml"), repeats=2)
+    return lab
 
 
 def test_a_store_and_its_uncollected_journal_give_the_export_that_they_gave(lab, sample):

@@ -1,0 +1,115 @@
+PRAGMA application_id = 1279345224;
+PRAGMA user_version = 2;
+BEGIN TRANSACTION;
+CREATE TABLE benchmarks (name TEXT PRIMARY KEY, definition TEXT NOT NULL);
+INSERT INTO "benchmarks" VALUES('work','{"name": "work", "digest": "16edbdbcf636bd289832", "options": {"a": ["0", "1", "2", "3"], "b": ["0", "1", "2", "3"], "idle": ["0", "1", "2"]}, "metrics": ["cost"], "exclude": [], "sources": [], "command": "echo cost $((1000 - 150 * {a} - 60 * {b} + 0 * {idle} + $$ % 7))", "params": {}, "parts": {"shell": "b5bea41b6c623f7c09f1", "setup": "74234e98afe7498fb5da", "params": "44136fa355b3678a1146", "files": "4f53cda18c2baa0c0354", "warmup": "5feceb66ffc86f38d952", "command": "4d925abe772adf377d37", "prepare": "74234e98afe7498fb5da", "stdout": "74234e98afe7498fb5da", "env": "44136fa355b3678a1146", "options": "07a357f2c31a01af7de6"}, "metric_rules": {"cost": "b526c0e5b2cbd225c7a1"}, "conditions": [], "objective": {"metric": "cost", "maximize": false, "where": []}, "constraints": [], "files": {}, "recipe": {"command": ["echo cost $((1000 - 150 * {a} - 60 * {b} + 0 * {idle} + $$ % 7))"], "shell": true, "build": null, "service": [], "stdin": null, "stdout": null, "env": {}, "fixed_env": [], "params": {}, "vocabulary": {}, "groups": {}, "has_port": false}}');
+CREATE TABLE checksums (name TEXT PRIMARY KEY, last INTEGER, crc INTEGER);
+INSERT INTO "checksums" VALUES('benchmarks',1,2503151511);
+INSERT INTO "checksums" VALUES('standings',1,552593656);
+INSERT INTO "checksums" VALUES('contexts',2,850101190);
+INSERT INTO "checksums" VALUES('configurations',10,3157473709);
+INSERT INTO "checksums" VALUES('origins',2,4091542286);
+INSERT INTO "checksums" VALUES('trials',11,4062923987);
+CREATE TABLE configurations (
+    id INTEGER PRIMARY KEY,
+    benchmark TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    levels TEXT NOT NULL,
+    resolved_for TEXT NOT NULL,
+    current_levels TEXT,
+    UNIQUE (benchmark, fingerprint, levels)
+);
+INSERT INTO "configurations" VALUES(1,'work','2edb91d2cd078331230a','{"a": "0", "b": "0", "idle": "0"}','16edbdbcf636bd289832','["0", "0", "0"]');
+INSERT INTO "configurations" VALUES(2,'work','25e99889e9a1d8bac565','{"a": "0", "b": "1", "idle": "2"}','16edbdbcf636bd289832','["0", "1", "2"]');
+INSERT INTO "configurations" VALUES(3,'work','4c4dab5a5df52d3161d2','{"a": "1", "b": "0", "idle": "0"}','16edbdbcf636bd289832','["1", "0", "0"]');
+INSERT INTO "configurations" VALUES(4,'work','b843bba4ba4a4bb48518','{"a": "2", "b": "2", "idle": "1"}','16edbdbcf636bd289832','["2", "2", "1"]');
+INSERT INTO "configurations" VALUES(5,'work','347601a11ee3530c6861','{"a": "3", "b": "3", "idle": "2"}','16edbdbcf636bd289832','["3", "3", "2"]');
+INSERT INTO "configurations" VALUES(6,'work','043e0139ae1cf7d1bd10','{"a": "3", "b": "3", "idle": "0"}','16edbdbcf636bd289832','["3", "3", "0"]');
+INSERT INTO "configurations" VALUES(7,'work','ae65ac701cd436758673','{"a": "3", "b": "0", "idle": "2"}','16edbdbcf636bd289832','["3", "0", "2"]');
+INSERT INTO "configurations" VALUES(8,'work','ddf49307b8c15a6541c7','{"a": "2", "b": "3", "idle": "2"}','16edbdbcf636bd289832','["2", "3", "2"]');
+INSERT INTO "configurations" VALUES(9,'work','22f81e9fd2e73902c65e','{"a": "3", "b": "3", "idle": "1"}','16edbdbcf636bd289832','["3", "3", "1"]');
+INSERT INTO "configurations" VALUES(10,'work','6b311a1a731e6a697621','{"a": "3", "b": "2", "idle": "2"}','16edbdbcf636bd289832','["3", "2", "2"]');
+CREATE TABLE contexts (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    benchmark TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    pass INTEGER NOT NULL,
+    specs TEXT NOT NULL,
+    provenance TEXT NOT NULL
+);
+INSERT INTO "contexts" VALUES(1,'7379f5f360289faa','work','a','428d54d669afcd250273',1,'{"cpu_model": "Intel(R) Xeon(R) Processor @ 2.60GHz", "cpus": 2, "physical_cores": 2, "cpu_mhz": 2593.904, "ram_bytes": 25273532416, "os": "Debian GNU/Linux 12 (bookworm)", "virtualisation": "container", "l1d_bytes": 49152, "l1i_bytes": 32768, "l2_bytes": 1310720, "l3_bytes": 50331648, "arch": "x86_64", "kernel": "Linux 7.3.0-fc-v793", "filesystem": "ext4", "python": "3.11.7", "node": null, "version": null}','{"harness": "0.1.0", "seed": 0, "design": {"optimize": 20}, "repeats": {"min": 3, "max": 3, "spread": 0.02}, "vary": [], "definition": "16edbdbcf636bd289832", "metric_rules": {"cost": "b526c0e5b2cbd225c7a1"}}');
+INSERT INTO "contexts" VALUES(2,'f4d5ec4a000d7c13','work','a','428d54d669afcd250273',1,'{"cpu_model": "Intel(R) Xeon(R) Processor @ 2.60GHz", "cpus": 2, "physical_cores": 2, "cpu_mhz": 2593.904, "ram_bytes": 25273532416, "os": "Debian GNU/Linux 12 (bookworm)", "virtualisation": "container", "l1d_bytes": 49152, "l1i_bytes": 32768, "l2_bytes": 1310720, "l3_bytes": 50331648, "arch": "x86_64", "kernel": "Linux 7.3.0-fc-v793", "filesystem": "ext4", "python": "3.11.7", "node": null, "version": null}','{"harness": "0.1.0", "seed": 0, "design": {"optimize": 20}, "repeats": {"min": 3, "max": 3, "spread": 0.02}, "vary": [], "definition": "16edbdbcf636bd289832", "metric_rules": {"cost": "b526c0e5b2cbd225c7a1"}}');
+CREATE TABLE decisions (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO "decisions" VALUES('2377338030a6b11a4ab1','{"goal": "768fa264bc05d6e58d13", "budget": 20, "allowed": 20, "stage": "search", "heat": 0, "requests": [[{"a": "1", "b": "3", "idle": "1"}, 0, 1, null], [{"a": "0", "b": "3", "idle": "1"}, 0, 1, null], [{"a": "3", "b": "1", "idle": "1"}, 0, 1, null], [{"a": "3", "b": "2", "idle": "1"}, 0, 1, null], [{"a": "1", "b": "3", "idle": "0"}, 0, 1, null], [{"a": "3", "b": "3", "idle": "1"}, 1, 2, null]], "leaders": [{"a": "3", "b": "3", "idle": "1"}, {"a": "3", "b": "3", "idle": "2"}, {"a": "3", "b": "3", "idle": "0"}], "baseline": {"a": "0", "b": "0", "idle": "0"}, "pick": null, "essential": null, "unproven": []}');
+CREATE TABLE journals (
+    machine TEXT NOT NULL,
+    name TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (machine, name)
+);
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO "meta" VALUES('id','0e7d8066f980f770');
+INSERT INTO "meta" VALUES('site:a','{"inventory": "lab.yaml", "address": {"transport": "local", "host": "", "user": null, "port": null, "key": null, "jump": null}, "python": null, "workdir": "WORKDIR", "scratch": null, "slurm": false}');
+CREATE TABLE origins (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE);
+INSERT INTO "origins" VALUES(1,'75dec0e3bd510cbd');
+INSERT INTO "origins" VALUES(2,'4e07c2c8d83fd7b9');
+CREATE TABLE standings (
+    benchmark TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    pass INTEGER NOT NULL DEFAULT 1,
+    fingerprint TEXT,
+    identity TEXT,
+    PRIMARY KEY (benchmark, machine)
+);
+INSERT INTO "standings" VALUES('work','a',1,'428d54d669afcd250273','{"hardware": {"cpu_model": "Intel(R) Xeon(R) Processor @ 2.60GHz", "arch": "x86_64", "cpus": 2, "ram_gib": 24}, "version": null, "settings": {"cpus": "4f53cda18c2baa0c0354", "init": "74234e98afe7498fb5da", "env": "44136fa355b3678a1146"}, "placement": null, "late": {}}');
+CREATE TABLE trials (
+    id INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL REFERENCES origins,
+    position INTEGER NOT NULL,
+    context INTEGER NOT NULL REFERENCES contexts,
+    configuration INTEGER NOT NULL REFERENCES configurations,
+    repeat INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    time_s REAL,
+    user_s REAL,
+    system_s REAL,
+    max_rss_bytes INTEGER,
+    metrics TEXT,  -- a JSON object
+    started_at TEXT,
+    exit_code INTEGER,
+    error TEXT,
+    disturbance TEXT,  -- empty if none was seen, NULL if nobody looked
+    environment_size INTEGER,
+    aslr TEXT,
+    is_retry INTEGER NOT NULL DEFAULT 0, warning TEXT, step TEXT, is_cut_short INTEGER, build_s REAL, commit_hash TEXT, service_cpu_s REAL, service_max_rss_bytes INTEGER, run TEXT,  -- supersedes earlier failures of the same repeat
+    UNIQUE (origin, position)
+);
+INSERT INTO "trials" VALUES(1,1,0,1,1,1,'ok',6.35049000038634403608e-04,0.000634,0.0,1605632,'{"cost": 1004}','2026-12-29T11:58:32.500612Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(2,1,1,1,2,1,'ok',5.41979999979957938194e-04,0.000597,0.0,1654784,'{"cost": 946}','2026-12-29T11:58:32.502758Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(3,1,2,1,3,1,'ok',5.33582000002752465661e-04,0.00058,0.0,1613824,'{"cost": 851}','2026-12-29T11:58:32.504482Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(4,1,3,1,4,1,'ok',5.20394000091073394287e-04,0.000565,0.0,1560576,'{"cost": 583}','2026-12-29T11:58:32.506150Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(5,1,4,1,5,1,'ok',5.26250999996591417584e-04,0.000576,0.0,1662976,'{"cost": 375}','2026-12-29T11:58:32.507845Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(6,2,0,2,6,1,'ok',5.94354999975621467456e-04,0.000638,0.0,1495040,'{"cost": 376}','2026-12-29T11:58:35.380383Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(7,2,1,2,7,1,'ok',0.00054965499998616,0.000597,0.0,1499136,'{"cost": 551}','2026-12-29T11:58:35.382882Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(8,2,2,2,5,2,'ok',5.34086000016031903214e-04,0.00058,0.0,1576960,'{"cost": 373}','2026-12-29T11:58:35.384694Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(9,2,3,2,8,1,'ok',5.3886199998487427365e-04,5.81999999999999943593e-04,0.0,1462272,'{"cost": 525}','2026-12-29T11:58:35.386383Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(10,2,4,2,9,1,'ok',5.24892000044019368942e-04,5.67999999999999928557e-04,0.0,1560576,'{"cost": 370}','2026-12-29T11:58:35.388081Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(11,2,5,2,10,1,'ok',5.38323999990097945556e-04,5.85999999999999932401e-04,0.0,1646592,'{"cost": 432}','2026-12-29T11:58:35.389742Z',0,NULL,'',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE INDEX contexts_by_machine ON contexts (benchmark, machine);
+CREATE INDEX trials_by_context ON trials (context);
+CREATE INDEX retries ON trials (context) WHERE is_retry;
+CREATE TRIGGER benchmarks_update AFTER update ON benchmarks BEGIN DELETE FROM checksums WHERE name = 'benchmarks'; END;
+CREATE TRIGGER benchmarks_delete AFTER delete ON benchmarks BEGIN DELETE FROM checksums WHERE name = 'benchmarks'; END;
+CREATE TRIGGER standings_update AFTER update ON standings BEGIN DELETE FROM checksums WHERE name = 'standings'; END;
+CREATE TRIGGER standings_delete AFTER delete ON standings BEGIN DELETE FROM checksums WHERE name = 'standings'; END;
+CREATE TRIGGER contexts_update AFTER update ON contexts BEGIN DELETE FROM checksums WHERE name = 'contexts'; END;
+CREATE TRIGGER contexts_delete AFTER delete ON contexts BEGIN DELETE FROM checksums WHERE name = 'contexts'; END;
+CREATE TRIGGER configurations_update AFTER update ON configurations BEGIN DELETE FROM checksums WHERE name = 'configurations'; END;
+CREATE TRIGGER configurations_delete AFTER delete ON configurations BEGIN DELETE FROM checksums WHERE name = 'configurations'; END;
+CREATE TRIGGER origins_update AFTER update ON origins BEGIN DELETE FROM checksums WHERE name = 'origins'; END;
+CREATE TRIGGER origins_delete AFTER delete ON origins BEGIN DELETE FROM checksums WHERE name = 'origins'; END;
+CREATE TRIGGER trials_update AFTER update ON trials BEGIN DELETE FROM checksums WHERE name = 'trials'; END;
+CREATE TRIGGER trials_delete AFTER delete ON trials BEGIN DELETE FROM checksums WHERE name = 'trials'; END;
+COMMIT;
