@@ -22,7 +22,7 @@ from harness.campaign.timing import Pace, TimeRequest
 from harness.importing.importer import import_file
 from harness.importing.request import ImportRequest
 from harness.store.repeats import Repeat
-from models.compare.looks import FINAL_RISK
+from models.compare.pace import FINAL_RISK
 from tests.support.comparisons import compared, planted, simulated_bisect
 
 DATA = Path(os.environ.get("HARNESS_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -6,7 +6,7 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from models.tuning.space import lattice_of
+from models.spaces import lattice_of
 from tests.support.tuning_spaces import PLANTED, Problem
 
 TUNING = ["tuning/convolution", "tuning/dedispersion", "tuning/7z"]

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from models.errors import ModelError
-from models.levels import Codes, Levels, as_text, distinct
-from models.measurements import listing, require, row_ids
+from models.arrays import Codes, row_ids
+from models.errors import ModelError, listing
+from models.levels import Levels, as_text, distinct
+from models.measurements import require
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from models.arrays import UNKNOWN, Codes, Floats
 from models.errors import ModelError
 
-Codes = NDArray[np.intp]
-Floats = NDArray[np.float64]
-
-UNKNOWN = -1
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 
 

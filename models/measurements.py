@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from models.errors import ModelError
-from models.levels import UNKNOWN, Codes, Floats, Levels, as_text, distinct
+from models.arrays import UNKNOWN, Codes, Floats, match_rows, row_ids, stacked
+from models.errors import ModelError, listing
+from models.levels import Levels, as_text, distinct
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Measurements:
         """(rows, options) codes, with UNKNOWN for a level in neither the space nor the table."""
         require(configurations, "the configurations", [option.name for option in self.options])
         columns = [option.encode(configurations[option.name]) for option in self.options]
-        return _stack(columns, len(configurations))
+        return stacked(columns, len(configurations))
 
     def decode(self, codes: Codes) -> pd.DataFrame:
         """These configurations, with their levels as text."""
@@ -132,7 +133,7 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
         row = table.index[usable][machine == machines.code("")][0]
         raise ModelError(f"row {row} of the table names no machine")
     numbered = [_number_levels(table[name], usable, space[name]) for name in names]
-    codes = _stack([machine, *(column for _, column, _ in numbered)], len(values))
+    codes = stacked([machine, *(column for _, column, _ in numbered)], len(values))
 
     _, first, group, count = np.unique(
         row_ids(codes), return_index=True, return_inverse=True, return_counts=True
@@ -143,7 +144,7 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
         metric=metric,
         options=tuple(levels for levels, _, _ in numbered),
         machines=machines,
-        space=_stack([column for _, _, column in numbered], len(space)),
+        space=stacked([column for _, _, column in numbered], len(space)),
         codes=codes[first, 1:],
         machine=machine[first],
         mean=mean,
@@ -174,36 +175,10 @@ def only_failed(
     machines, codes, _ = _number_levels(table["machine"], np.ones(len(table), dtype=bool))
     own = codes == machines.code(machine)
     numbered = [_number_levels(table[name], own, configurations[name]) for name in configurations]
-    tried = _stack([column for _, column, _ in numbered], own.sum())
-    asked = _stack([column for _, _, column in numbered], len(configurations))
+    tried = stacked([column for _, column, _ in numbered], own.sum())
+    asked = stacked([column for _, _, column in numbered], len(configurations))
     was_tried = match_rows(asked, tried) != UNKNOWN
     return np.asarray(was_tried & (match_rows(asked, tried[is_ok[own]]) == UNKNOWN))
-
-
-def row_ids(codes: Codes) -> Codes:
-    """A number for each row, equal for equal rows and in their sorted order."""
-    ids = np.zeros(len(codes), dtype=np.intp)
-    bound = 1
-    for column in codes.T:
-        size = int(column.max(initial=0)) + 2
-        if bound * size >= 2**62:
-            ids, bound = np.unique(ids, return_inverse=True)[1], len(codes)
-        ids, bound = ids * size + column + 1, bound * size
-    return ids
-
-
-def match_rows(wanted: Codes, known: Codes) -> Codes:
-    """For each wanted row, the position of the first equal known row, or UNKNOWN."""
-    _, ids = np.unique(row_ids(np.concatenate([known, wanted])), return_inverse=True)
-    position = np.full(len(ids), UNKNOWN, dtype=np.intp)
-    position[ids[: len(known)][::-1]] = np.arange(len(known))[::-1]
-    return position[ids[len(known) :]]
-
-
-def listing(names: Sequence[object], most: int = 12) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
 
 
 def unmeasured_machine(metric: str, machine: object, known: Sequence[str]) -> ModelError:
@@ -274,7 +249,3 @@ def _number_levels(
     levels = Levels(column.name, values + space_values)
     codes = np.array([levels.code(value) for value in values + space_values], dtype=np.intp)
     return levels, codes[rows], codes[space_rows + len(values)]
-
-
-def _stack(columns: list[Codes], length: int) -> Codes:
-    return np.column_stack(columns) if columns else np.zeros((length, 0), dtype=np.intp)

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib import import_module
-from numbers import Integral
 from types import ModuleType
 from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
-from models.errors import ModelError
+from models.errors import ModelError, whole_number
 
 # Each module has `fit` and `suggest`, with the arguments below but for `method`.
 METHODS = {"joint": "models.joint", "cart": "models.cart"}
@@ -97,9 +96,3 @@ def method_module(method: str) -> ModuleType:
     if method not in METHODS:
         raise ModelError(f"there is no method {method!r}; use {' or '.join(METHODS)}")
     return import_module(METHODS[method])
-
-
-def whole_number(name: str, value: object, least: int = 0) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ModelError(f"{name} must be a whole number, {least} or more, not {value!r}")
-    return int(value)

@@ -9,23 +9,40 @@ from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
-# A part of harness/ imports only from the rows below its own.
-LAYERS = (
-    ("cli",),
-    ("report",),
-    ("campaign", "platform"),
-    ("analysis", "importing"),
-    ("config",),
-    ("designs", "remote"),
-    ("store", "formats"),
-    ("benchmark",),
-    ("errors", "text", "version"),
-)
-# The public import paths. They may import any layer, and no layer imports them.
-DOORS = ("__init__", "__main__", "results", "transports")
+# A part of a package imports only from the rows below its own. The first row holds the public
+# import paths. Within the last, parts may import each other.
+LAYERS = {
+    "harness": (
+        ("__init__", "__main__"),
+        ("cli",),
+        ("report",),
+        ("campaign", "platform"),
+        ("analysis", "importing"),
+        ("config",),
+        ("designs", "remote"),
+        ("store", "formats"),
+        ("benchmark",),
+        ("errors", "text", "version"),
+    ),
+    "models": (
+        ("__init__",),
+        ("recommend", "evaluation", "adaptive", "platform"),
+        ("compare",),
+        ("methods",),
+        ("joint", "cart", "tuning"),
+        ("accuracy", "failures", "conditions", "spaces"),
+        ("measurements", "limits", "designs"),
+        ("evidence", "outcomes", "orthogonal"),
+        ("levels",),
+        ("arrays", "errors", "progress"),
+    ),
+}
 ONLY_IN = {"sqlite3": "store", "typer": "cli", "rich": "cli"}
 
-_ROWS = {part: row for row, parts in enumerate([DOORS, *LAYERS]) for part in parts}
+_ROWS = {
+    package: {part: row for row, parts in enumerate(rows) for part in parts}
+    for package, rows in LAYERS.items()
+}
 _PACKAGES = ("agent", "harness", "models")
 _NOT_SHIPPED = {"evaluation", "scripts", "tests"}
 _SINCE_PYTHON_37 = (
@@ -90,35 +107,36 @@ class Module:
 
 
 def _part(name: str) -> str:
-    """The folder or loose module of harness/ that holds `name`."""
+    """The folder or loose module of a package that holds `name`."""
     return [*name.split("."), "__init__"][1]
 
 
-def _layer_rule(part: str, name: str) -> str:
-    """The rule that this part of harness/ breaks by importing `name`, if any."""
-    if ONLY_IN.get(_top(name), part) != part:
+def _layer_rule(package: str, part: str, name: str) -> str:
+    """The rule that this part of a package breaks by importing `name`, if any."""
+    if package == "harness" and ONLY_IN.get(_top(name), part) != part:
         return f"only harness/{ONLY_IN[_top(name)]} may"
     if part == "report" and _top(name) == "models":
         return "harness/report only draws; ask the models in harness/analysis"
-    if _top(name) != "harness" or part in DOORS or _part(name) == part:
+    rows = _ROWS[package]
+    if _top(name) != package or not rows[part] or _part(name) == part:
         return ""
-    # What is in no row is a name that harness/__init__.py offers.
-    row = _ROWS.get(_part(name), 0)
-    if row > _ROWS[part] or row == _ROWS[part] == len(LAYERS):
+    # What is in no row is a name that __init__.py offers.
+    row = rows.get(_part(name), 0)
+    if row > rows[part] or row == rows[part] == len(LAYERS[package]) - 1:
         return ""
-    return f"harness/{part} may import only from the layers below its own"
+    return f"{package}/{part} may import only from the layers below its own"
 
 
 def forbidden_imports(module: Module) -> Iterator[str]:
     folder, part = _top(module.name), _part(module.name)
     rule, is_allowed = RULES[folder]
-    if folder == "harness" and part not in _ROWS:
-        yield f"{module.path}: harness/{part} is in no layer; move it, or add it to LAYERS"
+    if folder in _ROWS and part not in _ROWS[folder]:
+        yield f"{module.path}: {folder}/{part} is in no layer; move it, or add it to LAYERS"
         return
     for line, name in module.imports():
         if not is_allowed(name):
             yield f"{module.path}:{line}: imports {name}, but {folder}/ may import {rule}"
-        elif folder == "harness" and (broken := _layer_rule(part, name)):
+        elif folder in _ROWS and (broken := _layer_rule(folder, part, name)):
             yield f"{module.path}:{line}: imports {name}, but {broken}"
 
 

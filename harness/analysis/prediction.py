@@ -21,11 +21,11 @@ from models import cart
 from models.accuracy import Accuracy, worst
 from models.conditions import Case, Folded
 from models.errors import ModelError
+from models.failures.risks import Risks
 from models.joint.cases import CaseModel
 from models.joint.model import JointModel
-from models.joint.progress import Progress, stage
 from models.measurements import clean, measure_more, measured, only_failed
-from models.recommend.risks import Risks
+from models.progress import Progress, stage
 
 _ROWS_AT_ONCE = 10_000
 

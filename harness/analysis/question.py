@@ -8,7 +8,7 @@ from harness.analysis.results import Results
 from harness.benchmark.columns import MEASUREMENTS, is_throughput
 from harness.config.locate import Data
 from harness.errors import InputError
-from models.recommend import Limit, parse_limits
+from models.limits import Limit, parse_limits
 
 
 @dataclass(frozen=True)

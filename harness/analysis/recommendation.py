@@ -27,9 +27,8 @@ from harness.config.locate import Data
 from harness.errors import InputError
 from harness.text import counted
 from models.accuracy import worst
-from models.errors import ModelError
+from models.errors import ModelError, whole_number
 from models.evaluation.pairs import as_list
-from models.methods import whole_number
 from models.recommend import Advisor
 from models.recommend.advisor import Stages, unreported
 from models.recommend.leaders import Confirmed

@@ -10,10 +10,11 @@ from harness.benchmark.space_frame import configurations_in, space_frame
 from harness.config.locate import Data
 from harness.errors import InputError
 from harness.text import closest, some
+from models.arrays import UNKNOWN
 from models.conditions import without
 from models.errors import ModelError
 from models.evaluation.pairs import as_list
-from models.levels import UNKNOWN, Levels
+from models.levels import Levels
 
 
 def with_settings(

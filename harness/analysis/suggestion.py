@@ -20,12 +20,12 @@ from harness.analysis.subspace import with_settings
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.text import counted, some
+from models.arrays import Codes, match_rows
 from models.conditions import Folded, without
+from models.failures.risks import Prospects
 from models.joint.model import JointModel
-from models.joint.progress import Progress
-from models.levels import Codes
-from models.measurements import clean, match_rows
-from models.prospects import Prospects
+from models.measurements import clean
+from models.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ from harness.errors import InputError, MachineError
 from harness.store.database import Store
 from harness.store.repeats import Repeat, read_repeats
 from harness.store.view import View
-from models.compare.looks import FINAL_RISK, risk_of_look
-from models.compare.rounds import FIRST_RUNS, is_precise, more_runs
+from models.compare.pace import FINAL_RISK, FIRST_RUNS, is_precise, more_runs, risk_of_look
 
 if TYPE_CHECKING:
     from harness.analysis.compare.commands import CommandTimes

@@ -46,7 +46,7 @@ def _check_limits(layers: Layers, space: Space, metrics: list[str]) -> None:
     import pandas as pd
 
     from models.errors import ModelError
-    from models.recommend.limits import parse_limits
+    from models.limits import parse_limits
 
     try:
         for limit in parse_limits(layers.keys.objective.where, [*metrics, *space.options]):

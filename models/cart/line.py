@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.levels import Floats
+from models.arrays import Floats
 
 MIN_SHARED = 3
 _MOST_LEFT_OUT = 200

@@ -9,12 +9,13 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from models.accuracy import Accuracy, assess
+from models.arrays import UNKNOWN, Codes, Floats, match_rows
 from models.cart.line import MIN_SHARED, Line, fit_line, held_out_ratios, misfit
 from models.cart.tree import MIN_SAMPLE, Indicators, RegressionTree
 from models.cart.uncertainty import COVERAGE, Errors, extrapolation
-from models.errors import ModelError
-from models.levels import UNKNOWN, Codes, Floats, as_text
-from models.measurements import Measurements, clean, listing, match_rows, measure_more
+from models.errors import ModelError, listing
+from models.levels import as_text
+from models.measurements import Measurements, clean, measure_more
 
 _ENOUGH_PER_FEATURE = 3
 _ENOUGH_SHARED = 5

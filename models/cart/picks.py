@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from models.arrays import UNKNOWN, match_rows
 from models.designs import sobol_ranks
-from models.levels import UNKNOWN, as_text
-from models.measurements import clean, match_rows
+from models.levels import as_text
+from models.measurements import clean
 
 
 def suggest(

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
-from models.levels import Codes, Floats, Levels
+from models.arrays import Codes, Floats
+from models.levels import Levels
 
 MIN_SAMPLE = 5
 _DEPTH = 10

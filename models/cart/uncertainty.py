@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from models.levels import Floats
+from models.arrays import Floats
 
 COVERAGE = 0.9
 _MOST_TREE_ERRORS = 2000

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from models.arrays import Codes, Flags, Floats, blocks, medians
 from models.compare.ends import Probe, Readings, Screening, screen
 from models.compare.estimates import BETTER, WORSE, Standard
 from models.compare.judgement import Finding, judge
-from models.compare.looks import FINAL_RISK, risk_of_look
 from models.compare.noise import MAD_TO_DEVIATION
-from models.compare.pairs import Codes, Flags, Floats, blocks, medians
+from models.compare.pace import FINAL_RISK, risk_of_look
 
 FOUND, AMBIGUOUS, GRADUAL, NOISY, ALIKE, BROKEN = (
     *("found", "ambiguous", "gradual", "noisy", "alike", "broken"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from models.compare.pairs import Codes, Flags, Floats
+from models.arrays import Codes, Flags, Floats
 
 Rule = frozenset[tuple[int, int]]
 """Factors, each with a level. A factor is an option or the machine. The empty rule holds always."""

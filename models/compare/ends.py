@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from models.arrays import Codes, Flags, Floats
 from models.compare.estimates import BETTER, SAME, WORSE, Standard
 from models.compare.judgement import Finding, Judgement, judge
-from models.compare.looks import FINAL_RISK, risk_of_look
-from models.compare.pairs import Codes, Flags, Floats, Sides
+from models.compare.pace import FINAL_RISK, risk_of_look
+from models.compare.pairs import Sides
 
 Probe = dict[tuple[int, int], int]
 """The trials to interleave next: how many, by place and commit."""

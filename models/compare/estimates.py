@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
+from models.arrays import Codes, Flags, Floats
 from models.compare.noise import MAD_TO_DEVIATION, Noise
-from models.compare.pairs import Codes, Flags, Floats, PairTable
+from models.compare.pairs import PairTable
 
 WORSE, BETTER, SAME, UNCLEAR = "worse", "better", "same", "unclear"
 LONE_FREEDOM = 2

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaln
 
-from models.compare.pairs import Floats
+from models.arrays import Floats
 
 
 def chance_of_failures(ok: Floats, failed: Floats, loser: int) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from models.arrays import Codes, Flags, Floats
 from models.compare.causes import Rule, matching, rivals, single_out
 from models.compare.estimates import (
     BETTER,
@@ -21,9 +22,9 @@ from models.compare.estimates import (
     chance_of,
 )
 from models.compare.failures import chance_of_failures
-from models.compare.looks import FINAL_RISK
 from models.compare.noise import estimate_noise
-from models.compare.pairs import Codes, Flags, Floats, Sides, pair_up
+from models.compare.pace import FINAL_RISK
+from models.compare.pairs import Sides, pair_up
 
 _WHOLE, _ROWS, _CAUSES = 0.375, 0.3125, 0.3125
 """How the risk of a false `worse` is shared out."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, fdtrc, polygamma
 
-from models.compare.pairs import Codes, Floats, PairTable, Sides, blocks, medians
+from models.arrays import Codes, Floats, blocks, medians
+from models.compare.pairs import PairTable, Sides
 
 DRIFT = 0.025
 """The least standard deviation that is assumed of the ratio between two runs."""

@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import bdtr
 
-Codes = NDArray[np.intp]
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from models.arrays import Codes, Flags, Floats, blocks, medians
 
 _LEAST_OUTLIER = 0.25
 _TYPICAL_DEVIATIONS = 10
@@ -87,22 +84,6 @@ def pair_up(sides: Sides, maximize: bool) -> PairTable:
         freedom=np.where(unknown, 0, freedom),
         is_interleaved=is_interleaved,
     )
-
-
-def medians(group: Codes, values: Floats, size: int) -> Floats:
-    """NaN for a group without values."""
-    count = np.bincount(group, minlength=size)
-    ordered = np.append(values[np.lexsort((values, group))], np.nan)
-    start = np.cumsum(count) - count
-    middle = (ordered[start + (count - 1) // 2] + ordered[start + count // 2]) / 2
-    return np.where(count > 0, middle, np.nan)
-
-
-def blocks(group: Codes, run: Codes) -> tuple[Codes, Codes]:
-    """Numbers each run of each group. Returns the trials' numbers, and each number's group."""
-    runs = int(run.max(initial=0)) + 1
-    keys, block = np.unique(group * runs + run, return_inverse=True)
-    return block, keys // runs
 
 
 def _by_side(sides: Sides, size: int, weights: Floats | Flags | None = None) -> Floats:

@@ -11,13 +11,13 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.stats import bootstrap
 
-from models.errors import ModelError
+from models.errors import ModelError, whole_number
 from models.evaluation.pairs import Pairs, Panel, Size, as_list
 from models.evaluation.scoring import Scorer, SplitScore
 from models.evaluation.splits import Draw
 from models.levels import as_text
 from models.measurements import clean
-from models.methods import DEFAULT_METHOD, method_module, whole_number
+from models.methods import DEFAULT_METHOD, method_module
 
 COLUMNS = [
     *("method", "source", "target", "sample", "picks", "validation", "sample_size", "picks_used"),

@@ -5,10 +5,11 @@ from itertools import permutations
 
 import numpy as np
 
+from models.arrays import UNKNOWN, Codes, Floats, row_ids
 from models.designs import sample_count
 from models.errors import ModelError
-from models.levels import UNKNOWN, Codes, Floats, as_text
-from models.measurements import Measurements, row_ids
+from models.levels import as_text
+from models.measurements import Measurements
 
 Pairs = Iterable[tuple[object, object]]
 Size = int | str

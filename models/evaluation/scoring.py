@@ -7,13 +7,13 @@ from time import perf_counter
 
 import numpy as np
 
+from models.arrays import UNKNOWN, Codes, Floats
 from models.cart.line import MIN_SHARED
 from models.cart.model import CartModel
 from models.cart.tree import MIN_SAMPLE
 from models.errors import ModelError
 from models.evaluation.pairs import Panel
 from models.evaluation.splits import Split
-from models.levels import UNKNOWN, Codes, Floats
 from models.methods import fit
 
 Predictor = Callable[[Codes], Floats]  # from rows of the target to their predicted values

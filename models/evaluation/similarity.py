@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from models.arrays import Codes
 from models.cart.tree import MIN_SAMPLE, Indicators, RegressionTree
+from models.errors import whole_number
 from models.evaluation.pairs import Pairs, Panel, Size
 from models.evaluation.splits import Draw
-from models.levels import Codes
 from models.measurements import clean
-from models.methods import whole_number
 
 
 def distributions(

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from models.arrays import UNKNOWN, Codes
 from models.designs import sobol_ranks
 from models.evaluation.pairs import Panel
-from models.levels import UNKNOWN, Codes
 
 
 @dataclass(frozen=True)

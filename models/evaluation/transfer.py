@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial import Polynomial
 
+from models.arrays import Codes, Floats
 from models.designs import sobol_ranks
+from models.errors import whole_number
 from models.evaluation.pairs import Pairs, Panel
-from models.levels import Codes, Floats
 from models.measurements import clean
-from models.methods import whole_number
 
 DEGREES = (1, 2, 3)
 _MOST_TESTED = 1000

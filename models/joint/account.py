@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from models.accuracy import SMALL_SAMPLE as SMALL_SAMPLE
 from models.accuracy import Accuracy
+from models.arrays import Codes, Floats
+from models.errors import listing
 from models.joint.effects import Effects, OptionEffect
-from models.levels import Codes, Floats
-from models.measurements import Measurements, listing, measure_more
+from models.measurements import Measurements, measure_more
 
 _PAIRS_SHOWN = 5
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 from threadpoolctl import ThreadpoolController
 
-from models.levels import Floats
+from models.arrays import Floats
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from models.arrays import Codes, Floats
 from models.joint.algebra import add_diagonal, whitener
 from models.joint.kernel import Pairs, identities
 from models.joint.prior import Prior, Settings
 from models.joint.sample import ANY_LEVEL, Sample
-from models.levels import Codes, Floats
 
 
 class Block:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from models.arrays import Floats
 from models.joint.overfit import EVEN, Misses, Overfit
-from models.levels import Floats
 
 _GRID = (np.arange(100) + 0.5) / 100
 # One prediction that is more than ten times too high would decide the mean relative error.

@@ -8,8 +8,8 @@ import pandas as pd
 from models.accuracy import GOOD_ENOUGH, Accuracy, worst
 from models.conditions import Case, Folded
 from models.joint.model import JointModel
-from models.joint.progress import Progress
 from models.measurements import clean, unmeasured_machine
+from models.progress import Progress
 
 
 class CaseModel:

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri, ndtri, stdtrit
 
+from models.arrays import UNKNOWN, Codes, Floats
 from models.joint.response import Response
-from models.levels import UNKNOWN, Codes, Floats
 
 NEGLIGIBLE = 1e-3
 """In logarithms: a smaller difference is not worth telling."""

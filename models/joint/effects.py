@@ -12,10 +12,10 @@ from math import comb, exp, prod
 
 import numpy as np
 
+from models.arrays import UNKNOWN, Codes, Floats
 from models.joint.contrasts import NEGLIGIBLE, MatchedMean
 from models.joint.matching import Chosen, Matcher, Matches
 from models.joint.response import Response
-from models.levels import UNKNOWN, Codes, Floats
 
 # Many options and pairs are tested, so each must pass more than a 90% interval asks.
 _SURE = 0.99

@@ -6,8 +6,8 @@ that fit, and calls the rest irrelevant. These covariances are not fitted to tho
 
 import numpy as np
 
+from models.arrays import Floats
 from models.joint.kernel import Kernel, Pairs
-from models.levels import Floats
 
 COUNT = 3
 _EVEN_SHARE = 0.1

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from models.errors import ModelError
-from models.levels import UNKNOWN, Codes, Floats, Levels, as_text
-from models.measurements import Measurements, listing, row_ids
+from models.arrays import UNKNOWN, Codes, Floats, row_ids
+from models.errors import ModelError, listing
+from models.levels import Levels, as_text
+from models.measurements import Measurements
 
 _FEW_LEVELS = 4
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from models.arrays import Codes, Floats
 from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
 from models.joint.kernel import identities, keys
 from models.joint.learning import Learnt
-from models.joint.progress import Progress, counting
 from models.joint.sample import ANY_LEVEL, Sample
-from models.levels import Codes, Floats
+from models.progress import Progress, counting
 
 _BASIS = 500
 _BASIS_POOL = 2000

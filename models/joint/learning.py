@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
+from models.arrays import Codes, Floats
 from models.joint.block import Block
 from models.joint.overfit import Misses, Overfit, blind_misses
 from models.joint.prior import Prior, Settings
-from models.joint.progress import Progress, counting
 from models.joint.sample import Sample
-from models.levels import Codes, Floats
+from models.progress import Progress, counting
 
 _MOST_BLOCKS = 3
 _MOST_STEPS = 60

@@ -10,7 +10,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from models.levels import Codes, Levels
+from models.arrays import Codes
+from models.levels import Levels
 
 Keys = NDArray[np.uint64]
 Allows = Callable[[Codes], NDArray[np.bool_]]

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from models.accuracy import GOOD_ENOUGH, Accuracy, assess
+from models.arrays import Codes, Floats
 from models.errors import ModelError
+from models.failures.risks import Prospects
 from models.joint import account
 from models.joint.algebra import add_diagonal, one_thread
 from models.joint.effects import Effects
@@ -14,14 +16,13 @@ from models.joint.kernel import locate
 from models.joint.lab import SharedResponse
 from models.joint.learning import learn
 from models.joint.matching import Matcher
-from models.joint.progress import Progress, stage
 from models.joint.response import Response
 from models.joint.sample import Sample
 from models.joint.selection import most_informative
 from models.joint.target import Target
-from models.levels import Codes, Floats, as_text
+from models.levels import as_text
 from models.measurements import Measurements
-from models.prospects import Prospects
+from models.progress import Progress, stage
 
 _SURVEYED = 1000
 _KEPT_BYTES = 150 * 2**20
@@ -97,20 +98,8 @@ class JointModel:
             self._errors[code] = self._error(code)
         return assess(self.data, code, *self._errors[code], target)
 
-    def noise(self, machine: object) -> float:
-        """The mean relative error that would remain if the response were known exactly."""
-        return float(np.sqrt(2 / np.pi * self.target(self.data.machine_code(machine)).noise))
-
-    def error(self, machine: object, cross_validated: bool = True) -> float:
-        """Without `cross_validated`, the model's own expectation, which no miss has corrected."""
-        error, code = self.accuracy(machine).error, self.data.machine_code(machine)
-        if cross_validated or not error > 0:
-            return error
-        free, target = self.data.unmeasured(code), self.target(code)
-        codes = self.data.space[free] if len(free) else self.data.codes[self.data.rows(code)]
-        with one_thread():
-            variance = target.predict(self._survey(codes).astype(float))[1]
-        return float(np.mean(np.sqrt(2 / np.pi * (variance + target.noise))))
+    def error(self, machine: object) -> float:
+        return self.accuracy(machine).error
 
     def _error(self, code: int) -> tuple[float, float, int]:
         """The error, its noise, and the number of configurations that are left to measure."""

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.arrays import UNKNOWN, Floats
 from models.joint.algebra import lower_product, squares, whitener
 from models.joint.hedge import COUNT, Hedge
 from models.joint.kernel import Pairs, keys
 from models.joint.lab import SharedResponse
-from models.levels import UNKNOWN, Floats
 
 _OWN_CHUNKS = 4
 _TELLING_ROWS = 20

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from models.levels import Floats
+from models.arrays import Floats
 
 EVEN = 15
 """With this many rows, their misses count as much as the model's own word."""

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from models.arrays import Floats
 from models.joint.kernel import Axis, Kernel, Surface
-from models.levels import Floats
 
 _SLOPE_SPREAD = 0.1
 

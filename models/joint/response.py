@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from models.arrays import UNKNOWN, Codes, Floats
 from models.joint.algebra import one_thread
 from models.joint.matching import Hasher
 from models.joint.scale import Scale
 from models.joint.target import Target
-from models.levels import UNKNOWN, Codes, Floats
 from models.measurements import Measurements
 
 _LEAN = 6

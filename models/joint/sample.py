@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.arrays import Codes, Floats, row_ids
 from models.joint.kernel import Axis
 from models.joint.scale import Scale
-from models.levels import Codes, Floats
-from models.measurements import Measurements, row_ids
+from models.measurements import Measurements
 
 # No prediction is more exact than this, in logarithms, which also keeps covariances invertible.
 NOISE_FLOOR = 5e-4**2

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.levels import Floats
+from models.arrays import Floats
 from models.measurements import Measurements
 
 _TRIED_ROWS = 500

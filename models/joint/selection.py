@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from models.arrays import Codes, Floats
 from models.joint.algebra import add_diagonal, squares, whitener
 from models.joint.target import Target
-from models.levels import Codes, Floats
 
 _REFERENCE = 500
 _CANDIDATES = 1000

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from models.arrays import UNKNOWN, Codes, Floats
 from models.joint.algebra import (
     add_diagonal,
     in_parallel,
@@ -18,7 +19,6 @@ from models.joint.others import Conditioned, Others
 from models.joint.overfit import Misses
 from models.joint.sample import ANY_LEVEL, NOISE_FLOOR
 from models.joint.strays import find_strays
-from models.levels import UNKNOWN, Codes, Floats
 
 _SCALE_ROWS = 160
 _BATCH = 500

@@ -7,21 +7,20 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from models.errors import ModelError
+from models.arrays import UNKNOWN, Floats
+from models.errors import ModelError, listing, whole_number
+from models.failures.risks import Risks
 from models.joint.effects import Effects, Interaction, OptionEffect
 from models.joint.matching import Matcher
-from models.levels import UNKNOWN, Floats, as_text
-from models.measurements import listing
-from models.methods import whole_number
+from models.levels import as_text
+from models.limits import Limit, parse_limits
 from models.recommend import ranking
 from models.recommend.estimates import Estimates
 from models.recommend.finder import Criteria, Finder
 from models.recommend.leaders import Confirmed
-from models.recommend.limits import Limit, parse_limits
-from models.recommend.risks import Risks
 from models.recommend.scope import Scope
 from models.recommend.speeds import machine_speeds
-from models.tuning.space import SearchSpace
+from models.spaces import SearchSpace
 
 _MOST_CORRELATED = 500
 Where = str | Iterable[str]
@@ -234,12 +233,6 @@ class Advisor:
                 progress=partial(self._progress, f"learning {metric}"),
             )
         return self._estimates[metric]
-
-    def restricted(self, levels: Mapping[str, object]) -> pd.DataFrame:
-        """The rows of the space that have these levels."""
-        rows = Scope(self._space, limits=self._fixing(levels)).listed
-        assert rows is not None
-        return rows
 
     @cached_property
     def risks(self) -> Risks:

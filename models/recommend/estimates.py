@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from models.arrays import UNKNOWN, Codes, Floats
 from models.conditions import Folded
 from models.errors import ModelError
 from models.joint.cases import CaseModel
@@ -15,9 +16,9 @@ from models.joint.kernel import locate
 from models.joint.matching import Hasher
 from models.joint.model import JointModel
 from models.joint.response import Response
-from models.levels import UNKNOWN, Codes, Floats, Levels
+from models.joint.sums import CostSum, cost_sum
+from models.levels import Levels
 from models.measurements import Measurements, clean
-from models.recommend.sums import CostSum, cost_sum
 
 Flags = NDArray[np.bool_]
 _FEW = 20

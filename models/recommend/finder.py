@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from models.levels import Codes, Floats, as_text
+from models.arrays import Codes, Flags, Floats
+from models.failures.risks import Risks
+from models.levels import as_text
+from models.limits import Limit
 from models.recommend import ranking
 from models.recommend.estimates import Estimates
 from models.recommend.leaders import Confirmed, leader
-from models.recommend.limits import Limit
-from models.recommend.risks import Risks
 from models.recommend.scope import Scope, distinct_rows
-from models.tuning.search import climb
-from models.tuning.space import Flags
+from models.spaces import climb
 
 _STARTS, _CLIMBERS = 1000, 6
 _PENALTY = 1e3

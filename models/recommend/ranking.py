@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from models.levels import Codes, Floats
+from models.arrays import Codes, Floats
 
 
 def cost(rows: pd.DataFrame, metric: str, maximize: bool) -> Floats:

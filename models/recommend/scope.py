@@ -9,11 +9,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from models.errors import ModelError
-from models.levels import UNKNOWN, Codes, as_text
-from models.measurements import Measurements, listing
-from models.recommend.limits import Limit
-from models.tuning.space import Flags, Lattice, SearchSpace, lattice_of
+from models.arrays import UNKNOWN, Codes, Flags
+from models.errors import ModelError, listing
+from models.levels import as_text
+from models.limits import Limit
+from models.measurements import Measurements
+from models.spaces import Lattice, SearchSpace, lattice_of
 
 _SURVEYED = 2000
 

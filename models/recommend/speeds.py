@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from models.arrays import UNKNOWN, Codes
 from models.errors import ModelError
+from models.failures.risks import Risks
 from models.joint.contrasts import MatchedMean
 from models.joint.matching import Matcher
-from models.levels import UNKNOWN, Codes
 from models.recommend.estimates import Estimates
-from models.recommend.risks import Risks
 
 _COMPARED = 300
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import ndtr
 
-from models.levels import Codes, Floats
+from models.arrays import Codes, Floats
+from models.spaces import Lattice
 from models.tuning.features import FeatureMap, Points, squared_distances
-from models.tuning.space import Lattice
 
 _MOST_OPTIONS = 8
 

@@ -9,8 +9,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from models.levels import Codes, Floats, Levels
-from models.tuning.space import Lattice
+from models.arrays import Codes, Floats
+from models.levels import Levels
+from models.spaces import Lattice
 
 Points = NDArray[np.float32]
 _Embedding = Callable[[Codes], Floats]

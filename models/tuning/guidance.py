@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.levels import Codes, Floats
-from models.measurements import match_rows
+from models.arrays import Codes, Floats, Keys, match_rows
+from models.spaces import Lattice
 from models.tuning.features import FeatureMap
 from models.tuning.history import Experience
-from models.tuning.space import Keys, Lattice
 from models.tuning.surrogate import Sites, Surrogate, plain_sites
 from models.tuning.warping import telling_rows, warped
 

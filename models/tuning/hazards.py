@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.special import log_ndtr
 
-from models.levels import Codes, Floats, Levels
+from models.arrays import Codes, Flags, Floats
+from models.failures.rules import RuleList
+from models.levels import Levels
+from models.spaces import Lattice
 from models.tuning.features import FeatureMap
 from models.tuning.history import TuningHistory
-from models.tuning.rules import RuleList
-from models.tuning.space import Flags, Lattice
 from models.tuning.surrogate import Surrogate, plain_sites
 from models.tuning.warping import MOST_ROWS, telling_rows
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from models.arrays import Codes, Flags, Floats, row_ids, stacked
 from models.errors import ModelError
-from models.levels import Codes, Floats, Levels, distinct
-from models.measurements import row_ids
-from models.recommend.limits import Limit
-from models.tuning.outcomes import numbers_in, row_outcomes
-from models.tuning.space import Flags, Lattice, stacked
+from models.levels import Levels, distinct
+from models.limits import Limit
+from models.outcomes import numbers_in, row_outcomes
+from models.spaces import Lattice
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,13 @@ from enum import Enum, auto
 import numpy as np
 from scipy.special import ndtr
 
-from models.levels import Codes, Floats
+from models.arrays import Codes, Floats
+from models.spaces import Lattice, climb
 from models.tuning.coverage import neglected_levels
 from models.tuning.features import FeatureMap
 from models.tuning.guidance import Guidance
 from models.tuning.hazards import Hazards
 from models.tuning.history import Experience
-from models.tuning.search import climb
-from models.tuning.space import Lattice
 from models.tuning.surrogate import Belief, Surrogate
 from models.tuning.warping import MOST_ROWS, telling_rows
 

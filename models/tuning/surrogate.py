@@ -11,7 +11,7 @@ from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
-from models.levels import Floats
+from models.arrays import Floats
 from models.tuning.features import FeatureMap, Points, squared_distances
 
 # The size to expect of the fading part, the adding part and the noise; and the standard deviation

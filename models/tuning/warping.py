@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from models.levels import Codes, Floats
+from models.arrays import Codes, Floats
 
 MOST_ROWS = 250
 

@@ -7,8 +7,7 @@ from harness.analysis.compare.history import over_revisions
 from harness.analysis.compare.wording import advice, headline
 from harness.errors import InputError
 from models.compare.failures import chance_of_failures
-from models.compare.looks import EARLY_RISK, FINAL_RISK, risk_of_look
-from models.compare.rounds import more_runs, share_out
+from models.compare.pace import EARLY_RISK, FINAL_RISK, more_runs, risk_of_look, share_out
 from tests.support.comparisons import compared, planted, results_of
 
 SPACE = {"mode": ["list", "hash", "tree"], "size": ["1", "2", "3", "4"]}

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import models
-from models.levels import UNKNOWN, Levels
-from models.measurements import clean, match_rows, measured, only_failed
+from models.arrays import UNKNOWN, match_rows
+from models.levels import Levels
+from models.measurements import clean, measured, only_failed
 from tests.support.planted import lab, space_of
 
 

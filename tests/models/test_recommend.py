@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from models import ModelError
-from models.recommend import Advisor, Limit, parse_limits
+from models.limits import Limit, parse_limits
+from models.recommend import Advisor
 from models.recommend.ranking import undominated
 from tests.support.planted import lab, space_of, thinned
 

@@ -5,40 +5,22 @@ import pandas as pd
 import pytest
 
 from harness.benchmark.space import Space
-from models.tuning.failures import FailureModel
-from models.tuning.search import best_rows
+from models.failures.causes import FailureModel
+from models.spaces import climb, lattice_of
 from tests.support import tuning_spaces
 
 SWITCHES = {f"s{at}": ["off", "on"] for at in range(24)}
 FLAGS = Space({"O": list("0123"), "unroll": [str(n) for n in range(1, 17)], **SWITCHES})
 
 
-def fewest_off(rows):
-    return (rows == "off").sum(axis=1)
-
-
 def test_it_climbs_to_the_best_of_a_trillion():
     problem = tuning_spaces.additive(0)
-    assert list(problem.cost(best_rows(problem.space, problem.cost, 3))) == [12, 13, 13]
+    lattice, rng = lattice_of(problem.space), np.random.default_rng(0)
 
+    def score(codes):
+        return np.asarray(problem.cost(lattice.frame(codes)), dtype=float)
 
-def test_fixed_levels_and_rules_hold():
-    space = Space(SWITCHES, [{"s1": ["on"], "s2": ["on"]}])
-    rows = best_rows(space, fewest_off, 2, fixed={"s0": "off"})
-    assert list(fewest_off(rows)) == [2, 2]
-    assert set(rows["s0"]) == {"off"}
-    assert set(rows["s1"]) == set(rows["s2"]) == {"off", "on"}
-
-
-def test_a_start_is_found_again_where_no_slope_leads_to_it():
-    needle = pd.DataFrame([dict.fromkeys(SWITCHES, "on")])
-    found = best_rows(Space(SWITCHES), lambda rows: fewest_off(rows) > 0, starts=needle)
-    assert list(fewest_off(found)) == [0]
-
-
-def test_listed_rows_keep_their_index_and_a_missing_score_rules_one_out():
-    space = pd.DataFrame({"n": [3, 1, 2, 0]}, index=list("abcd"))
-    assert list(best_rows(space, lambda rows: rows["n"].replace(0, np.nan), 9).index) == list("bca")
+    assert sorted(climb(lattice, score, lattice.sample(1000, rng), rng, 6)[1])[:3] == [12, 13, 13]
 
 
 def flag_table(fails, count=100, machine="m", seed=0):

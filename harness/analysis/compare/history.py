@@ -10,7 +10,7 @@ from harness.analysis.compare.question import CompareRequest, Contrast, known_le
 from harness.analysis.compare.records import Change, RevisionStep
 from harness.analysis.results import Results
 from models.compare.judgement import judge
-from models.compare.looks import FINAL_RISK
+from models.compare.pace import FINAL_RISK
 
 _UNCHANGED = Change(1.0, 1.0, 1.0, "same", 0)
 

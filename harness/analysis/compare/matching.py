@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.compare.question import Contrast
-from models.compare.pairs import Codes, Flags, Sides
+from models.arrays import Codes, Flags
+from models.compare.pairs import Sides
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ from harness.analysis.compare.records import Comparison, Row
 from harness.analysis.compare.stored import compare_results
 from harness.analysis.results import Results
 from harness.benchmark.space import Space
-from models.compare.looks import risk_of_look
-from models.compare.rounds import FIRST_REPEATS, share_out
+from models.compare.pace import FIRST_REPEATS, risk_of_look, share_out
 
 Named = Mapping[str, str]
 

@@ -20,7 +20,7 @@ from harness.errors import InputError
 from harness.text import counted, some
 from models.compare.causes import matching
 from models.compare.judgement import Judgement, judge
-from models.compare.looks import FINAL_RISK
+from models.compare.pace import FINAL_RISK
 
 
 def compare_results(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.study.base import Study, evenly
-from models.tuning.failures import FailureCause, FailureModel
+from models.failures.causes import FailureCause, FailureModel
 
 STATES = ("not tried", "measured", "some failed", "all failed")
 _MOST_MACHINES, _MOST_CONFIGURATIONS = 20, 300

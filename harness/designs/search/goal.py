@@ -11,7 +11,7 @@ from harness.benchmark.space import LISTABLE, Configuration, Space
 from harness.errors import InputError, refuse_if_hidden
 
 if TYPE_CHECKING:
-    from models.recommend.limits import Limit
+    from models.limits import Limit
 
 Choice = tuple[str, ...]
 """A level for each option that is not a condition."""
@@ -44,7 +44,7 @@ class Goal:
         if not self.objective.where:
             return []
         refuse_if_hidden("models")
-        from models.recommend.limits import parse_limits
+        from models.limits import parse_limits
 
         return parse_limits(self.objective.where, _AnyName())
 

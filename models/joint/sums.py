@@ -7,9 +7,9 @@ space lies far from them, and there it can mistake the order of the levels.
 import numpy as np
 from scipy.special import stdtrit
 
+from models.arrays import Codes, Floats
 from models.joint.algebra import one_thread
 from models.joint.model import JointModel
-from models.levels import Codes, Floats
 
 _ROWS_FOR_EACH_COST = 1.25
 _MOST_COSTS = 500

@@ -1,7 +1,21 @@
-"""How many trials `compare --measure` and `time` add next. It needs only the standard library."""
+"""How many trials `compare --measure` and `time` add next, and the risk of each look at them.
+
+It needs only the standard library.
+"""
 
 import math
 from collections.abc import Callable, Sequence
+
+FINAL_RISK = 0.04
+"""For the verdict that is reported."""
+EARLY_RISK = 0.01
+"""For all the looks that decide whether to stop."""
+
+
+def risk_of_look(number: int, total: float = EARLY_RISK) -> float:
+    """For look 1, 2, 3 and so on. However many there are, they add up to under the total."""
+    return total / (number * (number + 1))
+
 
 FIRST_REPEATS = 3
 FIRST_RUNS = 5

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from models.levels import UNKNOWN, Floats, Levels, distinct
-from models.measurements import listing, match_rows, row_ids
-from models.tuning.outcomes import row_outcomes, with_columns
-from models.tuning.rules import FoundRule, RuleList
-from models.tuning.space import Flags, stacked
+from models.arrays import UNKNOWN, Flags, Floats, match_rows, row_ids, stacked
+from models.errors import listing
+from models.failures.rules import FoundRule, RuleList
+from models.levels import Levels, distinct
+from models.outcomes import row_outcomes, with_columns
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from models.errors import ModelError
-from models.levels import UNKNOWN, Floats, Levels, distinct
-from models.measurements import listing
+from models.arrays import UNKNOWN, Floats
+from models.errors import ModelError, listing
+from models.levels import Levels, distinct
 
 _COMPARISONS = {
     "<": operator.lt,

@@ -12,8 +12,8 @@ from functools import reduce
 import numpy as np
 from scipy.special import betaln
 
-from models.levels import Codes, Floats, Levels
-from models.tuning.space import Flags
+from models.arrays import Codes, Flags, Floats
+from models.levels import Levels
 
 # Beta priors of the share that fails. A real cause nearly always breaks, and little else does.
 _INSIDE = (1.0, 0.15)

@@ -1,22 +1,80 @@
-"""Decides whether a machine is finished, and else what it measures next."""
+"""Measures in rounds until the model is good enough. docs/adaptive.md describes the rule.
+
+Each pick is predicted before it is measured, and compared after. A fit to the model's own picks
+looks better than it is. A forecast that was made before the trial cannot.
+"""
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from models.accuracy import Accuracy, worst
-from models.adaptive.audit import Audit
+from models.arrays import Codes, match_rows
 from models.designs import feature_count
-from models.errors import ModelError
+from models.errors import ModelError, whole_number
 from models.joint.cases import fit_cases
 from models.joint.model import JointModel
-from models.levels import Codes
-from models.measurements import match_rows
-from models.methods import whole_number
+from models.levels import as_text
+
+# The model's own figure counts as this many forecasts that came out as expected.
+_BENEFIT = 4.0
+# Each round's forecasts count less with every later one, as they are of an older model.
+_FADING = 0.7
+# One disturbed trial may cost a few rounds, but not the whole budget.
+_LARGEST_MISS = 8.0
+
+
+@dataclass
+class Audit:
+    """What one machine's rounds remember. Its fields are plain JSON."""
+
+    pending: list[dict[str, Any]] = field(default_factory=list)
+    weight: float = 0.0
+    misses: float = 0.0
+    """The weighted sum of each forecast's error over the error that the model expected of it."""
+    failed: int = 0
+    noisy_rounds: int = 0
+    ended: list[Any] = field(default_factory=list)
+    """The state in which it stopped, then the goal and the measurements that it had then."""
+
+    @property
+    def factor(self) -> float:
+        """How much larger the errors were than the model said."""
+        return (_BENEFIT + self.misses) / (_BENEFIT + self.weight)
+
+    def expect(self, model: JointModel, machine: object, picks: pd.DataFrame) -> None:
+        rows = picks.to_numpy(dtype=object).tolist()
+        self.pending = [{"levels": list(map(as_text, row))} for row in rows]
+        if len(picks) and len(model.data.rows(model.data.machines.code(machine))) > 1:
+            for entry, log, error in zip(
+                self.pending, *model.forecast(picks, machine), strict=True
+            ):
+                entry.update(log=float(log), error=float(error))
+
+    def settle(self, model: JointModel, machine: object) -> None:
+        data, pending, self.pending = model.data, self.pending, []
+        names = [option.name for option in data.options]
+        if not pending or len(pending[0]["levels"]) != len(names):
+            return
+        picks = pd.DataFrame([entry["levels"] for entry in pending], columns=names)
+        values = data.lookup(data.encode(picks), data.machines.code(machine))
+        self.weight *= _FADING
+        self.misses *= _FADING
+        for entry, scaled in zip(pending, model.scale.forward(values), strict=True):
+            if np.isnan(scaled):
+                self.failed += 1
+            elif "log" in entry:
+                miss = abs(scaled - entry["log"]) / entry["error"]
+                self.weight += 1
+                self.misses += min(float(miss), _LARGEST_MISS)
+
+    def memory(self) -> dict[str, Any]:
+        return asdict(self)
+
 
 _FIRST_ROUND = (8, 30)
 _LEAST_ROUND = 5

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from models.errors import ModelError
-from models.levels import Floats, as_text, distinct
-from models.measurements import listing
-from models.tuning.space import Flags
+from models.arrays import Flags, Floats
+from models.errors import ModelError, listing
+from models.levels import as_text, distinct
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """What the trials that did not succeed say: which configurations are broken, and which slow."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from models.levels import Floats, as_text
-from models.tuning.failures import FailureModel
-from models.tuning.outcomes import row_outcomes
-from models.tuning.space import Flags
+from models.arrays import Codes, Flags, Floats
+from models.failures.causes import FailureModel
+from models.levels import as_text
+from models.measurements import Measurements, only_failed
+from models.outcomes import row_outcomes
 
 _RAN = "trial.ran"
 _CUT_SHORT = "trial.cut_short"
@@ -87,3 +89,50 @@ def _lookup(stopped: pd.DataFrame, asked: pd.DataFrame, names: list[str], how: s
         return np.full(len(asked), times.agg(how))
     known = stopped[names].astype(str).assign(time_s=times).groupby(names, as_index=False).agg(how)
     return asked[names].astype(str).merge(known, how="left")["time_s"].to_numpy(dtype=float)
+
+
+# Nothing is known where trials fail, which draws picks there. So the bar is well under one half.
+_RISKY = 0.3
+_HOPELESS = 0.75
+
+
+@dataclass(frozen=True)
+class Unmeasured:
+    """Positions in the space."""
+
+    safe: Codes
+    risky: Codes
+    """Likely to fail, the least likely first."""
+    tried: Codes
+    """They failed or timed out on the machine."""
+
+
+class Prospects:
+    def __init__(self, data: Measurements) -> None:
+        self._data = data
+        self._latest: dict[str, Unmeasured] = {}
+
+    @cached_property
+    def failures(self) -> FailureModel:
+        data = self._data
+        return FailureModel(data.table, [option.name for option in data.options], data.metric)
+
+    def of(self, machine: object) -> Unmeasured:
+        if (name := as_text(machine)) not in self._latest:
+            self._latest = {name: self._sort(machine)}
+        return self._latest[name]
+
+    def _sort(self, machine: object) -> Unmeasured:
+        data = self._data
+        free = data.unmeasured(data.machines.code(machine))
+        if not data.left_out or not len(free):
+            return Unmeasured(free, free[:0], free[:0])
+        configurations = data.decode(data.space[free])
+        chance = self.failures.chance(configurations, machine)
+        tried = only_failed(data.table, configurations, machine) | (chance == 1)
+        chance = chance[~tried]
+        left, order = free[~tried], np.argsort(chance, kind="stable")
+        # Failures that no levels explain make every configuration somewhat risky.
+        bar = min(_RISKY + chance.min(initial=1), _HOPELESS) if self.failures.causes else 1
+        is_risky = chance > bar
+        return Unmeasured(left[~is_risky], left[order][is_risky[order]], free[tried])

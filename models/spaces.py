@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from models.errors import ModelError
-from models.levels import UNKNOWN, Codes, Levels, as_text, distinct
-from models.measurements import listing
+from models.arrays import Codes, Flags, Floats, Keys, stacked
+from models.levels import Levels, distinct
+from models.limits import Limit
 
-Flags = NDArray[np.bool_]
-Keys = NDArray[np.uint64]
 # An option's name and levels in; its numbered levels, and which may be chosen, out.
 _Numbering = Callable[[str, Sequence[object]], tuple[Levels, Flags]]
 
@@ -24,6 +22,7 @@ _DENSE = 0.05
 _MOST_STEPS = 24
 _FEWEST_WALKERS = 5
 _WALK = 20
+_MOST_MOVES = 200
 
 
 class SearchSpace(Protocol):
@@ -40,13 +39,6 @@ class SearchSpace(Protocol):
     def __iter__(self) -> Iterator[tuple[str, ...]]: ...
 
     def sample(self, count: int, seed: int) -> list[tuple[str, ...]]: ...
-
-
-class OptionLimit(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def allows(self, column: "pd.Series[Any]") -> Flags: ...
 
 
 class Lattice:
@@ -129,21 +121,16 @@ class Lattice:
 
 def lattice_of(
     space: SearchSpace | pd.DataFrame,
-    fixed: Mapping[str, object] | None = None,
     table: pd.DataFrame | None = None,
-    limits: Sequence[OptionLimit] = (),
+    limits: Sequence[Limit] = (),
 ) -> Lattice:
-    """The part of `space` that has the levels of `fixed` and meets these limits on options."""
+    """The part of `space` that meets these limits on options."""
     names = list(space.columns if isinstance(space, pd.DataFrame) else space.options)
-    if unknown := [name for name in fixed or {} if name not in names]:
-        raise ModelError(f"there is no option {unknown[0]!r}; there are: {listing(names, 30)}")
     seen = {name: [] if table is None else distinct(table[name])[1] for name in names}
 
     def numbered(name: str, values: Sequence[object]) -> tuple[Levels, Flags]:
         option = Levels(name, [*values, *seen[name]])
         allowed = np.ones(len(option), dtype=bool)
-        if fixed and name in fixed:
-            allowed &= np.arange(len(option)) == _fixed_code(option, fixed[name])
         for limit in limits:
             if limit.name == name:
                 allowed &= limit.allows(pd.Series(option.texts, dtype=object))
@@ -152,10 +139,6 @@ def lattice_of(
     if isinstance(space, pd.DataFrame):
         return _Listed(space, numbered)
     return _Unlisted(space, numbered)
-
-
-def stacked(columns: Sequence[Codes], length: int) -> Codes:
-    return np.column_stack(columns) if len(columns) else np.zeros((length, 0), dtype=np.intp)
 
 
 class _Listed(Lattice):
@@ -269,14 +252,6 @@ class _Unlisted(Lattice):
         return self.encode(pd.DataFrame(configurations, columns=self.names, dtype=object))
 
 
-def _fixed_code(option: Levels, level: object) -> int:
-    if (code := option.code(level)) == UNKNOWN:
-        raise ModelError(
-            f"{option.name} has no level {as_text(level)!r}; it has {listing(option.texts)}"
-        )
-    return code
-
-
 def _steps(choices: Codes, current: Codes, rng: np.random.Generator) -> Codes:
     """(rows, steps) levels to try. Of a long range, those at doubling distances and a few more."""
     if len(choices) <= _MOST_STEPS:
@@ -285,3 +260,40 @@ def _steps(choices: Codes, current: Codes, rng: np.random.Generator) -> Codes:
     near = np.searchsorted(choices, current)[:, None] + np.concatenate([jumps, -jumps])
     anywhere = rng.integers(len(choices), size=(len(current), _MOST_STEPS // 2))
     return choices.take(np.hstack([near, anywhere]), mode="clip")
+
+
+def climb(
+    lattice: Lattice,
+    score: Callable[[Codes], Floats],
+    starts: Codes,
+    rng: np.random.Generator,
+    climbers: int,
+    moves: int = _MOST_MOVES,
+) -> tuple[Codes, Floats]:
+    """Every configuration met on the way down from the best `starts`, with its score.
+
+    Each climber takes the best step from where it is. They end when the best few configurations
+    met have all had their neighbours scored.
+    """
+    codes, values = starts, score(starts)
+    keys = lattice.keys(codes)
+    expanded = np.zeros(len(codes), dtype=bool)
+    heads = np.argsort(values, kind="stable")[:climbers]
+    for _ in range(moves):
+        if not len(heads):
+            break
+        expanded[heads] = True
+        found = lattice.neighbours(codes[heads], rng)
+        found = found[~np.isin(lattice.keys(found), keys)]
+        found_values = score(found)
+        following = []
+        for head in heads:
+            own = ((found != codes[head]).sum(axis=1) <= 2) & (found_values < values[head])
+            if own.any():
+                following.append(len(codes) + np.where(own, found_values, np.inf).argmin())
+        codes, values = np.concatenate([codes, found]), np.concatenate([values, found_values])
+        keys = np.concatenate([keys, lattice.keys(found)])
+        expanded = np.concatenate([expanded, np.zeros(len(found), dtype=bool)])
+        heads = np.unique(following or np.argsort(values, kind="stable")[:climbers])
+        heads = heads[~expanded[heads]]
+    return codes, values

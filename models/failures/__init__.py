@@ -1,0 +1,1 @@
+"""Which configurations fail, why, and which untried ones are likely to."""
