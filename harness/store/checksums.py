@@ -10,8 +10,6 @@ from itertools import repeat
 from zlib import crc32
 
 TABLES = ("benchmarks", "standings", "contexts", "configurations", "origins", "trials")
-MOST_ROWS = 50_000
-"""A larger table has no checksum, since every command would have to read all of it."""
 
 _MARSHAL_VERSION = 2  # the last in which equal values always give equal bytes
 
@@ -34,9 +32,7 @@ def extend(connection: sqlite3.Connection) -> None:
     for table in TABLES:
         ((last,),) = connection.execute(f"SELECT coalesce(max(rowid), 0) FROM {table}")
         covered, crc = stored.get(table, (0, 0))
-        if last > MOST_ROWS:
-            connection.execute("DELETE FROM checksums WHERE name = ?", [table])
-        elif last > covered:
+        if last > covered:
             crc = of_rows(connection, table, covered, last, crc)
             connection.execute("REPLACE INTO checksums VALUES (?, ?, ?)", [table, last, crc])
 

@@ -19,19 +19,11 @@ _JSON_CELLS = (
 )
 
 
-def is_small(connection: sqlite3.Connection) -> bool:
-    ((last,),) = connection.execute("SELECT coalesce(max(rowid), 0) FROM trials")
-    return bool(last <= checksums.MOST_ROWS)
-
-
-def signs_of_damage(connection: sqlite3.Connection, is_thorough: bool) -> Iterator[str]:
-    """Call it inside a transaction. Unless it is thorough, it checks only the pages' structure."""
-    check = "integrity_check" if is_thorough else "quick_check"
-    ((verdict,),) = connection.execute(f"PRAGMA {check}(1)").fetchall()
+def signs_of_damage(connection: sqlite3.Connection) -> Iterator[str]:
+    """Call it inside a transaction. It reads every row."""
+    ((verdict,),) = connection.execute("PRAGMA integrity_check(1)").fetchall()
     if verdict != "ok":
         yield verdict.splitlines()[-1]
-    if not is_thorough:
-        return
     has_sums = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksums'").fetchall()
     sums = connection.execute("SELECT * FROM checksums").fetchall() if has_sums else []
     for table, last, crc in sums:
@@ -41,7 +33,9 @@ def signs_of_damage(connection: sqlite3.Connection, is_thorough: bool) -> Iterat
     if "trials" not in summed and connection.execute("PRAGMA foreign_key_check").fetchall():
         yield "a trial has lost its machine or its configuration"
     for table, column, condition in _JSON_CELLS:
-        sql = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL {condition}"
+        # Python decides, since its JSON also has NaN and Infinity.
+        doubtful = f"{column} IS NOT NULL AND NOT json_valid({column})"
+        sql = f"SELECT {column} FROM {table} WHERE {doubtful} {condition}"
         try:
             for (text,) in () if table in summed else connection.execute(sql):
                 json.loads(text)

@@ -5,12 +5,12 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from harness.errors import InputError, StoreError, StoreLockedError
-from harness.store import checksums, damage, schema
+from harness.store import checksums, damage, schema, seal
 from harness.store.schema import APPLICATION_ID, FORMAT_VERSION
 
 _OLDEST_SQLITE = (3, 26)
@@ -21,6 +21,8 @@ _GARBLED = (
     "foreign key mismatch",
 )
 """How the errors start that damage causes, but that have no code of their own."""
+_TRUSTED_S = 60
+"""How long a check holds for a seal. A longer command checks the store again before it seals it."""
 _TRY_S = 0.1  # Python sees no Ctrl-C while SQLite waits
 
 Record = TypeVar("Record")
@@ -40,7 +42,8 @@ class Store:
         self.interrupted = threading.Event()
         """Once it is set, threads soon give up waiting for another program's lock."""
         self._lock = threading.RLock()
-        self._is_closing = False
+        self._is_closing = self._is_changed = False
+        self._trusted_until_s = 0.0
         self._busy_since_s: float | None = None
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise StoreError(
@@ -74,9 +77,10 @@ class Store:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         try:
-            # A large store's values are not checked beforehand, so a garbled one shows only so.
-            if isinstance(error, ValueError | LookupError | TypeError | AttributeError):
-                self.verify(thoroughly=True)
+            if self._is_changed and error is None and not self.interrupted.is_set():
+                # Without a seal, the next command checks every row, and reports any damage.
+                with suppress(StoreError):
+                    self._seal()
         finally:
             self.close()
 
@@ -109,10 +113,11 @@ class Store:
             try:
                 self._patiently("BEGIN IMMEDIATE")
                 yield self._connection
-                if self._connection.total_changes > changes:
+                if is_changed := self._connection.total_changes > changes:
                     schema.migrate(self._connection)
                     checksums.extend(self._connection)
                 self._patiently("COMMIT")
+                self._is_changed |= is_changed
             finally:
                 self._connection.rollback()
 
@@ -123,7 +128,7 @@ class Store:
         except (ValueError, TypeError) as error:
             raise self._damaged(f"a record is garbled: {error}") from error
 
-    def verify(self, thoroughly: bool = False) -> None:
+    def verify(self) -> None:
         """Read every page, so that no answer comes from a damaged store and none is added to."""
         with self._lock, self._explained():
             try:
@@ -133,11 +138,25 @@ class Store:
                 size = self.value("PRAGMA page_size")
                 if self.path.is_file() and self.path.stat().st_size % size:
                     raise self._damaged("its end is cut off")
-                thoroughly = thoroughly or damage.is_small(self._connection)
-                for sign in damage.signs_of_damage(self._connection, thoroughly):
-                    raise self._damaged(sign)
+                if not seal.is_intact(self._connection, self.path):
+                    self._check_rows()
+                self._trusted_until_s = time.monotonic() + _TRUSTED_S
             finally:
                 self._connection.rollback()
+
+    def _check_rows(self) -> None:
+        self._patiently("PRAGMA shrink_memory")  # so that SQLite reads the file, not its cache
+        for sign in damage.signs_of_damage(self._connection):
+            raise self._damaged(sign)
+
+    def _seal(self) -> None:
+        if seal.is_worthwhile(self.path):
+            self._patience_s = min(self._patience_s, _BUSY_AFTER_INTERRUPT_S)
+            with self.transaction() as connection:
+                crc = seal.file_crc(connection, self.path)
+                if time.monotonic() > self._trusted_until_s:
+                    self._check_rows()
+                connection.execute("UPDATE seal SET crc = ?", [crc])
 
     def _patiently(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         while True:

@@ -4,9 +4,9 @@ import secrets
 import sqlite3
 from pathlib import Path
 
-from harness.store import checksums
+from harness.store import checksums, seal
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = 0x4C414248
 
 _ADDED_IN_FORMAT_2 = {
@@ -33,16 +33,20 @@ def create(connection: sqlite3.Connection) -> None:
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """Call it inside a transaction. It rewrites no trial, so a store's size does not matter.
+    """Call it inside a transaction. It rewrites no trial, so it needs next to no room.
 
     A checksum covers every column, so a later format that adds one must drop that checksum.
     """
-    if connection.execute("PRAGMA user_version").fetchall() == [(1,)]:
+    ((version,),) = connection.execute("PRAGMA user_version")
+    if version < 2:
         for name, kind in _ADDED_IN_FORMAT_2.items():
             connection.execute(f"ALTER TABLE trials ADD COLUMN {name} {kind}")
         for statement in checksums.statements():
             connection.execute(statement)
-        connection.execute("PRAGMA user_version = 2")
+    if version < 3:
+        for statement in seal.STATEMENTS:
+            connection.execute(statement)
+        connection.execute("PRAGMA user_version = 3")
 
 
 def absent_fields(version: int) -> dict[str, str]:

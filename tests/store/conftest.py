@@ -5,10 +5,19 @@ from pathlib import Path
 import pytest
 
 
+def restored(version, path):
+    script = (Path(__file__).parents[1] / f"compatibility/format-{version}/store.sql").read_text()
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    return path
+
+
 @pytest.fixture
 def old_store(tmp_path):
     """A store of format 1, with four trials."""
-    script = (Path(__file__).parents[1] / "compatibility/format-1/store.sql").read_text()
-    with contextlib.closing(sqlite3.connect(path := tmp_path / "old.db")) as connection:
-        connection.executescript(script)
-    return path
+    return restored(1, tmp_path / "old.db")
+
+
+@pytest.fixture(params=[1, 2])
+def released_store(request, tmp_path):
+    return restored(request.param, tmp_path / "released.db")

@@ -5,6 +5,7 @@ import io
 import random
 import sqlite3
 import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from harness import load
 from harness.analysis.export import open_export
 from harness.errors import StoreError
-from harness.store import checksums
+from harness.store import seal
 from harness.store.database import Store
 from harness.store.decisions import write_decision
 from tests.support.cli import COMMAND
@@ -60,24 +61,65 @@ def test_zeroed_sectors_and_cut_ends_are_noticed(store, old_store):
         assert_all_noticed(path, zeroed(path.read_bytes()))
 
 
-def test_they_are_noticed_in_a_store_too_large_for_checksums(store, monkeypatch):
-    monkeypatch.setattr(checksums, "MOST_ROWS", 0)
-    with Store(store) as opened:
-        write_decision(opened, "key", 1)
-        assert not opened.query("SELECT * FROM checksums")
-    assert_all_noticed(store, zeroed(store.read_bytes()))
+def flipped(content, count):
+    generator = random.Random(0)
+    for at in generator.sample([at for at, byte in enumerate(content) if byte], count):
+        yield content[:at] + bytes([content[at] ^ 1 << generator.randrange(8)]) + content[at + 1 :]
 
 
 def test_flipped_bits_are_noticed(store):
-    content, generator = store.read_bytes(), random.Random(0)
-    places = generator.sample([at for at, byte in enumerate(content) if byte], 200)
-    flipped = ((at, bytes([content[at] ^ 1 << generator.randrange(8)])) for at in places)
-    assert_all_noticed(store, (content[:at] + byte + content[at + 1 :] for at, byte in flipped))
+    assert_all_noticed(store, flipped(store.read_bytes(), 200))
+
+
+@pytest.fixture
+def sealed(store, monkeypatch):
+    """Treated as a large store is."""
+    monkeypatch.setattr(seal, "LEAST_BYTES", 0)
+    with Store(store) as opened:
+        write_decision(opened, "key", 1)
+    return store
+
+
+def is_sealed(path):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        return seal.is_intact(connection, path)
+
+
+def test_a_seal_hides_no_damage(sealed):
+    assert is_sealed(sealed)
+    content = sealed.read_bytes()
+    assert_all_noticed(sealed, [*flipped(content, 30), *list(zeroed(content))[::8]])
+
+
+def test_an_edit_with_sql_breaks_the_seal_until_the_next_change(sealed):
+    with contextlib.closing(sqlite3.connect(sealed, isolation_level=None)) as connection:
+        connection.executescript("DELETE FROM trials WHERE id = 5; VACUUM")
+    assert len(load(sealed).trials) == 239 and not is_sealed(sealed)
+    with Store(sealed) as opened:
+        write_decision(opened, "key", 2)
+    assert is_sealed(sealed)
+
+
+def test_damage_during_a_long_command_is_not_sealed_in(sealed, monkeypatch):
+    monkeypatch.setattr("harness.store.database._TRUSTED_S", 0)
+    with Store(sealed) as opened:
+        opened.verify()
+        write_decision(opened, "key", 2)
+        opened.query("SELECT * FROM trials")
+        sealed.write_bytes(sealed.read_bytes().replace(b'"size": 777', b'"size": 778', 1))
+    assert exported(sealed) is None
+
+
+def test_checking_a_seal_keeps_the_lock_of_another_connection(sealed):
+    lock = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
+    with Store(sealed) as writer, writer.transaction():
+        load(sealed)
+        done = subprocess.run([sys.executable, "-c", lock, sealed], capture_output=True, text=True)
+    assert "locked" in done.stderr
 
 
 @pytest.mark.parametrize("change", [(b'"cpu_model":', b'"cpu_model";'), (b'"digest"', b'"digesu"')])
-def test_garbled_text_in_a_large_store_is_no_traceback(old_store, monkeypatch, change):
-    monkeypatch.setattr(checksums, "MOST_ROWS", 0)
+def test_garbled_text_in_a_store_without_checksums_is_no_traceback(old_store, change):
     old_store.write_bytes(old_store.read_bytes().replace(*change))
     with pytest.raises(StoreError, match="garbled"):
         load(old_store)

@@ -1,4 +1,4 @@
-"""A store of format 1 is read as it is, and migrated whole by its first change."""
+"""A store of a released format is read as it is, and migrated whole by its first change."""
 
 import contextlib
 import resource
@@ -24,24 +24,27 @@ def layout(path):
         return [connection.execute(sql).fetchall() for sql in queries]
 
 
-def test_reading_writes_nothing(old_store):
-    before = old_store.read_bytes()
-    harness("show", old_store)
-    harness("export", old_store, "--all")
-    trials = load(old_store).trials
-    with Store(old_store) as store, store.transaction():
+def test_reading_writes_nothing(released_store):
+    before = released_store.read_bytes()
+    harness("show", released_store)
+    harness("export", released_store, "--all")
+    with Store(released_store) as store, store.transaction():
         pass
-    assert old_store.read_bytes() == before
+    assert released_store.read_bytes() == before
+
+
+def test_the_fields_that_format_1_lacks_are_empty(old_store):
+    trials = load(old_store).trials
     assert len(trials) == 4 and trials["trial.step"].isna().all()
     assert not trials["trial.cut_short"].any() and trials["trial.run"].nunique() == 2
 
 
-def test_a_change_migrates_to_what_a_new_store_is(old_store, tmp_path):
-    before = harness("export", old_store).stdout
-    with Store(old_store) as store, Store(tmp_path / "new.db", create=True):
+def test_a_change_migrates_to_what_a_new_store_is(released_store, tmp_path):
+    before = harness("export", released_store).stdout
+    with Store(released_store) as store, Store(tmp_path / "new.db", create=True):
         write_decision(store, "key", 1)
-    assert layout(old_store) == layout(tmp_path / "new.db")
-    assert harness("export", old_store).stdout == before
+    assert layout(released_store) == layout(tmp_path / "new.db")
+    assert harness("export", released_store).stdout == before
 
 
 @contextlib.contextmanager
@@ -56,10 +59,10 @@ def files_limited_to(size):
         signal.signal(signal.SIGXFSZ, handler)
 
 
-def test_a_migration_without_room_leaves_the_old_store_whole_and_readable(old_store):
-    before = old_store.read_bytes()
+def test_a_migration_without_room_leaves_the_released_store_whole_and_readable(released_store):
+    before, count = released_store.read_bytes(), len(load(released_store).trials)
     with files_limited_to(len(before)):
-        with pytest.raises(StoreError, match="unharmed"), Store(old_store) as store:
+        with pytest.raises(StoreError, match="unharmed"), Store(released_store) as store:
             write_decision(store, "key", 1)
-        assert len(load(old_store).trials) == 4
-    assert old_store.read_bytes() == before
+        assert len(load(released_store).trials) == count
+    assert released_store.read_bytes() == before
