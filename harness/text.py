@@ -60,13 +60,6 @@ def size(count: float | None) -> str:
     return f"{round(count / 2 ** max(power, 10), 1):g} {unit}"
 
 
-def quantity(value: float, metric: str) -> str:
-    """A metric's value in a table: a time with its unit, anything else with four digits."""
-    if metric.endswith("_s") and not metric.endswith("_per_s"):
-        return timing(value)
-    return number(value, 4, table=True) if value == value else "-"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

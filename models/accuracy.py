@@ -112,13 +112,14 @@ def assess(
     """Chooses the remedy for a model's error on the machine with this code."""
     rows = data.rows(machine)
     noise = float(np.minimum(noise, error))
-    repeats = int(np.median(data.count[rows]))
+    repeats = int(np.median(data.evidence.ok[rows]))
     remedy: Remedy = "nothing"
     amount = 0
     if left and len(rows) < SMALL_SAMPLE:
         remedy, amount = "configurations", min(2 * SMALL_SAMPLE - len(rows), left)
     elif error > target and noise > _MOSTLY * error:
-        is_disturbed = data.disturbed[rows].sum() > _OFTEN_DISTURBED * data.count[rows].sum()
+        disturbed = data.evidence.tally(data.evidence.trials.is_disturbed)[rows]
+        is_disturbed = disturbed.sum() > _OFTEN_DISTURBED * data.evidence.ok[rows].sum()
         # Four times the repeats halve the noise.
         wanted = math.ceil(repeats * np.clip((noise / (_MOSTLY * target)) ** 2, 2, 4))
         remedy = "quiet" if is_disturbed or repeats >= _MANY_REPEATS else "repeats"

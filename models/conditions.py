@@ -13,7 +13,7 @@ import pandas as pd
 from models.arrays import Codes, row_ids
 from models.errors import ModelError, listing
 from models.levels import Levels, as_text, distinct
-from models.measurements import require
+from models.outcomes import require
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from models.arrays import UNKNOWN, Codes, Floats, match_rows, row_ids, stacked
 from models.errors import ModelError, listing
+from models.evidence import Evidence, Observations
 from models.levels import Levels, as_text, distinct
+from models.outcomes import marked, require, runs_of, statuses, with_columns
 
 
 @dataclass(frozen=True)
@@ -25,19 +27,30 @@ class Measurements:
     space: Codes  # (rows of the space, options), in the space's order
     codes: Codes  # (rows, options)
     machine: Codes
-    mean: Floats
-    count: Codes
-    variance: Floats  # between a row's repeats; NaN for a single one
+    evidence: Evidence  # of the successful trials, with a cell for each row
     left_out: int
-    trial_row: Codes  # for each usable row of the table, the row here that averages it
-    trial_value: Floats
-    disturbed: Codes  # how many of a row's trials ran beside other work
     table: pd.DataFrame = field(repr=False)  # as it was given, with the rows that are left out
+
+    @property
+    def mean(self) -> Floats:
+        return self.evidence.mean
+
+    @property
+    def count(self) -> Codes:
+        return self.evidence.count
+
+    @property
+    def trial_row(self) -> Codes:
+        return self.evidence.trials.cell
+
+    @property
+    def trial_value(self) -> Floats:
+        return self.evidence.trials.value
 
     @cached_property
     def is_one_sided(self) -> bool:
         """Whether all values are above zero or all below, so that ratios of them have a meaning."""
-        return bool((self.trial_value > 0).all() or (self.trial_value < 0).all())
+        return self.evidence.is_positive or bool((self.trial_value < 0).all())
 
     @cached_property
     def _numbered(self) -> tuple[Codes, Codes, Codes]:
@@ -48,16 +61,11 @@ class Measurements:
 
     def only(self, rows: Codes) -> "Measurements":
         """These rows alone, which must be in order. Levels and machines keep their codes."""
-        is_kept = np.zeros(len(self.mean), dtype=bool)
-        is_kept[rows] = True
-        trials = is_kept[self.trial_row]
-        by_row = ("codes", "machine", "mean", "count", "variance", "disturbed")
+        trials = self.evidence.trials.only(np.isin(self.trial_row, rows))
+        trials = trials._replace(cell=np.searchsorted(rows, trials.cell))
+        evidence = Evidence(trials, self.machine[rows])
         return replace(
-            self,
-            **{name: getattr(self, name)[rows] for name in by_row},
-            left_out=0,
-            trial_row=np.searchsorted(rows, self.trial_row[trials]),
-            trial_value=self.trial_value[trials],
+            self, codes=self.codes[rows], machine=evidence.machine, evidence=evidence, left_out=0
         )
 
     def mean_size(self, machine: int) -> float:
@@ -115,19 +123,16 @@ class Measurements:
 
 
 def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> Measurements:
-    """Average the repeats, and leave out failed trials and rows without a value."""
+    """Weigh the repeats, and leave out failed trials and rows without a value."""
     require(space, "the space", [])
     names = list(space.columns)
     require(space, "the space", names)
     for reserved in ("machine", metric):
         if reserved in names:
             raise ModelError(f"the space has a column {reserved!r}; it may hold only options")
-    require(table, "the table", [])
-    if len(table) == 0:
-        table = pd.DataFrame(columns=["machine", *names, metric])
-    require(table, "the table", ["machine", *names, metric])
+    table = with_columns(table, ["machine", *names, metric])
 
-    usable, values = _usable(table, metric, has_status="status" not in names)
+    usable, values = _usable(table, metric, names)
     machines, machine, _ = _number_levels(table["machine"], usable)
     if "" in machines.texts:
         row = table.index[usable][machine == machines.code("")][0]
@@ -135,11 +140,8 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
     numbered = [_number_levels(table[name], usable, space[name]) for name in names]
     codes = stacked([machine, *(column for _, column, _ in numbered)], len(values))
 
-    _, first, group, count = np.unique(
-        row_ids(codes), return_index=True, return_inverse=True, return_counts=True
-    )
-    mean = np.bincount(group, values) / count
-    squares = np.bincount(group, (values - mean[group]) ** 2)
+    _, first, group = np.unique(row_ids(codes), return_index=True, return_inverse=True)
+    marks = runs_of(table)[usable], marked(table, "trial.disturbed")[usable]
     return Measurements(
         metric=metric,
         options=tuple(levels for levels, _, _ in numbered),
@@ -147,30 +149,17 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
         space=stacked([column for _, _, column in numbered], len(space)),
         codes=codes[first, 1:],
         machine=machine[first],
-        mean=mean,
-        count=count,
-        variance=squares / np.where(count > 1, count - 1, np.nan),
+        evidence=Evidence(Observations(group, values, *marks), machine[first]),
         left_out=len(table) - len(values),
-        trial_row=group,
-        trial_value=values,
-        disturbed=np.bincount(group[_disturbed(table)[usable]], minlength=len(mean)),
         table=table,
     )
-
-
-def measured(
-    table: pd.DataFrame, configurations: pd.DataFrame, machine: object, metric: str
-) -> Floats:
-    """The mean of each configuration on a machine, or NaN."""
-    data = clean(table, configurations, metric)
-    return data.lookup(data.space, data.machines.code(machine))
 
 
 def only_failed(
     table: pd.DataFrame, configurations: pd.DataFrame, machine: object
 ) -> NDArray[np.bool_]:
     """Which of the configurations were tried on the machine, and never had the status ok."""
-    if "status" not in table or "status" in configurations or (is_ok := _is_ok(table)).all():
+    if (is_ok := statuses(table, list(configurations.columns))[0]).all():
         return np.zeros(len(configurations), dtype=bool)
     machines, codes, _ = _number_levels(table["machine"], np.ones(len(table), dtype=bool))
     own = codes == machines.code(machine)
@@ -195,39 +184,16 @@ def measure_more(count: int, machine: str, flags: str = "") -> str:
     return f"measure {count} more on {machine}, such as those from `{command}`"
 
 
-def require(frame: object, what: str, names: Sequence[object]) -> None:
-    if not isinstance(frame, pd.DataFrame):
-        raise ModelError(f"{what} must be a DataFrame, not {type(frame).__name__}")
-    columns = list(frame.columns)
-    for name in names:
-        if name not in columns:
-            raise ModelError(f"no column {name!r} in {what}; there are: {listing(columns, 30)}")
-        if columns.count(name) > 1:
-            raise ModelError(f"the column {name!r} is in {what} more than once")
-
-
-def _is_ok(table: pd.DataFrame) -> NDArray[np.bool_]:
-    require(table, "the table", ["status"])
-    positions, statuses = distinct(table["status"])
-    ok = [as_text(status).strip().lower() in ("ok", "") for status in statuses]
-    return np.array(ok, dtype=bool)[positions]
-
-
-def _disturbed(table: pd.DataFrame) -> NDArray[np.bool_]:
-    if "trial.disturbed" not in table:
-        return np.zeros(len(table), dtype=bool)
-    return table["trial.disturbed"].isin([True]).to_numpy(dtype=bool)
-
-
-def _usable(table: pd.DataFrame, metric: str, has_status: bool) -> tuple[NDArray[np.bool_], Floats]:
+def _usable(
+    table: pd.DataFrame, metric: str, options: list[str]
+) -> tuple[NDArray[np.bool_], Floats]:
     """Which rows count, and their values."""
     column = table[metric]
     usable = ~column.isna().to_numpy()
     if column.dtype.kind not in "fiu":
         usable &= (column.astype(str).str.strip() != "").to_numpy()
         column = pd.to_numeric(column.astype(object), errors="coerce")
-    if has_status and "status" in table.columns:
-        usable &= _is_ok(table)
+    usable &= statuses(table, options)[0]
     values = column.to_numpy(dtype=float, na_value=np.nan)
     bad = np.flatnonzero(usable & ~np.isfinite(values))
     if len(bad):

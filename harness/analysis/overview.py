@@ -10,7 +10,8 @@ import pandas as pd
 
 from harness.analysis.remarks import Remarks
 from harness.analysis.repeats import COUNTS, summarise
-from harness.benchmark.columns import MEASUREMENTS, is_throughput
+from harness.benchmark.columns import MEASUREMENTS
+from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.benchmark.space import Configuration
 from harness.config.locate import pick, store_path
@@ -117,7 +118,7 @@ def _objective(definition: Definition, metric: str | None) -> Objective:
         return definition.objective
     if metric not in (known := [*MEASUREMENTS, *definition.metrics]):
         raise InputError(f"{definition.name} has no metric '{metric}'; {closest(metric, known)}")
-    return Objective(metric, is_throughput(metric))
+    return Objective(metric, Metric.named(metric).maximize)
 
 
 class _Trials:

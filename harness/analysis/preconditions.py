@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from harness.analysis.loading import load_for_answering
 from harness.analysis.results import Results, warned_trials
-from harness.benchmark.columns import MEASUREMENTS, is_throughput
+from harness.benchmark.columns import MEASUREMENTS
+from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.config.locate import Data, label, store_path
 from harness.errors import InputError
@@ -41,7 +42,7 @@ def objective_for(results: Results, metric: str | None) -> Objective:
     if metric is None or metric == results.objective.metric:
         return results.objective
     check_metric(results, metric)
-    return Objective(metric, is_throughput(metric))
+    return Objective(metric, Metric.named(metric).maximize)
 
 
 def check_metric(results: Results, metric: str) -> None:

@@ -24,7 +24,7 @@ from models.errors import ModelError
 from models.failures.risks import Risks
 from models.joint.cases import CaseModel
 from models.joint.model import JointModel
-from models.measurements import clean, measure_more, measured, only_failed
+from models.measurements import clean, measure_more, only_failed
 from models.progress import Progress, stage
 
 _ROWS_AT_ONCE = 10_000
@@ -71,7 +71,8 @@ def predict(
         fitted, refusals = _fit(asked, metric, folded, list(parts), stage(progress, 0, 50))
         chosen = chosen.iloc[np.sort(np.concatenate([parts[case] for case in fitted]))]
         rows = chosen.join(_values(fitted, folded, chosen, machine, stage(progress, 50, 100)))
-        rows["measured"] = measured(trials, chosen, machine, metric)
+        own = clean(trials, chosen, metric)
+        rows["measured"] = own.lookup(own.space, own.machines.code(machine))
         ranked = rows.sort_values("predicted", ascending=not objective.maximize, kind="stable")
         shown = ranked[:top] if rank or top else rows
         if left_out := next(iter(fitted.values())).left_out:

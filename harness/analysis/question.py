@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from harness.analysis.preconditions import check_metric
 from harness.analysis.results import Results
-from harness.benchmark.columns import MEASUREMENTS, is_throughput
+from harness.benchmark.columns import MEASUREMENTS
+from harness.benchmark.metric import Metric
 from harness.config.locate import Data
 from harness.errors import InputError
 from models.limits import Limit, parse_limits
@@ -57,7 +58,7 @@ def aim_of(question: Question, results: Results) -> Aim:
     def is_maximized(name: str) -> bool:
         if name in question.maximize or name in question.minimize:
             return name in question.maximize
-        return objective.maximize if name == objective.metric else is_throughput(name)
+        return objective.maximize if name == objective.metric else Metric.named(name).maximize
 
     return Aim(metrics, list(filter(is_maximized, metrics)), _limits(question, results))
 

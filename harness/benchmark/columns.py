@@ -1,6 +1,5 @@
 """The columns of a result row. Options and metrics may not take these names, or have a dot."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -60,18 +59,6 @@ FURTHER_SPECS = {
     **dict.fromkeys(("kernel", "os", "virtualisation", "filesystem", "python", "version"), str),
 }
 SPEC_COLUMNS = SPECS | {f"spec.{name}": kind for name, kind in FURTHER_SPECS.items()}
-
-
-_THROUGHPUT = re.compile(
-    r"(_per_|/)(s|sec|second|ms|min|minute)$"
-    r"|(^|_)(throughput|bandwidth|[rqtf]ps|i?ops|[kmg]bps|[mgt]?flops)($|_(?!per_op))",
-    re.IGNORECASE,
-)
-
-
-def is_throughput(metric: str) -> bool:
-    """Whether the name says that more is better, as `ops_per_s` and `rps` do."""
-    return bool(_THROUGHPUT.search(metric))
 
 
 def column_types(options: Iterable[str] = (), metrics: Iterable[str] = ()) -> ColumnTypes:

@@ -14,8 +14,9 @@ from harness.analysis.compare.wording import (
     share,
     strength,
 )
+from harness.benchmark.metric import Metric
 from harness.cli.output import print_table, print_text, printable
-from harness.text import counted, quantity
+from harness.text import counted
 
 _MOST_CAUSES, _MOST_ROWS, _MOST_PREDICTED = 8, 20, 5
 _ORDER = ("worse", "better", "unclear", "same")
@@ -124,4 +125,4 @@ def _place(row: Row, options: Sequence[str]) -> list[str]:
 
 
 def _mean(value: float | None, metric: str) -> str:
-    return "-" if value is None else quantity(value, metric)
+    return "-" if value is None else Metric.named(metric).text(value)

@@ -235,14 +235,14 @@ def _regex(pattern: str) -> str:
 Regex = Annotated[str, AfterValidator(_regex)]
 
 
-class Metric(Keys):
+class MetricEntry(Keys):
     file_size: str | None = None
     regex: Regex | None = None
     json_path: str | None = Field(None, alias="json")
     time: Any = None
 
     @model_validator(mode="after")
-    def _one_kind(self) -> "Metric":
+    def _one_kind(self) -> "MetricEntry":
         if sum(map(bool, (self.file_size, self.regex, self.json_path, self.time))) != 1:
             raise ValueError(
                 "expected {file_size: FILE} or {regex: 'PATTERN with one group'}, "
@@ -319,7 +319,7 @@ class BenchmarkKeys(Keys):
     ignore_stderr: Regex = ""
     service: ServiceKeys | None = None
     objective: ObjectiveKeys = ObjectiveKeys.model_construct()
-    metrics: dict[str, Metric] = {}
+    metrics: dict[str, MetricEntry] = {}
     warmup: Annotated[int, Field(ge=0, le=1000)] = 0
     timeout: Seconds = 3600
     disk: bool = False

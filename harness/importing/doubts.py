@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from harness.benchmark.columns import is_throughput
+from harness.benchmark.metric import Metric
 from harness.text import counted, some
 
 _SUMMARY = re.compile(r"total|sum|average|avg|mean|median|min|max|std", re.IGNORECASE)
@@ -70,7 +70,7 @@ def level_doubts(name: str, levels: Collection[str], rows: int) -> Iterator[str]
             "name the real options with --options, and import under another name"
         )
     elif len(levels) == rows > 2 and (
-        all(map(_LONG_FRACTION.fullmatch, levels)) or (is_throughput(name) and not words)
+        all(map(_LONG_FRACTION.fullmatch, levels)) or (Metric.named(name).maximize and not words)
     ):
         yield (
             f"{name} is taken as an option, but looks like a measurement. If it is one, "

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.benchmark.columns import is_throughput
+from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.importing.checks import spelled_as
@@ -32,7 +32,7 @@ def with_roles(
     elif is_new and declared.objective:
         objective = declared.objective
     elif is_new and measured and measured[0] != "time_s":
-        objective = Objective(measured[0], is_throughput(measured[0]))
+        objective = Objective(measured[0], Metric.named(measured[0]).maximize)
         if not objective.maximize or len(measured) > 1:
             warnings.append(
                 f"the file has no time, so the objective is to {goal(objective)}. "

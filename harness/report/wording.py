@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from harness.benchmark.columns import is_throughput
+from harness.benchmark.metric import Metric
 from harness.report.content import Column
 from harness.text import number, percent, some
 
@@ -38,7 +38,7 @@ class Unit:
     def of(cls, metric: str, values: "pd.Series[Any]") -> Self:
         usual = values.abs().median() if values.notna().any() else 1.0
         for ending, scales in _SCALES.items():
-            if metric.endswith(ending) and not is_throughput(metric):
+            if metric.endswith(ending) and not Metric.named(metric).maximize:
                 fitting = [symbol for symbol, size in scales.items() if size <= usual]
                 symbol = fitting[-1] if fitting else next(iter(scales))
                 return cls(_NAMES.get(metric, metric.removesuffix(ending)), symbol, scales[symbol])

@@ -50,9 +50,6 @@ class TrialTable:
         view, keys = self._view, batch["configuration"]
         metrics = parse_metrics(batch)
         levels = zip(*map(self._levels.__getitem__, keys), strict=True)
-        runs = list(map(view.runs.__getitem__, batch["origin"]))
-        if any(batch["run"]):
-            runs = [own or origin for own, origin in zip(batch["run"], runs, strict=True)]
         shared = {
             "benchmark": view.definition.name,
             "machine": context.machine,
@@ -68,7 +65,7 @@ class TrialTable:
             **{name: [value] * len(keys) for name, value in shared.items()},
             "trial.disturbed": [None if why is None else why != "" for why in batch["disturbance"]],
             "trial.cut_short": list(map(truth, batch["is_cut_short"])),
-            "trial.run": runs,
+            "trial.run": view.run_names(batch),
             "trial.workload": list(map(view.fingerprints.__getitem__, keys)),
             "trial.current": view.are_current(context, batch)
             if self._everything

@@ -136,6 +136,13 @@ class View:
         rows = self.store.query("SELECT id, key FROM origins")
         return {origin: key.removeprefix("import/") for origin, key in rows}
 
+    def run_names(self, batch: Columns) -> list[str]:
+        """Each trial's, from the fields `origin` and `run`."""
+        runs = list(map(self.runs.__getitem__, batch["origin"]))
+        if any(batch["run"]):
+            return [own or origin for own, origin in zip(batch["run"], runs, strict=True)]
+        return runs
+
     def named_levels(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Every configuration by id. One that is no longer current has the options it had then."""
         sql = "SELECT id, levels FROM configurations WHERE benchmark = ?"

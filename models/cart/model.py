@@ -243,8 +243,8 @@ class CartModel:
 
     def _noise(self, transfer: _Transfer) -> float:
         """The mean relative distance from the line that the scatter of repeats would cause."""
-        data, variance = self._data, 0.0
-        for rows in (transfer.source_rows, transfer.target_rows):
-            relative = data.variance[rows] / data.count[rows] / data.mean[rows] ** 2
-            variance += np.nansum(relative) / max(int((data.count[rows] > 1).sum()), 1)
+        errors = np.nan_to_num(self._data.evidence.error)
+        variance = sum(
+            np.mean(errors[r] ** 2) for r in (transfer.source_rows, transfer.target_rows)
+        )
         return float(np.sqrt(2 / np.pi * variance))

@@ -28,6 +28,7 @@ class Readings(NamedTuple):
     run: Codes
     value: Floats
     """NaN for a trial that failed."""
+    is_disturbed: Flags
 
     def only(self, kept: Flags) -> "Readings":
         columns: list[Any] = [column[kept] for column in self]
@@ -39,7 +40,9 @@ class Readings(NamedTuple):
         places = np.intersect1d(own.place[own.commit == base], own.place[own.commit == new])
         own = own.only(np.isin(own.place, places))
         pair, is_bound = np.searchsorted(places, own.place), np.zeros(len(own.run), dtype=bool)
-        return places, Sides(pair, own.commit == new, own.run, own.value, is_bound)
+        return places, Sides(
+            pair, own.commit == new, own.run, own.value, is_bound, own.is_disturbed
+        )
 
 
 class Screening(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaln, stdtrit
 
 from models.arrays import Codes, Flags, Floats
 from models.compare.causes import Rule, matching, rivals, single_out
@@ -21,7 +21,6 @@ from models.compare.estimates import (
     Standard,
     chance_of,
 )
-from models.compare.failures import chance_of_failures
 from models.compare.noise import estimate_noise
 from models.compare.pace import FINAL_RISK
 from models.compare.pairs import Sides, pair_up
@@ -50,14 +49,20 @@ class Judgement:
 
 
 def judge(
-    sides: Sides, factors: Codes, standard: Standard, risk: float = FINAL_RISK, causes: bool = True
+    sides: Sides,
+    factors: Codes,
+    standard: Standard,
+    risk: float = FINAL_RISK,
+    causes: bool = True,
+    drift: Floats | None = None,
 ) -> Judgement:
     """`factors` has a row of codes for each pair: its level of each option, and last its machine.
 
-    Each pair needs a trial on both sides, and a value on at least one.
+    Each pair needs a trial on both sides, and a value on at least one. `drift` is that of each
+    pair's machine, where there are more trials to tell it than these.
     """
     pairs, machine = pair_up(sides, standard.maximize), factors[:, -1]
-    evidence = PairEvidence(pairs, estimate_noise(sides, pairs, machine, factors), machine)
+    evidence = PairEvidence(pairs, estimate_noise(sides, pairs, factors, drift), machine)
     poolable, is_alone = evidence.poolable, len(factors) == 1
     found, backed = [], np.zeros(len(factors))
     whole, is_any_worse = Finding(None, None, None, UNCLEAR), False
@@ -77,6 +82,8 @@ def judge(
     for verdict in (WORSE, BETTER) if causes else ():
         found += _causes_without_ratio(factors, is_apart & (verdicts == verdict), verdict)
     whole = rows[0] if is_alone else _with_those_apart(whole, set(verdicts[is_apart]))
+    if whole.verdict != WORSE and not is_alone:
+        whole = _with_spikes(evidence, standard, risk * _ROWS / 10) or whole
     found.sort(key=lambda each: (-abs(_strength(each[1])), each[1].verdict != WORSE))
     is_any_worse |= any(each.verdict == WORSE for each in (*rows, *(cause[1] for cause in found)))
     return Judgement(whole, rows, found, evidence, is_any_worse)
@@ -176,6 +183,16 @@ def _with_failures(rows: list[Finding], ok: Floats, failed: Floats, risk: float)
     return rows
 
 
+def _with_spikes(evidence: PairEvidence, standard: Standard, risk: float) -> Finding | None:
+    """The new side is worse if its pairs together have clearly more outliers, and those matter."""
+    pairs, some = evidence.pairs, evidence.pairs.spikes.any(axis=1) & evidence.poolable
+    if chance_of_failures(pairs.count[some], pairs.spikes[some], 1) > risk:
+        return None
+    change = float(pairs.whole_change[evidence.poolable].mean())
+    is_worse = standard.is_beyond(change) and standard.direction(change) == WORSE
+    return Finding(math.exp(change), None, None, WORSE) if is_worse else None
+
+
 def _with_those_apart(whole: Finding, verdicts: set[str]) -> Finding:
     """Pairs without a ratio are not in the mean, but the verdict must not pass over them."""
     if WORSE in verdicts:
@@ -235,3 +252,23 @@ def _causes_without_ratio(
     )
     for rule in rules:
         yield rule, Finding(None, None, None, verdict), int((is_so & matching(factors, rule)).sum())
+
+
+def chance_of_failures(ok: Floats, failed: Floats, loser: int) -> float:
+    """Of this side having so many of the failures, if each pair's fall on its trials at random.
+
+    The counts have a row for each pair, and a column for each side. With one pair, this is
+    Fisher's exact test.
+    """
+    chances, fewest = np.ones(1), 0.0
+    for tried, total in zip(ok + failed, failed.sum(axis=1), strict=True):
+        own = np.arange(max(total - tried[1 - loser], 0), min(total, tried[loser]) + 1)
+        logs = _ways(tried[loser], own) + _ways(tried[1 - loser], total - own)
+        chances = np.convolve(chances, np.exp(logs - _ways(tried.sum(), total)))
+        fewest += own[0]
+    return float(chances[int(failed[:, loser].sum() - fewest) :].sum())
+
+
+def _ways(among: Floats, chosen: Floats) -> Floats:
+    """The logarithm of the binomial coefficient."""
+    return np.asarray(-np.log(among + 1) - betaln(among - chosen + 1, chosen + 1))

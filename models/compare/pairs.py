@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import bdtr
 
 from models.arrays import Codes, Flags, Floats, blocks, medians
+from models.evidence import Evidence, Observations, has_enough_undisturbed
 
-_LEAST_OUTLIER = 0.25
-_TYPICAL_DEVIATIONS = 10
+_CLEARLY_MORE = 0.02
 
 
 class Sides(NamedTuple):
@@ -24,6 +24,7 @@ class Sides(NamedTuple):
     """NaN for a trial that failed."""
     is_bound: Flags
     """The trial was cut short, so its true value is higher."""
+    is_disturbed: Flags
 
     def only(self, kept: Flags) -> "Sides":
         columns: list[Any] = [column[kept] for column in self]
@@ -33,16 +34,30 @@ class Sides(NamedTuple):
     def cell(self) -> Codes:
         return 2 * self.pair + self.is_new
 
+    @property
+    def observations(self) -> Observations:
+        """Of the trials that ran to their end."""
+        kept = self.only(~self.is_bound)
+        return Observations(kept.cell, kept.value, kept.run, kept.is_disturbed)
+
 
 @dataclass(frozen=True)
 class PairTable:
     """An entry for each pair. Where there are two columns, the base is the first."""
 
+    value: Floats
+    """Each side's, as every other command gives it."""
     mean: Floats
+    """The same from the trials that are compared, with each run weighing alike on both sides."""
     count: Floats
     failed: Floats
     is_bound: Flags
     outliers: Floats
+    """How many are left out of `mean`."""
+    spikes: Floats
+    """Those of them that are for the worse."""
+    whole_change: Floats
+    """What `change` would be with the outliers."""
     change: Floats
     """The logarithm of the ratio. Without a ratio, the difference over the typical size."""
     has_ratio: Flags
@@ -60,12 +75,16 @@ class PairTable:
 
 def pair_up(sides: Sides, maximize: bool) -> PairTable:
     size = int(sides.pair.max()) + 1
+    value = Evidence(sides.observations, np.zeros(2 * size, dtype=np.intp)).mean.reshape(size, 2)
     with np.errstate(divide="ignore", invalid="ignore"):
         sides, is_interleaved = _prefer_interleaved(_prefer_finished(sides, size), size)
         is_ok = ~np.isnan(sides.value)
         failed, sides = _by_side(sides, size, ~is_ok), sides.only(is_ok)
-        is_outlier = _outliers(sides, size, maximize)
-        outliers, sides = _by_side(sides, size, is_outlier), sides.only(~is_outlier)
+        sides, outlier = _weighed(sides, size)
+        spikes = _by_side(sides, size, outlier == (-1 if maximize else 1))
+        outliers = _by_side(sides, size, outlier != 0)
+        whole = _by_side(sides, size, sides.value) / _by_side(sides, size)
+        sides = sides.only(outlier == 0)
         count, is_bound = _by_side(sides, size), _by_side(sides, size, sides.is_bound) > 0
         mean, fitted, runs = _means(sides, size)
 
@@ -74,12 +93,15 @@ def pair_up(sides: Sides, maximize: bool) -> PairTable:
         scale = np.where(has_ratio[:, None], mean, np.where(typical == 0, 1, typical)[:, None])
         difference = (mean[:, 1] - mean[:, 0]) / scale[:, 0]
         change = np.where(has_ratio, np.log(mean[:, 1] / mean[:, 0]), difference)
+        lift = np.log(whole * count / _by_side(sides, size, sides.value))
+        whole_change = change + np.nan_to_num(lift[:, 1] - lift[:, 0])
         residual = (sides.value - fitted) / scale.ravel()[sides.cell]
         squares = _by_side(sides, size, np.where(abs(residual) < 1e-12, 0, residual**2))
         spread, freedom = _spread(squares, count, runs)
     unknown = is_bound.any(axis=1) | np.isnan(change) | (freedom <= 0)
     return PairTable(
-        *(mean, count, failed, is_bound, outliers, change, has_ratio),
+        *(np.where(is_bound, mean, value), mean, count, failed, is_bound),
+        *(outliers, spikes, whole_change, change, has_ratio),
         spread=np.where(unknown, np.nan, spread),
         freedom=np.where(unknown, 0, freedom),
         is_interleaved=is_interleaved,
@@ -109,29 +131,23 @@ def _prefer_interleaved(sides: Sides, size: int) -> tuple[Sides, Flags]:
     return sides.only(is_shared[block] | ~is_interleaved[sides.pair]), is_interleaved
 
 
-def _outliers(sides: Sides, size: int, maximize: bool) -> Flags:
-    """Trials far worse than the median of both sides, unless one side has clearly more of them."""
-    logs = np.log(np.where(sides.value > 0, sides.value, np.nan)) * (-1 if maximize else 1)
+def _weighed(sides: Sides, size: int) -> tuple[Sides, Codes]:
+    """The trials but for the disturbed ones, and the direction of each that is an outlier.
+
+    Quiet trials on one side must not meet disturbed ones on the other. And where one side has
+    clearly more outliers, they are a change in themselves.
+    """
+    is_quiet = _both(has_enough_undisturbed(sides.observations, 2 * size).reshape(size, 2))
+    sides = sides.only(~(sides.is_disturbed & is_quiet[sides.pair]))
+    trials = sides.observations._replace(is_disturbed=np.zeros((~sides.is_bound).sum(), bool))
+    outlier = np.zeros(len(sides.pair), dtype=np.intp)
+    outlier[~sides.is_bound] = Evidence(trials, np.zeros(2 * size, dtype=np.intp)).outlier
     count = _by_side(sides, size)
-    middle = medians(sides.cell, logs, 2 * size)
-    deviation = medians(sides.cell, abs(logs - middle[sides.cell]), 2 * size).reshape(size, 2)
-    known = deviation[(count >= 3) & np.isfinite(deviation)]
-    if not len(known):
-        return np.zeros(len(logs), dtype=bool)
-    typical = np.maximum(deviation.max(axis=1), np.median(known))
-    reach = np.maximum(_TYPICAL_DEVIATIONS * typical, np.log1p(_LEAST_OUTLIER))
-    is_far = logs > (middle.reshape(size, 2).max(axis=1) + reach)[sides.pair]
-    is_far &= (count >= 3).ravel()[sides.cell] & ~sides.is_bound
-    is_far &= _both(_by_side(sides, size, np.isnan(logs)) == 0)[sides.pair]
-    far = _by_side(sides, size, is_far)
-    is_effect = _is_lopsided(far, count) | _is_lopsided(far.sum(axis=0), count.sum(axis=0))
-    return np.asarray(is_far & ~is_effect[sides.pair])
-
-
-def _is_lopsided(far: Floats, count: Floats) -> Flags:
-    events, total = far.astype(int), far.sum(axis=-1, keepdims=True).astype(int)
-    chance = bdtr(events, total, count / count.sum(axis=-1, keepdims=True))
-    return np.asarray(chance.min(axis=-1) < 0.02)
+    for way in (1, -1):
+        far = _by_side(sides, size, outlier == way).astype(int)
+        chance = bdtr(far, far.sum(axis=1)[:, None], count / count.sum(axis=1)[:, None])
+        outlier[(outlier == way) & (chance.min(axis=1) < _CLEARLY_MORE)[sides.pair]] = 0
+    return sides, outlier
 
 
 def _means(sides: Sides, size: int) -> tuple[Floats, Floats, Floats]:

@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from models.arrays import Codes, Flags, Floats
+from models.evidence import MOST_FAILED
 from models.failures.causes import FailureModel
 from models.levels import as_text
 from models.measurements import Measurements, only_failed
-from models.outcomes import row_outcomes
+from models.outcomes import marked, row_outcomes
 
 _RAN = "trial.ran"
-_CUT_SHORT = "trial.cut_short"
 _LIKELY = 0.5
-# A prediction has no successful trial to speak for it, so less doubt rules it out.
 _TOO_RISKY = 0.3
 
 
@@ -30,11 +29,7 @@ class Risks:
         self._table = table.assign(**{_RAN: 1.0})
         outcomes = row_outcomes(self._table, options, _RAN)
         self._failed, self._timed_out = outcomes.failed, outcomes.timed_out
-        self._cut_short = np.zeros(len(table), dtype=bool)
-        if _CUT_SHORT in table:
-            self._cut_short = self._timed_out & table[_CUT_SHORT].eq(True).fillna(False).to_numpy(
-                bool
-            )
+        self._cut_short = self._timed_out & marked(table, "trial.cut_short")
 
     @cached_property
     def failures(self) -> FailureModel | None:
@@ -46,7 +41,7 @@ class Risks:
         if self._unfinished is None:
             return np.zeros(len(configurations), dtype=bool)
         chance = self._unfinished.chance(configurations, machine)
-        return np.asarray(chance > np.where(measured, _LIKELY, _TOO_RISKY))
+        return np.asarray(chance > np.where(measured, MOST_FAILED + 1e-9, _TOO_RISKY))
 
     def broken(self, configurations: pd.DataFrame, machine: str) -> Flags:
         """Which of some that have no measurement are likely to fail. A slow one is not broken."""

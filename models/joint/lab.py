@@ -35,7 +35,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class _Told:
     """What some rows of one machine say of the shared response."""
 
     chunk: Chunk
@@ -120,14 +120,14 @@ class SharedResponse:
             local[:] = 1 / after - 1 / before, linked @ pull / after
         return self.departure[machine] * (evidence.chunk.own_with_basis.T @ pull), local
 
-    def _evidence(self, machine: int, rows: Codes) -> Evidence:
+    def _evidence(self, machine: int, rows: Codes) -> _Told:
         sample, slope = self.sample, self.slope[machine]
         chunk, departure = self._chunk(rows), self.departure[machine]
         covariance = departure * chunk.own + ANY_LEVEL * sample.variance
         if chunk.remainder is not None:
             covariance += slope**2 * chunk.remainder
         white = whitener(add_diagonal(covariance, self.noise[machine] + sample.noise[rows]))
-        return Evidence(chunk, white)
+        return _Told(chunk, white)
 
     def _chunk(self, rows: Codes) -> Chunk:
         """Machines often measure the same configurations, so the latest few are kept."""

@@ -14,8 +14,7 @@ from models.joint.scale import Scale
 from models.joint.target import Target
 from models.measurements import Measurements
 
-_LEAN = 6
-_KNEES = 12
+_TELLING_REPEATS = 6
 _MANY_ROWS = 100
 _MOST_CASES = 3
 _NORMAL_REACH = 1.645
@@ -44,8 +43,7 @@ class Response:
         self.is_log = bool(data.is_one_sided and data.mean[0] > 0)
         self._unit = float(np.abs(data.mean).mean()) or 1.0
         self.known = self._forward(self.mean)
-        variance = np.nan_to_num(data.variance[rows]) / self._slope(self.mean) ** 2
-        self._squares = (self.count - 1) * variance
+        self.evidence, self.rows = data.evidence, rows
         self._hasher = Hasher(data.options)
         keys = self._hasher(self.codes)
         self._order = np.argsort(keys)
@@ -59,21 +57,16 @@ class Response:
 
     @property
     def has_repeats(self) -> bool:
-        return bool((self.count - 1).sum() >= min(_LEAN, len(self.count)))
+        return bool((self.count - 1).sum() >= min(_TELLING_REPEATS, len(self.count)))
 
     @cached_property
     def noise(self) -> tuple[Floats, Floats]:
         """The variance of each measured mean, and the degrees of freedom behind it."""
-        freedom = self.count - 1
+        evidence, rows = self.evidence, self.rows
         if not self.has_repeats:
-            return self._modelled_noise() / self.count, np.full(len(freedom), max(len(freedom), 3))
-        # A few repeats say little, so a row's scatter leans on that of the machine's others.
-        rest = freedom.sum() - freedom
-        lean = np.minimum(rest, _LEAN)
-        shape = self._noise_shape()
-        squares = self._squares / shape
-        others = np.maximum(squares.sum() - squares, 0) / np.maximum(rest, 1)
-        return shape * (squares + lean * others) / (freedom + lean) / self.count, freedom + lean
+            return self._modelled_noise() / self.count, np.full(len(rows), max(len(rows), 3))
+        error = evidence.error[rows] * evidence.size[rows] / self._slope(self.mean)
+        return error**2, np.minimum(evidence.noise[1][rows], 1e6)
 
     def find(self, codes: Codes) -> Codes:
         """Each configuration's position among the measured ones, or UNKNOWN."""
@@ -136,16 +129,6 @@ class Response:
 
     def _places(self, codes: Codes) -> Floats:
         return codes.astype(float)
-
-    def _noise_shape(self) -> Floats:
-        """How the variance grows with the value: as its square, above the likeliest knee."""
-        sizes, freedom = np.abs(self.known), (self.count - 1) * (self._squares > 0)
-        if self.is_log or not freedom.any() or not sizes.any():
-            return np.ones(len(sizes))
-        knees = np.geomspace(sizes[sizes > 0].min(), 10 * sizes.max(), _KNEES)
-        shapes = sizes**2 + knees[:, None] ** 2
-        misfit = np.log(shapes) @ freedom + freedom.sum() * np.log((1 / shapes) @ self._squares)
-        return np.asarray(shapes[misfit.argmin()])
 
     def _modelled_noise(self) -> Floats:
         model, noise = self._model(), np.empty(len(self.codes))

@@ -58,14 +58,5 @@ class Sample:
 
 
 def _repeat_noise(data: Measurements, scale: Scale) -> Floats:
-    """Few repeats say little, so a row's variance leans on its machine's, and that on the lab's."""
-    lean = 6
-    freedom = data.count - 1
-    squares = freedom * np.log1p(np.nan_to_num(data.variance / scale.slope(data.mean) ** 2))
-    lab = squares.sum() / max(freedom.sum(), 1)
-    machine = (np.bincount(data.machine, squares) + lean * lab) / (
-        np.bincount(data.machine, freedom) + lean
-    )
-    row = (squares + lean * machine[data.machine]) / (freedom + lean)
-    noise: Floats = row / data.count + NOISE_FLOOR
-    return noise
+    error = np.nan_to_num(data.evidence.error) * data.evidence.size / scale.slope(data.mean)
+    return np.asarray(np.log1p(error**2) + NOISE_FLOOR)

@@ -67,4 +67,5 @@ def test_a_slowdown_comes_before_a_speed_up_that_an_earlier_search_followed():
     rows = [(place, end, 0, noise * (0.5, 2)[place] ** (end > 0)) for place, end, noise in ends]
     place, commit, run, value = map(np.array, zip(*rows, (0, 4, 1, 1.0), strict=True))
     factors = np.array([[0, 0], [1, 0]])
-    assert screen(Readings(place, commit, run, value), factors, 8, Standard(0.02)).place == 1
+    readings = Readings(place, commit, run, value, np.zeros(len(run), bool))
+    assert screen(readings, factors, 8, Standard(0.02)).place == 1

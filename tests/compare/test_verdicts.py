@@ -6,7 +6,7 @@ from scipy.stats import fisher_exact, hypergeom
 from harness.analysis.compare.history import over_revisions
 from harness.analysis.compare.wording import advice, headline
 from harness.errors import InputError
-from models.compare.failures import chance_of_failures
+from models.compare.judgement import chance_of_failures
 from models.compare.pace import EARLY_RISK, FINAL_RISK, more_runs, risk_of_look, share_out
 from tests.support.comparisons import compared, planted, results_of
 

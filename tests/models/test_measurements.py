@@ -5,7 +5,7 @@ import pytest
 import models
 from models.arrays import UNKNOWN, match_rows
 from models.levels import Levels
-from models.measurements import clean, measured, only_failed
+from models.measurements import clean, only_failed
 from tests.support.planted import lab, space_of
 
 
@@ -25,7 +25,8 @@ def test_repeats_are_averaged_and_failures_counted():
         ("other", 3, "ok", 7.0),
     )
     assert clean(table, SPACE).left_out == 2
-    np.testing.assert_array_equal(measured(table, SPACE, "m", "time_s"), [2, np.nan, np.nan])
+    data = clean(table, SPACE)
+    np.testing.assert_array_equal(data.lookup(data.space, 0), [2, np.nan, np.nan])
 
 
 def test_text_is_kept_as_typed_and_numbers_join_it():

@@ -54,7 +54,7 @@ def simulated_bisect(time_of, commits=32, places=6, noise=0.03, drift=0.03, seed
     holds = ancestry(parents or [[], *([each] for each in range(commits))])
     factors = np.column_stack([np.arange(places), np.zeros(places, dtype=int)])
     for run in range(200):
-        readings = Readings(*rows[:, :3].T.astype(np.intp), rows[:, 3])
+        readings = Readings(*rows[:, :3].T.astype(np.intp), rows[:, 3], np.zeros(len(rows), bool))
         step = next_step(readings, factors, holds, Standard(0.02))
         if isinstance(step, Conclusion):
             return step, len(rows)

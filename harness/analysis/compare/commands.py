@@ -62,6 +62,7 @@ def against_first(
             run=np.array([trial.run for trial in both]),
             value=np.array([trial.time_s for trial in both], dtype=float),
             is_bound=np.zeros(len(both), dtype=bool),
+            is_disturbed=np.array([bool(trial.disturbance) for trial in both]),
         )
         judgement = judge(sides, np.zeros((1, 1), dtype=np.intp), standard, share, causes=False)
         rows += measured_rows(judgement, [{"command": command, "machine": machine}])

@@ -10,12 +10,14 @@ from harness.text import counted, percent
 from models.compare.judgement import Judgement
 from models.compare.pairs import PairTable
 
+_VISIBLE = 0.02
+
 
 def measured_rows(judgement: Judgement, keys: Sequence[Mapping[str, str]]) -> list[Row]:
     """`keys` has each pair's levels and `machine`."""
     pairs, rows = judgement.evidence.pairs, []
     for index, (found, key) in enumerate(zip(judgement.rows, keys, strict=True)):
-        base, new = (None if math.isnan(mean) else mean for mean in pairs.mean[index].tolist())
+        base, new = (None if math.isnan(mean) else mean for mean in pairs.value[index].tolist())
         rows.append(
             Row(
                 *found,
@@ -41,6 +43,9 @@ def _note(pairs: PairTable, index: int) -> str:
             notes.append(f"{name} fails" + (f" in {failed} of {ok + failed} trials" if ok else ""))
         if pairs.is_bound[index, side]:
             notes.append(f"{name} was cut short")
+    (base, new), change = pairs.value[index], pairs.change[index]
+    if base > 0 and new > 0 and abs(math.log(new / base) - change) > _VISIBLE:
+        notes.append("the ratio weighs the trials like with like")
     return "; ".join(notes)
 
 
@@ -56,8 +61,8 @@ def doubts(judgement: Judgement, measure: str = "") -> list[str]:
         )
     if outliers := int(pairs.outliers.sum()):
         found.append(
-            f"the ratios leave out {counted(outliers, 'outlier')}: "
-            "trials far worse than what is typical of both sides"
+            f"the rows' ratios leave out {counted(outliers, 'outlier')}, far from their repeats; "
+            f"{int(pairs.outliers[:, 1].sum()):,} of them on the new side"
         )
     if not pairs.freedom.any() and (noise.variance > 0).any():
         found.append("there are no repeats, so the noise is judged from how the rows differ")

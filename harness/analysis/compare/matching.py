@@ -9,6 +9,7 @@ import pandas as pd
 from harness.analysis.compare.question import Contrast
 from models.arrays import Codes, Flags
 from models.compare.pairs import Sides
+from models.outcomes import marked, runs_of
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ def match(trials: pd.DataFrame, contrast: Contrast) -> Matched:
         {name: pd.Categorical(keys[name], order[name]).codes for name in keys.columns}
     )
     pair = codes.groupby(["machine", *contrast.options]).ngroup().to_numpy().astype(np.intp)
-    run = pd.factorize(trials.loc[kept, "trial.run"], use_na_sentinel=False)[0]
+    run, is_disturbed = runs_of(trials)[kept], marked(trials, "trial.disturbed")[kept]
     sides = Sides(
-        pair, is_new[kept], run, value[kept].astype(np.float64), is_bound.to_numpy()[kept]
+        pair, is_new[kept], run, value[kept].astype(float), is_bound.to_numpy()[kept], is_disturbed
     )
 
     first = np.unique(pair, return_index=True)[1]

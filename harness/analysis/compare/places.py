@@ -10,6 +10,7 @@ from harness.analysis.compare.predicted import candidates
 from harness.analysis.compare.question import Contrast
 from harness.analysis.results import Results
 from models.compare.ends import Readings
+from models.outcomes import marked
 
 _ALL_UP_TO = 24
 _FEWEST_SAMPLED = 16
@@ -58,5 +59,6 @@ def readings_of(
         commit=trials["trial.commit"].map(position).to_numpy().astype(np.intp),
         run=pd.factorize(trials["trial.run"])[0],
         value=np.array(trials[contrast.metric].where(trials["status"] == "ok"), dtype=float),
+        is_disturbed=marked(trials, "trial.disturbed"),
     )
     return places, readings, int(trials["revision"].isin(position).sum())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.analysis.compare.threshold import threshold_of
 from harness.analysis.preconditions import check_metric
 from harness.analysis.results import Results
-from harness.benchmark.columns import is_throughput
+from harness.benchmark.metric import Metric
 from harness.errors import InputError
 from harness.text import closest, some
 from models.compare.estimates import Standard
@@ -79,7 +79,9 @@ def standard_of(results: Results, asked: CompareRequest) -> tuple[str, Standard]
     metric = asked.metric or results.objective.metric
     check_metric(results, metric)
     objective = results.objective
-    by_objective = objective.maximize if metric == objective.metric else is_throughput(metric)
+    by_objective = (
+        objective.maximize if metric == objective.metric else Metric.named(metric).maximize
+    )
     return metric, Standard(
         threshold_of(asked.threshold), by_objective if asked.maximize is None else asked.maximize
     )

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import compress
 
+import numpy as np
+
 from harness.analysis.compare.failures import new_failure
 from harness.analysis.compare.findings import doubts, measured_rows
 from harness.analysis.compare.matching import Matched, having, match
@@ -18,9 +20,12 @@ from harness.analysis.results import Results, warned_trials
 from harness.config.locate import Data
 from harness.errors import InputError
 from harness.text import counted, some
+from models.arrays import Floats
 from models.compare.causes import matching
 from models.compare.judgement import Judgement, judge
 from models.compare.pace import FINAL_RISK
+from models.evidence import DRIFT
+from models.measurements import clean
 
 
 def compare_results(
@@ -34,7 +39,8 @@ def compare_results(
     matched = match(results.trials, contrast)
     if matched.keys.empty:
         raise InputError(_nothing_in_common(results, contrast, matched, remedies))
-    judgement = judge(matched.sides, matched.factors, contrast.standard, risk)
+    drift = _drift(results, contrast.metric, matched)
+    judgement = judge(matched.sides, matched.factors, contrast.standard, risk, drift=drift)
     keys = [
         {str(name): level for name, level in key.items()} for key in matched.keys.to_dict("records")
     ]
@@ -76,6 +82,17 @@ def latest_comparison(results: Results, data: Data) -> Comparison | None:
         return compare_results(results, contrast, remedies=remedies_for(data, results, asked))
     except InputError:
         return None
+
+
+def _drift(results: Results, metric: str, matched: Matched) -> Floats:
+    """Of each pair's machine. All its trials tell it, whatever is compared."""
+    trials = results.table[np.isfinite(results.table[metric])]
+    data = clean(trials, results.space[:0], metric)
+    drift = dict(zip(data.machine.tolist(), data.evidence.drift, strict=True))
+    own = {
+        name: drift.get(data.machines.code(name), DRIFT) for name in set(matched.keys["machine"])
+    }
+    return matched.keys["machine"].map(own).to_numpy(dtype=float)
 
 
 def _causes(judgement: Judgement, matched: Matched, rows: list[Row]) -> Iterator[Cause]:

@@ -11,7 +11,8 @@ import pandas as pd
 from harness.analysis.question import limited_by
 from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results
-from harness.benchmark.columns import MEASUREMENTS, is_throughput
+from harness.benchmark.columns import MEASUREMENTS
+from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.text import some
@@ -57,7 +58,9 @@ class Study:
         self.choices = [name for name in self.options if name not in self.conditions]
         self.keys = ["machine", *self.options]
         objective = results.objective
-        rates = {name for name in results.metrics if is_throughput(name)} - {objective.metric}
+        rates = {name for name in results.metrics if Metric.named(name).maximize} - {
+            objective.metric
+        }
         self.maximized = {
             *focus.maximize,
             *rates,

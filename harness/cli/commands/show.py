@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from harness.benchmark.metric import Metric
 from harness.cli.arguments import AsJson, BenchmarkName, Data, MachineNames
 from harness.cli.output import print_json, print_table, print_text
-from harness.text import counted, quantity
+from harness.text import counted
 
 if TYPE_CHECKING:
     from harness.analysis.overview import ConfigurationSummary, Overview
@@ -116,7 +117,7 @@ def _print_coverage(overview: "Overview") -> None:
             each.machine,
             f"{each.configurations:,}/{overview.space_size:,}",
             *(f"{each.counts[name]:,}" for name in counts),
-            *(quantity(value, objective.metric) for value in each.objective[:3][::step]),
+            *(Metric.named(objective.metric).text(value) for value in each.objective[:3][::step]),
             _percent(each.objective.spread),
         ]
         for each in overview.coverage
@@ -149,7 +150,10 @@ def _print_configurations(overview: "Overview") -> None:
     rows = [
         [
             *(each.machine, *each.levels, each.counts["ok"]),
-            *(quantity(getattr(each.objective, name), objective.metric) for name in _SHOWN),
+            *(
+                Metric.named(objective.metric).text(getattr(each.objective, name))
+                for name in _SHOWN
+            ),
             _percent(each.objective.spread),
             _notes(each),
         ]

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from harness.benchmark.metric import Metric
 from harness.designs.search.evidence import SearchEvidence
 from harness.designs.search.goal import Goal
 from harness.designs.search.result import Measurement, Search, search_result
 from harness.designs.search.state import SearchState, Stage
-from harness.text import counted, percent, quantity, some
+from harness.text import counted, percent, some
 
 _DOING: dict[Stage, str] = {
     "race": "; measuring the leaders again",
@@ -126,13 +127,13 @@ def _figure(search: Search, measured: Measurement) -> str:
     text = _value(search, measured.value)
     if measured.low is None or measured.high is None or measured.low == measured.high:
         return text
-    low, high = (quantity(end, search.metric) for end in (measured.low, measured.high))
+    low, high = (Metric.named(search.metric).text(end) for end in (measured.low, measured.high))
     return f"{text} ({low} to {high})"
 
 
 def _value(search: Search, value: float) -> str:
     name = "" if search.metric == "time_s" else f"{search.metric} "
-    return name + quantity(value, search.metric)
+    return name + Metric.named(search.metric).text(value)
 
 
 def _levels(levels: Mapping[str, str]) -> str:

@@ -1,0 +1,48 @@
+"""What a metric is: its unit, and whether more of it is better."""
+
+import re
+from dataclasses import dataclass
+
+from harness.benchmark.objective import Objective
+from harness.text import number, timing
+
+_RATE = re.compile(
+    r"(_per_|/)(s|sec|second|ms|min|minute)$"
+    r"|(^|_)([kmgt]i?b|[kmg]?(bit|byte)s?|ops|items|rows|frames|req|requests)_s$"
+    r"|(^|_)(throughput|bandwidth|[rqtf]ps|i?ops|[kmg]bps|[mgt]?flops)($|_(?!per_op))",
+    re.IGNORECASE,
+)
+_COST = re.compile(
+    r"(^|_)([mnu]?s|seconds|time|latency|duration|bytes|[kmg]i?b|size|memory|rss|cost|loss"
+    r"|allocs|allocations|cycles|instructions|errors|faults|misses|per_op)($|_)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    """`s`, `bytes`, or empty for any other."""
+    higher_is_better: bool | None
+    """None if nothing tells."""
+
+    @classmethod
+    def named(cls, name: str, objective: Objective | None = None) -> "Metric":
+        """The objective's metric has its direction. Of another, only the name tells."""
+        is_rate = bool(_RATE.search(name))
+        unit = next((u for u in ("s", "bytes") if name.endswith(f"_{u}") and not is_rate), "")
+        if objective and objective.metric == name:
+            return cls(name, unit, objective.maximize)
+        return cls(name, unit, is_rate if is_rate or _COST.search(name) else None)
+
+    @property
+    def maximize(self) -> bool:
+        """A metric of unknown direction is minimised."""
+        return bool(self.higher_is_better)
+
+    def text(self, value: float) -> str:
+        """A value in a table: a time with its unit, anything else with four digits."""
+        if self.unit == "s":
+            return timing(value)
+        return number(value, 4, table=True) if value == value else "-"
