@@ -1,0 +1,57 @@
+"""What a pick needs, from made-up trials."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from harness.benchmark.needs_text import needs_lines
+from models.compare.leader import ranked
+from models.compare.needs import needs
+from models.evidence import Evidence, Observations
+
+
+def found(truth, rows, noise=0.01, repeats=4, seed=0, maximize=False, is_within=None):
+    """`rows` are words with a letter for each of the options a, b, c and so on."""
+    cell = np.repeat(np.arange(len(rows)), repeats)
+    value = np.array([truth(row) for row in rows])[cell]
+    value = value * np.random.default_rng(seed).normal(1, noise, len(cell))
+    evidence = Evidence(Observations(cell, value, 0 * cell, cell < 0), np.zeros(len(rows), int))
+    cells = np.arange(len(rows))[:, None]
+    usable = np.flatnonzero(evidence.works & (True if is_within is None else is_within))
+    pick = usable[ranked(evidence, cells[usable], maximize)[0]]
+    levels = dict(zip("abcdefgh", zip(*rows, strict=True), strict=False))
+    return {n.option: n for n in needs(evidence, levels, cells, pick, maximize, is_within)}
+
+
+def every(count):
+    return ["".join(row) for row in itertools.product("01", repeat=count)]
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_settings_that_help_only_together_are_both_needed(way):
+    result = found(lambda row: (1 if row[:2] == "11" else 1.5) ** way, every(3), maximize=way < 0)
+    assert [result[name].verdict for name in "abc"] == ["needed", "needed", "not needed"]
+    assert result["a"].other == "0" and result["a"].ratio == pytest.approx(1.5**way, rel=0.03)
+    assert "a=1: with 0 instead, the result is" in "".join(needs_lines([*result.values()]))
+
+
+def test_the_luckiest_of_many_equals_needs_nothing():
+    results = [found(lambda row: 1.0, every(7), 0.08, 5, seed) for seed in range(15)]
+    assert sum(each.verdict == "needed" for own in results for each in own.values()) <= 1
+
+
+def test_a_setting_that_never_changed_alone_is_untested():
+    result = found(lambda row: 2.0 - 0.5 * row.count("1"), ["00", "11"])
+    assert {each.verdict for each in result.values()} == {"untested"}
+
+
+def test_a_choice_that_is_as_good_stands_in_for_the_pick():
+    result = found({"111": 1.0, "100": 1.01, "000": 2.0}.get, ["111", "100", "000"], 0.001)
+    assert [result[name].verdict for name in "abc"] == ["needed", "not needed", "not needed"]
+
+
+def test_a_setting_is_needed_if_the_pick_fails_or_breaks_a_limit_without_it():
+    values = {"11": 1.0, "01": np.nan, "10": 0.5}
+    result = found(values.get, [*values], is_within=np.array([True, True, False]))
+    assert (result["a"].fault, result["b"].fault) == ("fails", "breaks a limit")
