@@ -162,6 +162,10 @@ class Workload:
             if set(value.names) <= self.fixed_words.keys()
         }
 
+    @property
+    def has_folders(self) -> bool:
+        return any(file.is_in_folder for file in self.files)
+
     @cached_property
     def layout(self) -> str:
         """Which file is where in the folders that are sent whole."""
@@ -213,13 +217,7 @@ class Workload:
         return digest([self._fixed_digest, rendered])
 
     def recognise(self, levels: Mapping[str, str], fingerprint: str) -> Configuration | None:
-        """The configuration that does the work of a stored trial today, if one does.
-
-        An imported trial without a fingerprint is taken at its word.
-        """
-        if not fingerprint:
-            same = levels.keys() == self.space.options.keys()
-            return tuple(levels[name] for name in self.space.options) if same else None
+        """The configuration that does the work of a stored trial today, if one does."""
         for guess in itertools.islice(self._guesses(levels), _MOST_GUESSES):
             if self.fingerprint(self.render(guess)) == fingerprint:
                 return guess

@@ -8,7 +8,7 @@ from agent import journal
 from agent.names import Json
 from agent.records import ContextLine, PlanStatus, TrialLine, decode
 from agent.specs import hardware
-from harness.campaign.invalidation import Tell, adopt_identity, with_late_facts
+from harness.campaign.invalidation import Tell, adopt_identity
 from harness.remote.machine import Machine
 from harness.remote.session import Session
 from harness.store.database import Store
@@ -20,7 +20,7 @@ from harness.store.journals import (
     write_position,
 )
 from harness.store.rows import Trial, add_trials, configuration_id, context_id, origin_id
-from harness.store.standings import Identity, read_standing
+from harness.store.standings import Identity, read_standing, with_late_facts
 
 _COPIED = {*Trial._fields} & {*TrialLine._fields} - {"context", "configuration", "metrics"}
 

@@ -1,24 +1,27 @@
 """Keeps the store's idea of what is current in step with the inventory and the machines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 from harness.benchmark.digest import digest
 from harness.config.benchmark import Benchmark
 from harness.config.inventory import Inventory
 from harness.remote.machine import Machine
+from harness.store.configurations import (
+    as_stored,
+    keep_assumed,
+    note_layout,
+    resolve_configurations,
+)
 from harness.store.database import Store
-from harness.store.decisions import read_decision, write_decision
 from harness.store.definitions import (
     IMPORTED,
     Definition,
     read_definitions,
-    resolve_configurations,
     write_definition,
 )
 from harness.store.standings import (
     Identity,
-    earliest_specs,
     open_pass,
     read_standing,
     write_identity,
@@ -34,32 +37,13 @@ def placement_of(machine: Machine) -> str | None:
     return digest([request, machine.settings]) if request else None
 
 
-def with_late_facts(
-    store: Store, benchmark: str, machine: str, identity: Identity, facts: Mapping[str, str | None]
-) -> Identity:
-    """Facts that format 1's fingerprints lack count only once they change, so those stay valid."""
-    earlier = earliest_specs(store, benchmark, machine, identity.fingerprint) if facts else []
-    first = {"filesystem": [specs.get("filesystem") for specs in earlier]}
-    # Format 1 asked for the version after `setup` only if there was none before it.
-    first["version"] = [
-        each.get("version") for each in earlier if each.get("version") != identity.version
-    ]
-    late = {key: value for key, value in facts.items() if first[key] and first[key][0] != value}
-    return replace(identity, late=late)
-
-
 def with_known_layouts(store: Store, inventory: Inventory) -> Inventory:
-    """Likewise for where the files of a folder lie, which format 1's workloads lack."""
+    """Stored fingerprints lack the first layout, and only the files can tell which that was."""
     benchmarks = []
-    for benchmark in inventory.benchmarks:
-        workload = benchmark.workload
-        if any(file.is_in_folder for file in workload.files):
-            key = ["layout", benchmark.name, workload.parts["files"]]
-            if (first := read_decision(store, key)) is None:
-                write_decision(store, key, workload.layout)
-            elif first != workload.layout:
-                benchmark = replace(benchmark, workload=replace(workload, is_rearranged=True))
-        benchmarks.append(benchmark)
+    for each in inventory.benchmarks:
+        note_layout(store, each.name, each.workload)
+        workload = as_stored(store, each.name, each.workload)
+        benchmarks.append(each if workload is each.workload else replace(each, workload=workload))
     return replace(inventory, benchmarks=benchmarks)
 
 
@@ -71,6 +55,8 @@ def adopt_definition(store: Store, benchmark: Benchmark, tell: Tell) -> None:
             return
         is_changed = old is not None and old.digest != new.digest
         before = _current_ids(store, old) if old and is_changed else set()
+        if old:
+            keep_assumed(store, old, mark="")
         write_definition(store, new)
         resolve_configurations(store, benchmark.name, benchmark.workload)
         if old:

@@ -12,7 +12,6 @@ from harness.config.benchmark import Benchmark
 from harness.designs.base import Wanted
 from harness.store.database import Store
 from harness.store.measured import read_measured
-from harness.store.standings import read_standing
 from harness.store.view import View
 
 # sqlite3 gives up the GIL at every row, so threads that read in turns slow each other down.
@@ -45,17 +44,13 @@ def find_missing(
     wanted: Wanted | Iterable[Configuration],
     retry_up_to: int = 0,
 ) -> Missing:
-    """Failed trials whose id is at most `retry_up_to` count as missing.
-
-    Imported trials count as measured, until `--fresh` asks for new ones.
-    """
+    """Failed trials whose id is at most `retry_up_to` count as missing."""
     view, repeats = View(store, benchmark.definition, machine), benchmark.repeats
-    is_first_pass = read_standing(store, benchmark.name, machine).pass_number == 1
     wanted = wanted if isinstance(wanted, Wanted) else Wanted(list(wanted))
     with _ONE_AT_A_TIME:
         # No configuration has 0 trials, so all are read where the design sets their number.
         usual = 0 if wanted.repeats else repeats.max
-        complete, others = read_measured(view, usual, with_imported=is_first_pass)
+        complete, others = read_measured(view, usual)
     statuses = (trial.status for trials in others.values() for trial in trials)
     missing = Missing(has_succeeded=bool(complete) or "ok" in statuses)
     tally, usual_repeats = missing.tally, set(range(1, repeats.max + 1))

@@ -11,7 +11,6 @@ from harness.campaign.invalidation import (
     adopt_identity,
     is_still_defined,
     placement_of,
-    with_late_facts,
 )
 from harness.campaign.lab import Lab
 from harness.campaign.missing import Missing, find_missing
@@ -27,7 +26,7 @@ from harness.remote.scripts import job_script
 from harness.remote.session import Session
 from harness.store.database import Store
 from harness.store.rows import last_trial_id
-from harness.store.standings import Identity, read_standing
+from harness.store.standings import Identity, read_standing, with_late_facts
 
 
 class Abandoned(Exception):

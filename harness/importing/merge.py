@@ -17,14 +17,15 @@ from harness.importing.roles import goal, oldest_first, with_roles
 from harness.importing.staging import Staged, StagedRows
 from harness.importing.values import METRICS, REPEAT
 from harness.store import rows
+from harness.store.configurations import as_stored, keep_assumed, mark_of, set_current_levels
 from harness.store.database import Store
 from harness.store.definitions import (
     IMPORTED,
     Definition,
     read_definitions,
-    set_current_levels,
     write_definition,
 )
+from harness.store.standings import read_standing
 from harness.store.view import View
 from harness.version import VERSION
 
@@ -57,6 +58,12 @@ class Merge:
         checks.check_columns(self._definition, options, self._metrics)
         self._definition, self._notes = with_roles(self._definition, request, part, not known)
         self._view = View(store, self._definition)
+        self._assumed = self._view
+        """Under the definition that rows without a fingerprint are taken to have run."""
+        if planned and planned.space.options.keys() == self._definition.options.keys():
+            planned = replace(planned, workload=as_stored(store, name, planned.workload))
+            self._assumed = View(store, planned.definition, workload=planned.workload)
+        self._mark = mark_of(self._assumed.definition)
         self._levels = []
         for setting in part.settings:
             levels = dict(zip(columns, setting.levels, strict=True))
@@ -111,8 +118,9 @@ class Merge:
             origin = rows.origin_id(self._store, f"import/{secrets.token_hex(8)}")
             contexts = {each: self._context(origin, each, provenance) for each in groups}
             ids = {each: self._configuration_id(each) for each in settings}
-            trials = self._trials(overlap, origin, contexts, ids, view.last_repeats())
+            trials = self._trials(overlap, origin, contexts, ids, self._assumed.last_repeats())
             rows.add_trials(self._store, trials)
+            keep_assumed(self._store, self._assumed.definition, self._mark)
         definition = self._widened(current) if groups else self._definition
         if definition != self._stored:
             write_definition(self._store, definition)
@@ -145,13 +153,13 @@ class Merge:
             specs=group.specs,
             provenance=provenance,
             fingerprint="" if group.is_current else _SUPERSEDED,
+            pass_number=read_standing(self._store, self._name, group.machine).pass_number,
         )
 
     def _configuration_id(self, index: int) -> int:
         setting, digest = self._part.settings[index], self._definition.digest
-        key = rows.configuration_id(
-            self._store, self._name, setting.workload, self._levels[index], _SUPERSEDED
-        )
+        work = setting.workload or self._mark
+        key = rows.configuration_id(self._store, self._name, work, self._levels[index], _SUPERSEDED)
         if setting.is_current and key not in self._view.configurations:
             set_current_levels(self._store, key, digest, self._configuration(index))
         return key
@@ -162,14 +170,16 @@ class Merge:
         origin: int,
         contexts: dict[int, int],
         ids: dict[int, int],
-        last_repeats: dict[tuple[str, int], int],
+        last_repeats: dict[tuple[str, Configuration], int],
     ) -> Iterator[rows.Trial]:
         """Rows without a repeat are numbered on from the stored ones."""
         spelling = dict(zip(self._part.layout.metrics, self._metrics, strict=True))
         is_respelled = list(spelling) != self._metrics
+        options = self._assumed.definition.options
+        levels = {each: tuple(self._levels[each][name] for name in options) for each in ids}
         for position, (group, setting, values) in enumerate(self._new(overlap)):
             if values[REPEAT] is None:
-                slot = self._part.groups[group].machine, ids[setting]
+                slot = self._part.groups[group].machine, levels[setting]
                 values[REPEAT] = last_repeats[slot] = last_repeats.get(slot, 0) + 1
             if is_respelled:
                 found = json.loads(values[METRICS]).items()

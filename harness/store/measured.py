@@ -42,13 +42,9 @@ class Measured(NamedTuple):
     """The trials of the rest, oldest first, with the failures that were retried."""
 
 
-def read_measured(view: View, repeats: int, with_imported: bool) -> Measured:
+def read_measured(view: View, repeats: int) -> Measured:
     """`view` is of one machine."""
-    contexts = ", ".join(
-        str(key)
-        for key, context in view.contexts.items()
-        if context.is_current and (with_imported or not context.is_imported)
-    )
+    contexts = ", ".join(str(key) for key, context in view.contexts.items() if context.is_current)
     (sums,) = view.store.query(
         _SUMS.format(contexts=contexts), [repeats, view.last_id, view.definition.digest]
     )

@@ -14,8 +14,8 @@ CREATE TABLE standings (
     PRIMARY KEY (benchmark, machine)
 );
 
--- What a group of trials has in common. Imported ones have an empty fingerprint and pass 0,
--- and are current whatever the standing.
+-- What a group of trials has in common. Imported ones have an empty fingerprint, so they are
+-- current on any hardware, and the pass of their import. Before format 3 they had pass 0.
 CREATE TABLE contexts (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -30,7 +30,8 @@ CREATE INDEX contexts_by_machine ON contexts (benchmark, machine);
 
 -- `levels` is a JSON object of the levels as measured. `current_levels` is a JSON list in the
 -- order of the options of the definition whose digest is `resolved_for`; it is NULL if no
--- configuration of that definition has this workload fingerprint.
+-- configuration of that definition has this workload fingerprint. configurations.py says what an
+-- import has in place of a fingerprint.
 CREATE TABLE configurations (
     id INTEGER PRIMARY KEY,
     benchmark TEXT NOT NULL,

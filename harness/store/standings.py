@@ -1,8 +1,8 @@
 """Which machine fingerprint and which pass are current, for a benchmark on a machine."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from harness.benchmark.digest import digest
@@ -61,13 +61,24 @@ def read_standing(store: Store, benchmark: str, machine: str) -> Standing:
     return Standing()
 
 
-def earliest_specs(
-    store: Store, benchmark: str, machine: str, fingerprint: str
-) -> list[dict[str, Any]]:
-    """Those of each context with this fingerprint, the oldest first."""
+def with_late_facts(
+    store: Store, benchmark: str, machine: str, identity: Identity, facts: Mapping[str, str | None]
+) -> Identity:
+    """These facts count once they differ from the first that the store saw with this identity.
+
+    Stored fingerprints lack the first ones, and a migration cannot add them: a context
+    keeps neither the settings nor the version before `setup`, which its fingerprint is made of.
+    """
     sql = "SELECT specs FROM contexts WHERE benchmark = ? AND machine = ? AND fingerprint = ?"
-    sql += " ORDER BY id"
-    return [json.loads(specs) for (specs,) in store.query(sql, [benchmark, machine, fingerprint])]
+    rows = store.query(f"{sql} ORDER BY id", [benchmark, machine, identity.fingerprint])
+    earlier = [json.loads(specs) for (specs,) in rows if facts]
+    first = {"filesystem": [specs.get("filesystem") for specs in earlier]}
+    # Format 1 asked for the version after `setup` only if there was none before it.
+    first["version"] = [
+        each.get("version") for each in earlier if each.get("version") != identity.version
+    ]
+    late = {key: value for key, value in facts.items() if first[key] and first[key][0] != value}
+    return replace(identity, late=late)
 
 
 def write_identity(store: Store, benchmark: str, machine: str, identity: Identity) -> None:
@@ -83,7 +94,7 @@ def open_pass(store: Store, benchmark: str, machines: Iterable[str]) -> None:
     """Supersede what these machines have measured. Slurm may then choose other hardware."""
     with store.transaction() as connection:
         connection.executemany(
-            # Imported trials count as the first pass.
+            # Trials that were imported before any run are of the first pass.
             "INSERT INTO standings (benchmark, machine, pass) VALUES (?1, ?2, "
             "1 + EXISTS (SELECT 1 FROM contexts WHERE benchmark = ?1 AND machine = ?2)) "
             "ON CONFLICT (benchmark, machine) DO UPDATE "

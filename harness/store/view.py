@@ -12,8 +12,9 @@ from pydantic_core import from_json
 from harness.benchmark.columns import Columns
 from harness.benchmark.space import Configuration
 from harness.benchmark.workload import Workload
+from harness.store.configurations import as_stored, known_fingerprint, recognise_configurations
 from harness.store.database import Store
-from harness.store.definitions import Definition, as_stored, recognise_configurations
+from harness.store.definitions import Definition
 from harness.store.rows import last_trial_id
 from harness.store.standings import read_standing
 
@@ -94,10 +95,15 @@ class View:
             if (identity := standing.identity) and machine in settings:
                 identity = replace(identity, settings=settings[machine])
             current[machine] = standing.pass_number, identity and identity.fingerprint
+        latest = dict.fromkeys(current, 1)
         for key, machine, number, fingerprint, specs, made in rows:
-            is_current = not fingerprint or (number, fingerprint) == current[machine]
-            facts = json.loads(specs), json.loads(made)
-            yield key, TrialContext(machine, number, *facts, not fingerprint, is_current)
+            # Formats 1 and 2 gave an import no pass, so it has that of the trials before it.
+            then = number or latest[machine]
+            latest[machine] = max(then, latest[machine])
+            now, identity_now = current[machine]
+            is_current = then == now and fingerprint in ("", identity_now)
+            facts, shown = (json.loads(specs), json.loads(made)), number if fingerprint else 0
+            yield key, TrialContext(machine, shown, *facts, not fingerprint, is_current)
 
     @cached_property
     def configurations(self) -> dict[int, Configuration]:
@@ -128,7 +134,8 @@ class View:
     def fingerprints(self) -> dict[int, str]:
         """The workload of every configuration, current or not, by id."""
         sql = "SELECT id, fingerprint FROM configurations WHERE benchmark = ?"
-        return dict(self.store.query(sql, [self.definition.name]))
+        rows = self.store.query(sql, [self.definition.name])
+        return {key: known_fingerprint(stored) for key, stored in rows}
 
     @cached_property
     def runs(self) -> dict[int, str]:
@@ -212,14 +219,17 @@ class View:
         sql = "SELECT count(*) FROM trials WHERE context = ? AND id <= ?"
         return sum(self.store.value(sql, [key, self.last_id]) for key in self.contexts)
 
-    def last_repeats(self) -> dict[tuple[str, int], int]:
-        """The highest stored repeat, by machine and configuration id."""
-        rows = self.store.query(
-            "SELECT machine, configuration, max(repeat) FROM contexts c JOIN trials t "
-            "ON t.context = c.id WHERE benchmark = ? GROUP BY machine, configuration",
-            [self.definition.name],
-        )
-        return {(machine, configuration): repeat for machine, configuration, repeat in rows}
+    def last_repeats(self) -> dict[tuple[str, Configuration], int]:
+        """The highest repeat of the current imported trials, by machine and configuration."""
+        sql = "SELECT configuration, max(repeat) FROM trials WHERE context = ? GROUP BY 1"
+        found: dict[tuple[str, Configuration], int] = {}
+        for context_id, context in self.contexts.items():
+            if context.is_current and context.is_imported:
+                for key, repeat in self.store.query(sql, [context_id]):
+                    if key in self.configurations:
+                        slot = context.machine, self.configurations[key]
+                        found[slot] = max(repeat, found.get(slot, 0))
+        return found
 
     @cached_property
     def _retried(self) -> set[int]:

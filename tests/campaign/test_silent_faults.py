@@ -4,7 +4,6 @@ import psutil
 import pytest
 
 import harness
-from tests.support import inline
 from tests.support.lab import every_slot, wait_until
 
 NUMBER = {"metrics": {"v": {"regex": r"(\d+)"}}}
@@ -140,13 +139,6 @@ def test_a_disk_benchmarks_trials_in_memory_are_not_repeats_of_those_on_disk(lab
         lab.finish(lab.start(prefix=prefix))
     filesystems = harness.load(lab.inventory).trials["spec.filesystem"].tolist()
     assert len(filesystems) == 2 and len(set(filesystems)) == 1
-
-
-def test_the_first_fresh_run_after_an_import_measures(lab):
-    write(lab, **{"t.csv": "machine,n,time_s\na,1,5\n"})
-    lab.write(lab.logged(levels=1), repeats=1)
-    inline.harness("import", lab.folder / "t.csv", "--store", lab.inventory)
-    assert [run(lab)[0].new, run(lab, fresh=True)[0].new] == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -23,12 +23,10 @@ def write_state(store: Store, benchmark: str, machine: str, state: SearchState) 
 
 
 def read_evidence(store: Store, definition: Definition, goal: Goal, machine: str) -> SearchEvidence:
-    """Imported trials count until `--fresh` asks for new ones, as they do for every design."""
-    is_first_pass = read_standing(store, definition.name, machine).pass_number == 1
     view, trials = View(store, definition, machine), {}
     for context, batch in view.scan("repeat", "status", "is_cut_short", "metrics", *MEASUREMENTS):
         outdated = dict.fromkeys(context.outdated_metrics(definition))
-        rows = zip(*batch.values(), strict=True) if is_first_pass or not context.is_imported else ()
+        rows = zip(*batch.values(), strict=True)
         for key, levels, repeat, status, is_cut, own, *measured in rows:
             metrics = json.loads(own or "{}") | dict(zip(MEASUREMENTS, measured, strict=True))
             configuration = view.configurations[levels]
