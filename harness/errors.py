@@ -16,6 +16,10 @@ class InputError(HarnessError):
     exit_status = 2
 
 
+class NotMeasuredError(InputError):
+    """A question that the current trials cannot answer. It says what measures them."""
+
+
 class StoreError(HarnessError):
     """A store that is damaged, too new, or cannot be written."""
 

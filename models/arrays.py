@@ -1,6 +1,6 @@
 """Rows of codes, and values in groups. It needs no pandas, so that `time` starts quickly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,3 +51,10 @@ def blocks(group: Codes, run: Codes) -> tuple[Codes, Codes]:
     runs = int(run.max(initial=0)) + 1
     keys, block = np.unique(group * runs + run, return_inverse=True)
     return block, keys // runs
+
+
+def as_list(values: object) -> list[object]:
+    """Let one value stand for a list of one."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )

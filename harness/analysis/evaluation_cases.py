@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.preconditions import check_machine
+from harness.analysis.question import check_machine
 from harness.analysis.results import Results
 from harness.errors import InputError
 from harness.text import closest

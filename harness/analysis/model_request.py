@@ -1,44 +1,30 @@
 """What `predict` and `suggest` are both asked."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from harness.analysis.preconditions import check_machine
+from harness.analysis.question import Question, check_machine
 from harness.analysis.results import Results
-from harness.config.locate import Data
-from models.conditions import Case, Folded, without
+from harness.benchmark.settings import Settings
+from models.conditions import Case, Folded
 from models.measurements import Measurements
 
 
-@dataclass(frozen=True)
-class ModelRequest:
-    data: Data
-    benchmark: str | None
+@dataclass(frozen=True, kw_only=True)
+class ModelRequest(Question):
     machine: str
     method: str
     source: str | None
-    metric: str | None
-    """By default the objective's."""
-    seed: int
 
 
-def under_every_condition(results: Results) -> Results:
-    """Imported data's space is what it has. A configuration that one input has, all may have."""
-    if not results.conditions or (results.definition and results.definition.space):
-        return results
-    given = results.space[results.conditions].drop_duplicates()
-    space = given.merge(without(results.space, results.conditions), how="cross")[results.options]
-    return replace(results, space=space, space_size=len(space))
-
-
-def split_target(results: Results, target: str) -> tuple[str, list[str]]:
+def split_target(results: Results, target: str) -> tuple[str, Settings]:
     """A machine and settings. Advice names both at once, as in "pi4 (input=text)"."""
     if results.definition and results.conditions and target not in results.machines.index:
         levels = [[(c, lv) for lv in results.definition.options[c]] for c in results.conditions]
         for given in itertools.product(*levels):
             if target.endswith(ending := Case("", given).name):
-                return target.removesuffix(ending), [f"{name}={level}" for name, level in given]
-    return target, []
+                return target.removesuffix(ending), {name: [level] for name, level in given}
+    return target, {}
 
 
 def check_source(results: Results, asked: ModelRequest) -> list[str]:

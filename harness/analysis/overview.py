@@ -1,26 +1,22 @@
 """What a store holds: the machines, how much each has measured, and the values measured."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from harness.analysis.question import Question, Topic, open_question
 from harness.analysis.remarks import Remarks
 from harness.analysis.repeats import COUNTS, summarise
 from harness.benchmark.columns import MEASUREMENTS
-from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.benchmark.space import Configuration
-from harness.config.locate import pick, store_path
-from harness.errors import InputError
-from harness.store.database import Store
-from harness.store.definitions import Definition, read_definitions
+from harness.errors import InputError, NotMeasuredError
+from harness.store.definitions import Definition
 from harness.store.table import parse_metrics
 from harness.store.view import DISTURBED, NOT_OK, WARNED, View
-from harness.text import closest, some
+from harness.text import some
 
 _UNSTEADY_SPREAD = 0.05
 _TRIAL = np.dtype(
@@ -79,46 +75,22 @@ class Overview:
     remarks: Remarks
     coverage: list[MachineCoverage]
     configurations: list[ConfigurationSummary]
+    warnings: list[str]
     left_out: int
     """How many more configurations there are."""
 
 
 def read_overviews(
-    data: Path,
-    benchmark: str | None,
-    machines: list[str] | None,
-    most: int | None,
-    few: int,
-    metric: str | None = None,
+    question: Question, machines: list[str] | None, most: int | None, few: int
 ) -> list[Overview]:
     """Of over `most` configurations, only the `few` best and least steady are listed."""
-    path = store_path(data)
-    # Checking a large store takes a third as long as reading it, so the two go side by side.
-    with ThreadPoolExecutor(1) as pool, Store(path) as checked, Store(path) as store:
-        check = pool.submit(checked.verify)
-        try:
-            stored = read_definitions(store)
-            every = stored and not benchmark
-            overviews = [
-                _overview(View(store, each), _objective(each, metric), machines, most, few)
-                for each in (stored.values() if every else [pick(stored, benchmark, data)])
-            ]
-        except Exception:
-            check.result()
-            raise
-        check.result()
+    data, benchmark = question.data, question.benchmark
+    with open_question(question, [benchmark] if benchmark else []) as topics:
+        overviews = [_overview(topic, machines, most, few) for topic in topics]
     known = {name for overview in overviews for name in overview.specs}
     if unknown := [name for name in machines or () if name not in known]:
         raise InputError(f"{data} has no current trial on {some(unknown)}; leave --machine out")
     return overviews
-
-
-def _objective(definition: Definition, metric: str | None) -> Objective:
-    if metric is None or metric == definition.objective.metric:
-        return definition.objective
-    if metric not in (known := [*MEASUREMENTS, *definition.metrics]):
-        raise InputError(f"{definition.name} has no metric '{metric}'; {closest(metric, known)}")
-    return Objective(metric, Metric.named(metric).maximize)
 
 
 class _Trials:
@@ -165,9 +137,10 @@ class _Trials:
         return [bool(is_cut_short) for *_, is_cut_short in rows]
 
 
-def _overview(
-    view: View, objective: Objective, machines: list[str] | None, most: int | None, few: int
-) -> Overview:
+def _overview(topic: Topic, machines: list[str] | None, most: int | None, few: int) -> Overview:
+    if not (view := topic.view):
+        raise NotMeasuredError(f"{topic.data} has no trial yet; `harness run` measures it")
+    objective = topic.objective
     definition, trials = view.definition, _Trials(view, objective.metric, machines)
     rows = times = summarise(trials.frame)
     if objective.metric != "time_s":
@@ -200,6 +173,7 @@ def _overview(
             )
             for row in listed.to_dict("records")
         ],
+        warnings=topic.warnings,
         left_out=len(rows) - len(listed),
     )
 

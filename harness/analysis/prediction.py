@@ -1,6 +1,5 @@
 """What a model expects of a machine."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +10,10 @@ from harness.analysis.model_request import (
     check_source,
     source_case,
     split_target,
-    under_every_condition,
 )
-from harness.analysis.preconditions import advising, load_measured, objective_for
-from harness.analysis.results import Results
-from harness.analysis.subspace import with_settings
+from harness.analysis.question import ask
+from harness.analysis.results import Results, warned_trials
+from harness.analysis.subspace import under_every_condition, with_settings
 from harness.text import some
 from models import cart
 from models.accuracy import Accuracy, worst
@@ -52,20 +50,19 @@ class PredictedSpace:
 
 def predict(
     asked: ModelRequest,
-    settings: Sequence[str],
     top: int | None,
     rank: bool,
     explain: bool = False,
     progress: Progress | None = None,
 ) -> PredictedSpace:
     """In the order of the space, or with `top` or `rank` the best first."""
-    results, warnings = load_measured(asked.data, asked.benchmark, asked.metric)
-    results = under_every_condition(results)
-    objective, trials = objective_for(results, asked.metric), results.trials
-    metric, warnings = objective.metric, [*warnings, *check_source(results, asked)]
+    topic = ask(asked)
+    results = under_every_condition(topic.measured())
+    objective, trials, metric = topic.objective, results.trials, topic.metric.name
+    warnings = [*topic.warnings, *warned_trials(results.table), *check_source(results, asked)]
     machine, given = split_target(results, asked.machine)
-    chosen, doubts = with_settings(asked.data, results, [*settings, *given])
-    with advising(asked.data, results, metric) as complete:
+    chosen, doubts = with_settings(results, topic.settings | given)
+    with topic.advising() as complete:
         folded = Folded(trials, results.space, results.conditions)
         parts = dict(folded.split(chosen, machine))
         fitted, refusals = _fit(asked, metric, folded, list(parts), stage(progress, 0, 50))

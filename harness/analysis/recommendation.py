@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,20 +15,17 @@ from harness.analysis.advice import (
     Verification,
 )
 from harness.analysis.commands import command_needs, pick_commands
-from harness.analysis.loading import load_for_answering
 from harness.analysis.pick_doubts import extrapolation, lacking_cases, trial_doubts
-from harness.analysis.preconditions import advising, check_machine, check_measured
-from harness.analysis.question import Aim, Question, aim_of, limited_by
+from harness.analysis.question import Question, Topic, ask, check_machine
 from harness.analysis.results import Results
-from harness.analysis.subspace import as_settings, searched_space
+from harness.analysis.subspace import searched_space
 from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.space import Space
 from harness.config.locate import Data
 from harness.errors import InputError
-from harness.text import counted
 from models.accuracy import worst
+from models.arrays import as_list
 from models.errors import ModelError, whole_number
-from models.evaluation.pairs import as_list
 from models.recommend import Advisor
 from models.recommend.advisor import Stages, unreported
 from models.recommend.leaders import Confirmed
@@ -73,8 +70,7 @@ def recommend(
         minimize=_texts(minimize),
         where=limits,
         keeps_limits=where is None or bool(limits),
-        settings=[] if isinstance(settings, Mapping) else _texts(settings),
-        levels=settings if isinstance(settings, Mapping) else {},
+        settings=settings if isinstance(settings, Mapping) else _texts(settings),
         count=top,
         seed=seed,
     )
@@ -90,7 +86,7 @@ def advisor_for(
     """By default for the benchmark's whole space, in its newest revision."""
     overall = searched is None
     if searched is None:
-        searched = searched_space(results, [], results.objective.metric, None)[0]
+        searched = searched_space(results, {}, results.objective.metric, None)[0]
     confirmed = {
         machine: Confirmed(
             *(found.levels, found.metric, found.maximize, found.where, found.value),
@@ -118,23 +114,15 @@ def advise(
 ) -> Advice:
     """The predictions in the `earlier` picks are held against what is measured now."""
     progress("reading the trials", 0, 1)
-    results, warnings = load_for_answering(question.data, question.benchmark)
-    results, machine = results.without_bisect(), question.machine
-    with advising(question.data, results, results.objective.metric):
-        aim = aim_of(question, results)
-    for name in aim.metrics:
-        check_measured(question.data, results, name)
-    whole, results = results, results.requiring(limited_by(aim.where, results))
-    if lacking := results.left_out - whole.left_out:
-        warnings.append(f"took {counted(lacking, 'trial')} as failed, for lack of a limit's metric")
+    topic, machine = ask(question), question.machine
+    aim, results, warnings = _aim_of(topic), topic.measured(), topic.warnings
     if machine is not None:
         check_machine(results, machine)
     metric, is_front = aim.metrics[0], len(aim.metrics) > 1
-    settings = [*question.settings, *as_settings(results, question.levels)]
-    searched, space_warnings = searched_space(results, settings, metric, machine)
+    searched, space_warnings = searched_space(results, topic.settings, metric, machine)
     goal: dict[str, Any] = {"maximize": aim.maximize, "where": aim.where}
 
-    with advising(question.data, results, metric) as complete:
+    with topic.advising() as complete:
         advisor = advisor_for(results, question.seed, searched, progress)
         options, machines = advisor.scope.options, pd.DataFrame()
         if is_front:
@@ -181,6 +169,20 @@ def advise(
             commands=pick_commands(results, dict(*cases[:1], **picks[0].levels)) if picks else None,
             command_needs=command_needs(results, dict(*cases[:1])),
         )
+
+
+class Aim(NamedTuple):
+    metrics: list[str]
+    maximize: list[str]
+    where: list[str]
+
+
+def _aim_of(topic: Topic) -> Aim:
+    names, asked = [each.name for each in topic.ranked], topic.question
+    for flag, given in ("--maximize", asked.maximize), ("--minimize", asked.minimize):
+        for name in (each for each in given if each not in names):
+            raise InputError(f"{flag} {name}: it is not ranked; add --metric {name}")
+    return Aim(names, [each.name for each in topic.ranked if each.maximize], topic.objective.where)
 
 
 def _texts(given: Texts) -> list[str]:

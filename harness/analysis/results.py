@@ -1,7 +1,7 @@
 """A benchmark's current trials and its space, as DataFrames."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ import pyarrow as pa
 from harness.analysis.numeric import with_numbers
 from harness.analysis.searches import read_searches
 from harness.benchmark.columns import SPEC_COLUMNS, Columns, column_types
+from harness.benchmark.metric import Metric, metrics_of
 from harness.benchmark.objective import Objective
-from harness.benchmark.space import Space
 from harness.benchmark.space_frame import configuration_frame, configurations_in, space_frame
 from harness.config.locate import Data, is_inventory, pick, store_path
 from harness.designs.search.result import Search
@@ -50,6 +50,8 @@ class Results:
     definition: Definition | None = field(default=None, repr=False)
     searches: dict[str, Search] = field(default_factory=dict, repr=False)
     """What the optimize design has found, by machine."""
+    maximized: frozenset[str] = frozenset()
+    """The metrics of which more is better."""
 
     @property
     def left_out(self) -> int:
@@ -70,24 +72,11 @@ class Results:
         unlisted = set(revisions.unique()) - set(self.definition.options["revision"])
         return revisions.isin([each for each in unlisted if COMMIT_HASH.fullmatch(str(each))])
 
-    def requiring(self, metrics: Iterable[str]) -> "Results":
-        """A trial whose output lacked one of these counts as failed. One older than it does not."""
-        errors, is_lacking = self.trials["trial.error"], pd.Series(False, self.trials.index)
-        for name in set(metrics).intersection(self.metrics):
-            is_lacking |= errors.str.contains(f"metric {name}: ", regex=False, na=False)
-        if not (is_lacking := is_lacking & (self.trials["status"] == "ok")).any():
-            return self
-        return self._with(
-            self.trials.assign(status=self.trials["status"].mask(is_lacking, "failed"))
-        )
-
     def without_bisect(self) -> "Results":
         """What answers about the space rest on: `bisect` measures outside it."""
         if not (is_outside := self.is_from_bisect).any():
             return self
-        return self._with(self.trials[~is_outside].reset_index(drop=True))
-
-    def _with(self, trials: pd.DataFrame) -> "Results":
+        trials = self.trials[~is_outside].reset_index(drop=True)
         return replace(
             self,
             trials=trials,
@@ -106,38 +95,16 @@ def load(data: Data, benchmark: str | None = None, numeric: bool = False) -> Res
             stored = read_definitions(store)
             if not is_inventory(data) or (stored and (not benchmark or benchmark in stored)):
                 view = View(store, pick(stored, benchmark, data))
-                return _results(view.definition, view, numeric)
-    return _results(pick(planned_definitions(data), benchmark, data), None, numeric)
-
-
-def load_planned(data: Data, benchmark: str | None) -> Results:
-    """Like `load`, with the space that an inventory has now and not the one of its last run."""
-    planned = planned_definitions(data)
-    if not planned or (benchmark and benchmark not in planned):
-        return load(data, benchmark)
-    definition = pick(planned, benchmark, data)
-    results = load(data, definition.name)
-    if set(results.options) != set(definition.options):
-        return _results(definition, None)
-    space = Space(definition.options, definition.exclude, definition.constraints)
-    seen = configurations_in(results.trials, space.options)
-    return replace(
-        results,
-        space=space_frame(space, seen),
-        space_size=space.size,
-        conditions=definition.conditions,
-        objective=definition.objective,
-        definition=definition,
-    )
+                return _as_defined(view.definition, view, numeric)
+    return _as_defined(pick(_planned_definitions(data), benchmark, data), None, numeric)
 
 
 def benchmark_names(data: Data) -> list[str]:
-    return list(_stored_definitions(data) or planned_definitions(data))
-
-
-def trials_frame(view: View) -> pd.DataFrame:
-    """The current trials, with the columns of an export."""
-    return _trials(view.definition, TrialTable(view))
+    path = store_path(data)
+    if is_inventory(data) and not path.exists():
+        return list(_planned_definitions(data))
+    with open_verified(path) as store:
+        return list(read_definitions(store) or _planned_definitions(data))
 
 
 def warned_trials(trials: pd.DataFrame) -> list[str]:
@@ -157,15 +124,7 @@ def _trials(definition: Definition, batches: Iterable[Columns]) -> pd.DataFrame:
     return trials
 
 
-def _stored_definitions(data: Data) -> dict[str, Definition]:
-    path = store_path(data)
-    if is_inventory(data) and not path.exists():
-        return {}
-    with open_verified(path) as store:
-        return read_definitions(store)
-
-
-def planned_definitions(data: Data) -> dict[str, Definition]:
+def _planned_definitions(data: Data) -> dict[str, Definition]:
     if not is_inventory(data):
         return {}
     from harness.config.inventory import read_inventory
@@ -174,10 +133,22 @@ def planned_definitions(data: Data) -> dict[str, Definition]:
     return {benchmark.name: benchmark.definition for benchmark in benchmarks}
 
 
-def _results(definition: Definition, view: View | None, numeric: bool = False) -> Results:
-    """Without a view, nothing is measured yet."""
+def _as_defined(definition: Definition, view: View | None, numeric: bool) -> Results:
+    metrics = metrics_of(definition.metrics, definition.objective, {})
+    return read_results(definition, view, definition.objective, metrics, (), numeric)
+
+
+def read_results(
+    definition: Definition,
+    view: View | None,
+    objective: Objective,
+    metrics: Mapping[str, Metric],
+    required: Collection[str],
+    numeric: bool = False,
+) -> Results:
+    """Without a view, nothing is measured yet. `TrialTable` explains `required`."""
     options, space = list(definition.options), definition.space
-    trials = trials_frame(view) if view else _trials(definition, [])
+    trials = _trials(definition, TrialTable(view, required=required) if view else [])
     seen = configurations_in(trials, options)
     candidates = space_frame(space, seen) if space else configuration_frame(seen, options)
     if numeric:
@@ -201,7 +172,8 @@ def _results(definition: Definition, view: View | None, numeric: bool = False) -
         sources=[Path(source) for source in definition.sources],
         provenance={"command": definition.command, "params": definition.params, "origins": origins},
         conditions=definition.conditions,
-        objective=definition.objective,
+        objective=objective,
+        maximized=frozenset(name for name, each in metrics.items() if each.maximize),
         searches=read_searches(view) if view else {},
         definition=definition,
     )

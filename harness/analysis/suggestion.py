@@ -1,6 +1,6 @@
 """What to measure next on a machine."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +12,10 @@ from harness.analysis.model_request import (
     check_source,
     source_case,
     split_target,
-    under_every_condition,
 )
-from harness.analysis.preconditions import advising, objective_for
-from harness.analysis.results import Results, load_planned
-from harness.analysis.subspace import with_settings
+from harness.analysis.question import ask
+from harness.analysis.results import Results
+from harness.analysis.subspace import under_every_condition, with_settings
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.text import counted, some
@@ -40,27 +39,24 @@ class Suggestion:
 def suggest(
     asked: ModelRequest,
     count: int,
-    settings: Sequence[str] = (),
     optimize: bool = False,
     progress: Progress | None = None,
 ) -> Suggestion:
     """The picks teach the model the most or, with `optimize`, look for the objective's best."""
-    results, notes = (
-        under_every_condition(load_planned(asked.data, asked.benchmark).without_bisect()),
-        [],
-    )
+    topic = ask(asked, by_plan=True)
+    results, notes = under_every_condition(topic.results.without_bisect()), []
     if not results.options or (optimize and results.options == results.conditions):
         raise InputError(f"{results.benchmark} has no options, so there is nothing to choose")
     if optimize and asked.method != "joint":
         raise InputError(f"--optimize has a model of its own; remove --method {asked.method}")
-    objective = objective_for(results, asked.metric)
+    objective = topic.objective
     machine, given = split_target(results, asked.machine)
-    settings = [*settings, *given]
-    warnings = [] if asked.source == machine else check_source(results, asked)
+    settings = topic.settings | given
+    warnings = topic.warnings + ([] if asked.source == machine else check_source(results, asked))
     if len(known := results.machines.index) and machine not in known:
         notes.append(f"{machine} is taken as a new machine; there are trials on {some(known, 12)}")
-    space = with_settings(asked.data, results, settings)[0] if settings else results.space
-    with advising(asked.data, results, objective.metric):
+    space = with_settings(results, settings)[0]
+    with topic.advising():
         if optimize:
             picks = _promising(results, space, settings, machine, count, objective, asked.seed)
         else:
@@ -128,7 +124,7 @@ def _informative(
 def _promising(
     results: Results,
     frame: pd.DataFrame,
-    settings: Sequence[str],
+    named: Collection[str],
     machine: str,
     count: int,
     objective: Objective,
@@ -138,7 +134,6 @@ def _promising(
     from harness.designs.search.goal import Goal
     from models.tuning.picks import next_picks
 
-    named = {setting.partition("=")[0] for setting in settings}
     levels = {name: list(frame[name].unique()) for name in [*results.conditions, *named]}
     space: Goal | pd.DataFrame
     if results.definition and results.definition.space:

@@ -1,8 +1,10 @@
 """What a metric is: its unit, and whether more of it is better."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
+from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.objective import Objective
 from harness.text import number, timing
 
@@ -46,3 +48,14 @@ class Metric:
         if self.unit == "s":
             return timing(value)
         return number(value, 4, table=True) if value == value else "-"
+
+
+def metrics_of(
+    own: Iterable[str], objective: Objective, given: Mapping[str, bool]
+) -> dict[str, Metric]:
+    """A benchmark's `own` and those of every trial. A direction that is `given` overrules."""
+    found = {name: Metric.named(name, objective) for name in (*MEASUREMENTS, *own)}
+    return {
+        name: replace(each, higher_is_better=given.get(name, each.higher_is_better))
+        for name, each in found.items()
+    }

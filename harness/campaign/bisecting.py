@@ -57,7 +57,7 @@ def bisect(
     machines: list[str] | None,
     observer: Observer,
 ) -> Bisection:
-    lab = Stepwise(data, benchmark, "bisect", observer)
+    lab = Stepwise(asked.question(data, benchmark), "bisect", observer)
     if not lab.benchmark.repository:
         fix = "add revisions: {repo: ., list: [HEAD]}"
         raise InputError(f"{lab.benchmark.name} names no git repository; {fix}")

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from harness.analysis.compare.next_pairs import default_budget, next_pairs
-from harness.analysis.compare.question import CompareRequest, Levels, contrast_of
+from harness.analysis.compare.question import CompareRequest, contrast_of
 from harness.analysis.compare.records import Comparison
 from harness.analysis.compare.remedies import Remedies, remedies_for
 from harness.analysis.compare.stored import compare_results
 from harness.analysis.compare.wording import roughly
-from harness.analysis.loading import load_for_comparing
+from harness.analysis.question import GivenLevels, ask
 from harness.campaign.events import Observer, OnEvent
 from harness.campaign.stepwise import Stepwise
 from harness.config.locate import Data
-from harness.errors import InputError
+from harness.errors import InputError, NotMeasuredError
 from harness.text import counted
 
 _LARGER = 4
@@ -23,12 +23,12 @@ def compare(
     data: Data,
     benchmark: str | None = None,
     *,
-    base: Levels = None,
-    new: Levels = None,
+    base: GivenLevels = None,
+    new: GivenLevels = None,
     metric: str | None = None,
     maximize: bool | None = None,
     threshold: float | str = 0.02,
-    settings: Levels = None,
+    settings: GivenLevels = None,
     measure: bool = False,
     budget: int | None = None,
     on_event: OnEvent = None,
@@ -55,10 +55,18 @@ def answer(
             "--budget is the most trials that --measure may add: give both, and 2 or more"
         )
     if measure:
-        return _measured(data, Stepwise(data, benchmark, "--measure", observer), asked, budget)
-    results, warnings = load_for_comparing(data, benchmark)
+        return _measured(
+            data, Stepwise(asked.question(data, benchmark), "--measure", observer), asked, budget
+        )
+    topic = ask(asked.question(data, benchmark), by_plan=True)
+    results, warnings = topic.results, topic.warnings
+    if topic.is_outdated:
+        raise NotMeasuredError("; ".join(warnings))
     contrast, remedies = contrast_of(results, asked), remedies_for(data, results, asked)
-    comparison = compare_results(results, contrast, remedies=remedies)
+    try:
+        comparison = compare_results(results, contrast, remedies=remedies)
+    except NotMeasuredError as error:
+        raise NotMeasuredError("\n".join([str(error), *warnings])) from None
     return replace(comparison, warnings=[*warnings, *comparison.warnings]), remedies, 0
 
 

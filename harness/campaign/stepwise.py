@@ -4,21 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from harness.analysis.results import Results, load
+from harness.analysis.question import Question, ask
+from harness.analysis.results import Results
 from harness.benchmark.space import Configuration
 from harness.campaign.events import Observer
 from harness.campaign.invalidation import with_known_layouts
 from harness.campaign.preview import begin
 from harness.campaign.running import INTERRUPTED, measure
 from harness.config.inventory import read_inventory
-from harness.config.locate import Data, is_inventory, label, pick
+from harness.config.locate import is_inventory, label, pick
 from harness.designs.further import Further
 from harness.errors import InputError, MachineError
 from harness.store.database import Store
 
 
 class Stepwise:
-    def __init__(self, data: Data, benchmark: str | None, purpose: str, observer: Observer) -> None:
+    def __init__(self, question: Question, purpose: str, observer: Observer) -> None:
+        data, benchmark = question.data, question.benchmark
         if not is_inventory(data):
             raise InputError(
                 f"{purpose} needs the machines, and {label(data)} does not say how to reach them; "
@@ -29,6 +31,7 @@ class Stepwise:
         self.inventory, self._observer = inventory.select(None, [self.benchmark.name]), observer
         self.machines = [machine.name for machine in inventory.machines]
         """Those that can still be used."""
+        self._question = replace(question, data=inventory.store, benchmark=self.benchmark.name)
         self.problems: list[str] = []
         self.spent = self.exit_status = 0
         # From here on, the store's current trials are those of today's definition.
@@ -36,7 +39,7 @@ class Stepwise:
             begin(store, with_known_layouts(store, self.inventory), False, observer.tell)
 
     def results(self) -> Results:
-        return load(self.inventory.store, self.benchmark.name)
+        return ask(self._question).results
 
     def add(self, wanted: Iterable[tuple[Mapping[str, str], int]]) -> bool:
         """Interleave so many trials of these levels, which name the `machine` too.

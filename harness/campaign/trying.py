@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agent.records import StepLine
+from harness.benchmark.settings import narrowed, parse_settings
 from harness.benchmark.space import Configuration
 from harness.campaign.cleaning import clean
 from harness.campaign.events import Event, Observer
@@ -17,8 +18,7 @@ from harness.config.benchmark import Benchmark
 from harness.config.inventory import Inventory
 from harness.config.schema import Repeats
 from harness.designs.given import Given
-from harness.errors import InputError
-from harness.text import closest, command
+from harness.text import command
 
 
 @dataclass
@@ -65,18 +65,7 @@ def try_one(inventory: Inventory, settings: Sequence[str], observer: Observer) -
 def _configuration(benchmark: Benchmark, settings: Sequence[str]) -> Configuration:
     options = benchmark.space.options
     chosen = {"revision": options["revision"][-1:]} if benchmark.repository else {}
-    for setting in settings:
-        name, _, level = setting.partition("=")
-        if name not in options:
-            raise InputError(f"--set {setting}: no option '{name}'; {closest(name, options)}")
-        if level not in options[name]:
-            raise InputError(
-                f"--set {setting}: {name} has no level '{level}'; {closest(level, options[name])}"
-            )
-        chosen[name] = [level]
-    space = benchmark.space.narrowed(chosen)
-    if not space.size:
-        raise InputError(f"{benchmark.name} excludes {' with '.join(settings)}")
+    space = narrowed(benchmark.name, benchmark.space, chosen | parse_settings(settings, options))
     first = tuple(levels[0] for levels in space.options.values())
     return first if first in space else next(iter(space))
 

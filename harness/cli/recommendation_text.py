@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from harness.analysis.advice import Advice, MetricValue, Pick, Verification
-from harness.analysis.question import Question
+from harness.analysis.question import Question, setting_texts
 from harness.cli.output import print_table, print_text, say
 from harness.errors import InputError
 from harness.text import counted, number, percent, some
@@ -86,13 +86,16 @@ def _scope(question: Question, advice: Advice) -> str:
         for name, levels in _levels(advice.conditions).items()
         if not levels[1:]
     ]
-    limits = " and ".join(dict.fromkeys([*fixed, *question.settings, *advice.where]))
+    limits = " and ".join(
+        dict.fromkeys([*fixed, *setting_texts(question.settings, {}), *advice.where])
+    )
     return f"{_place(question)}, with {limits}" if limits else _place(question)
 
 
 def _nothing(question: Question, advice: Advice) -> str:
     if advice.where:
-        wanted = f"meets {' and '.join([*question.settings, *advice.where])} {_place(question)}"
+        limits = [*setting_texts(question.settings, {}), *advice.where]
+        wanted = f"meets {' and '.join(limits)} {_place(question)}"
     else:
         wanted = f"runs {_scope(question, advice)}"
     return f"{advice.benchmark}: no configuration {wanted}, as measured or as predicted."

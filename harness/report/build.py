@@ -9,8 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from harness.analysis.loading import load_each_for_answering
-from harness.analysis.results import benchmark_names
+from harness.analysis.question import Question, open_question
 from harness.analysis.study.base import Focus, check_focus
 from harness.report import palette
 from harness.report.background import in_background
@@ -86,9 +85,9 @@ def build(
     is_page_only: bool = False,
 ) -> Report:
     """Without `benchmarks`, all that the store has. With `is_page_only`, figures may be blank."""
-    names: list[str | None] = list(dict.fromkeys(benchmarks or benchmark_names(data)))
-    loaded = load_each_for_answering(data, names or [None])
-    studies = [StyledStudy(results, focus, data.name, benchmarks) for results, _ in loaded]
+    question = Question(data, metric=focus.metric, maximize=focus.maximize)
+    with open_question(question, benchmarks) as topics:
+        studies = [StyledStudy(topic.results, focus, data.name, benchmarks) for topic in topics]
     check_focus(focus, studies)
     wanted = [study.source for study in studies if study.ranking]
     wanted = [name for name in (focus.source, focus.target, *wanted) if name]
@@ -110,7 +109,7 @@ def build(
             made |= wait()
         progress(before + len(made), total)
         chapters.append(_chapter(study, slug, made))
-    return Report(chapters, [text for _, warnings in loaded for text in warnings])
+    return Report(chapters, [text for topic in topics for text in topic.warnings])
 
 
 def _drawn_apart(study: StyledStudy, slug: str, is_page_only: bool) -> dict[str, Section | None]:

@@ -1,6 +1,6 @@
 """Trials as result columns, a batch at a time, for exports and for `harness.load`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from operator import truth
 
 from pydantic_core import from_json
@@ -15,9 +15,15 @@ def parse_metrics(batch: Columns) -> list[dict[str, float]]:
 
 
 class TrialTable:
-    """With `everything`, also the former trials, and the options and metrics that they had."""
+    """With `everything`, also the former trials, and the options and metrics that they had.
 
-    def __init__(self, view: View, everything: bool = False) -> None:
+    A trial that sought one of the `required` metrics, and found none, has failed.
+    """
+
+    def __init__(
+        self, view: View, everything: bool = False, required: Collection[str] = ()
+    ) -> None:
+        self._required = required
         self._view = view
         self._everything = everything
         self.definition = view.definition
@@ -49,6 +55,11 @@ class TrialTable:
     def _columns(self, context: TrialContext, batch: Columns) -> Columns:
         view, keys = self._view, batch["configuration"]
         metrics = parse_metrics(batch)
+        for name in context.metrics_sought(view.definition).intersection(self._required):
+            pairs = zip(batch["status"], metrics, strict=True)
+            batch["status"] = [
+                "failed" if was == "ok" and own.get(name) is None else was for was, own in pairs
+            ]
         levels = zip(*map(self._levels.__getitem__, keys), strict=True)
         shared = {
             "benchmark": view.definition.name,

@@ -11,8 +11,9 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.stats import bootstrap
 
+from models.arrays import as_list
 from models.errors import ModelError, whole_number
-from models.evaluation.pairs import Pairs, Panel, Size, as_list
+from models.evaluation.pairs import Pairs, Panel, Size
 from models.evaluation.scoring import Scorer, SplitScore
 from models.evaluation.splits import Draw
 from models.levels import as_text

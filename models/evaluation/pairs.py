@@ -5,7 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
-from models.arrays import UNKNOWN, Codes, Floats, row_ids
+from models.arrays import UNKNOWN, Codes, Floats, as_list, row_ids
 from models.designs import sample_count
 from models.errors import ModelError
 from models.levels import as_text
@@ -74,10 +74,3 @@ class Panel:
                 f"{text!r} is not a sample size; give a number such as 30, a multiple of the "
                 f"number of features such as 3N, or {ALL}"
             ) from None
-
-
-def as_list(values: object) -> list[object]:
-    """Let one value stand for a list of one."""
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )

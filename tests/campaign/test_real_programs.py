@@ -8,7 +8,7 @@ import pytest
 
 import harness
 from harness.config.inventory import read_inventory
-from harness.errors import InputError
+from harness.errors import InputError, NotMeasuredError
 from tests.support.programs import require
 
 
@@ -264,7 +264,7 @@ def printing(**keys):
     return benchmark | {"metrics": {"v": {"regex": r"v (\d+)"}}} | keys
 
 
-def test_answers_follow_an_edited_objective_and_warn_of_other_edits(lab):
+def test_answers_follow_an_edited_objective_and_space_and_refuse_other_work(lab):
     def best():
         advice = harness.recommend(lab.inventory)
         return advice.best[0].levels["k"], any("out of date" in each for each in advice.warnings)
@@ -274,13 +274,19 @@ def test_answers_follow_an_edited_objective_and_warn_of_other_edits(lab):
     assert best() == ("3", False)
     lab.write(printing(objective={"maximize": "v", "where": "v <= 20"}))
     assert best() == ("2", False)
-    for edit in {"options": {"k": [1, 2]}}, {"command": "echo v {k}"}, {"exclude": [{"k": 3}]}:
+    for edit in {"options": {"k": [1, 2]}}, {"exclude": [{"k": 3}]}:
         lab.write(printing(objective={"maximize": "v"}, **edit))
-        assert best() == ("3", True)
-    assert "out of date" in lab.do("predict", "--target", "a")
-    assert "out of date" in lab.do("report", "-o", lab.folder / "report.html")
-    run(lab)
-    assert best() == ("2", False)
+        assert best() == ("2", False)
+    lab.write(printing(objective={"maximize": "v"}, options={"k": {1: "1", 2: "2", 3: "0"}}))
+    assert best() == ("2", True)
+    lab.write(printing(objective={"maximize": "v"}, command="echo v {k}"))
+    for question in best, lambda: harness.compare(lab.inventory, base="k=1", new="k=2"):
+        with pytest.raises(NotMeasuredError, match=r"every trial of w out of date.*harness run"):
+            question()
+    for command in ["show"], ["predict", "--target", "a"], ["evaluate"], ["report"]:
+        assert "out of date" in lab.do(*command, expect=2)
+    assert len(lab.json("suggest", "--target", "a")) == 3
+    assert harness.recommend(lab.inventory.with_suffix(".db")).best[0].levels == {"k": "3"}
 
 
 def test_a_configuration_that_never_gives_a_limits_metric_is_not_picked(lab):

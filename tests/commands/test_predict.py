@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.analysis.question import Question, ask
 from harness.analysis.results import load
 from harness.analysis.subspace import with_settings
 from harness.cli.output import warn
@@ -100,7 +101,7 @@ def test_mistakes_are_named(store, arguments, message):
 )
 def test_a_wrong_setting_is_named(store, setting, message):
     with pytest.raises(InputError, match=message):
-        with_settings(store, load(store), [setting])
+        ask(Question(store, settings=[setting]))
 
 
 def test_settings_reach_any_configuration_of_a_space_too_large_to_list(tmp_path):
@@ -109,13 +110,13 @@ def test_settings_reach_any_configuration_of_a_space_too_large_to_list(tmp_path)
     store = make_store(
         tmp_path / "s.db", "big", table.assign(machine="m", time_s=1.0), space=levels
     )
-    found, _ = with_settings(store, load(store), [f"{name}=1" for name in list(levels)[2:]])
+    found, _ = with_settings(load(store), {name: ["1"] for name in list(levels)[2:]})
     assert sorted(found.astype(int).sum(axis=1)) == [28, 29, 29, 30]
 
 
 def test_settings_reach_a_configuration_that_imported_data_lacks(tmp_path, capsys):
     store = make_store(tmp_path / "s.db", "toy", lab().query("size != '8' or mode != 'c'"))
-    found, warnings = with_settings(store, load(store), ["mode=c", "size=8", "x=1"])
+    found, warnings = with_settings(load(store), {"mode": ["c"], "size": ["8"], "x": ["1"]})
     warn(*warnings)
     assert found.to_numpy().tolist() == [["8", "c", "1", "0"], ["8", "c", "1", "1"]]
     assert "may not be a valid one" in capsys.readouterr().err

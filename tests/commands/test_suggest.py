@@ -52,7 +52,7 @@ def test_neither_measured_nor_failed_configurations_come_again(tmp_path):
 
 
 def test_levels_are_those_that_the_inventory_has_now(tmp_path):
-    make_store(tmp_path / "lab.db", "toy", lab(), space=LEVELS)
+    make_store(tmp_path / "lab.db", "toy", lab())
     path = inventory(tmp_path, {**LEVELS, "size": ["8", "16"], "mode": ["a"]})
     assert [(row["size"], row["mode"]) for row in picks(path)] == [("16", "a")] * 4
 

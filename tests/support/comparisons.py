@@ -2,12 +2,14 @@
 
 import itertools
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from harness.analysis.compare.question import CompareRequest, contrast_of
 from harness.analysis.compare.stored import compare_results
+from harness.analysis.question import Question, Topic
 from harness.analysis.results import Results
 from harness.benchmark.columns import RESERVED
 from harness.store.definitions import IMPORTED, Definition
@@ -41,8 +43,12 @@ def results_of(trials, space=None, metrics=()):
     )
 
 
-def compared(trials, space=None, metrics=(), predict=True, **request):
+def compared(
+    trials, space=None, metrics=(), predict=True, metric="time_s", maximize=None, **request
+):
     results = results_of(trials, space, metrics)
+    question = Question("s.db", metric=metric, higher_is_better=maximize)
+    results = replace(results, objective=Topic(question, results.definition, None).objective)
     return compare_results(
         results, contrast_of(results, CompareRequest(**request)), predict=predict
     )

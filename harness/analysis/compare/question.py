@@ -1,30 +1,31 @@
 """What is compared with what: checks the request, and fills in what it leaves out."""
 
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.analysis.compare.threshold import threshold_of
-from harness.analysis.preconditions import check_metric
+from harness.analysis.question import GivenLevels, Question, setting_texts
 from harness.analysis.results import Results
-from harness.benchmark.metric import Metric
+from harness.benchmark.settings import Settings, parse_settings
+from harness.config.locate import Data
 from harness.errors import InputError
-from harness.text import closest, some
+from harness.text import some
 from models.compare.estimates import Standard
-from models.evaluation.pairs import as_list
-
-Levels = str | Iterable[str] | Mapping[str, object] | None
-"""`option=level` texts, or a level or several for each option."""
 
 
 @dataclass(frozen=True)
 class CompareRequest:
-    base: Levels = None
-    new: Levels = None
+    base: GivenLevels = None
+    new: GivenLevels = None
     metric: str | None = None
     maximize: bool | None = None
     threshold: float | str = 0.02
-    settings: Levels = None
+    settings: GivenLevels = None
+
+    def question(self, data: Data, benchmark: str | None) -> Question:
+        """Without the settings, which may name machines too."""
+        return Question(data, benchmark, metric=self.metric, higher_is_better=self.maximize)
 
 
 @dataclass(frozen=True)
@@ -76,52 +77,24 @@ def known_levels(results: Results, machines: Sequence[str] = ()) -> dict[str, li
 
 
 def standard_of(results: Results, asked: CompareRequest) -> tuple[str, Standard]:
-    metric = asked.metric or results.objective.metric
-    check_metric(results, metric)
     objective = results.objective
-    by_objective = (
-        objective.maximize if metric == objective.metric else Metric.named(metric).maximize
-    )
-    return metric, Standard(
-        threshold_of(asked.threshold), by_objective if asked.maximize is None else asked.maximize
-    )
+    return objective.metric, Standard(threshold_of(asked.threshold), objective.maximize)
 
 
-def texts_of(given: Levels) -> list[str]:
-    """As `option=level`."""
-    if isinstance(given, Mapping):
-        given = [f"{name}={level}" for name, each in given.items() for level in as_list(each)]
-    return list(dict.fromkeys(map(str, as_list(given or []))))
+def levels_named(flag: str, given: GivenLevels, known: Mapping[str, list[str]]) -> Settings:
+    return parse_settings(setting_texts(given, known), known, flag)
 
 
-def levels_named(flag: str, given: Levels, known: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    wanted: dict[str, list[str]] = {}
-    for text in texts_of(given):
-        name, equals, level = text.partition("=")
-        if not equals:
-            owners = [each for each in known if text in known[each]]
-            example = f", such as {shlex.quote(f'{owners[0]}={text}')}" if owners else ""
-            raise InputError(f"{flag} {text}: expected option=level{example}")
-        if name not in known:
-            raise InputError(f"{flag} {text}: no option '{name}'; {closest(name, known)}")
-        if level not in known[name]:
-            fix = closest(level, known[name])
-            fix += ". Another must be listed under `revisions`, or imported" * (name == "revision")
-            raise InputError(f"{flag} {text}: {name} has no level '{level}'; {fix}")
-        wanted.setdefault(name, []).append(level)
-    return wanted
-
-
-def _flags(asked: CompareRequest) -> list[tuple[str, Levels]]:
+def _flags(asked: CompareRequest) -> list[tuple[str, GivenLevels]]:
     return [("--base", asked.base), ("--new", asked.new)]
 
 
 def _side(
-    flag: str, given: Levels, known: dict[str, list[str]], results: Results
+    flag: str, given: GivenLevels, known: dict[str, list[str]], results: Results
 ) -> dict[str, str]:
     if "revision" in known:
         measured = results.trials["revision"].unique()
-        asked = [each for each in measured if f"revision={each}" in texts_of(given)]
+        asked = [each for each in measured if f"revision={each}" in setting_texts(given, known)]
         known = known | {"revision": list(dict.fromkeys([*known["revision"], *asked]))}
     named = levels_named(flag, given, known)
     for name, levels in named.items():

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.analysis.compare.question import CompareRequest, texts_of
+from harness.analysis.compare.question import CompareRequest, known_levels
 from harness.analysis.compare.threshold import threshold_of
 from harness.analysis.compare.wording import share
+from harness.analysis.question import setting_texts
 from harness.analysis.results import Results
 from harness.config.locate import Data, is_inventory, label, store_path
 from harness.errors import InputError
@@ -33,7 +34,11 @@ def remedies_for(
     elif is_mapping:
         measure = "measure=True" + (f" with budget={budget}" if budget else "")
     elif inventory := data if is_inventory(data) else _inventory_beside(Path(label(data))):
-        flags = [*_flags(asked), "--measure", *(["--budget", budget] if budget else [])]
+        flags = [
+            *_flags(asked, known_levels(results)),
+            "--measure",
+            *(["--budget", budget] if budget else []),
+        ]
         measure = f"`{command('compare', inventory, '-b', results.benchmark, *flags)}`"
     elif results.options == ["command"]:
         measure = f"timing the same commands again, into {label(data)},"
@@ -50,9 +55,14 @@ def _inventory_beside(store: Path) -> Path | None:
     return None
 
 
-def _flags(asked: CompareRequest) -> list[str]:
+def _flags(asked: CompareRequest, known: Mapping[str, list[str]]) -> list[str]:
     levels = {"--base": asked.base, "--new": asked.new, "--set": asked.settings}
-    flags = [word for flag in levels for text in texts_of(levels[flag]) for word in (flag, text)]
+    flags = [
+        word
+        for flag in levels
+        for text in setting_texts(levels[flag], known)
+        for word in (flag, text)
+    ]
     if asked.metric:
         flags += ["--metric", asked.metric]
     if asked.maximize is not None:

@@ -18,7 +18,7 @@ from harness.analysis.compare.records import Cause, Comparison, Row, spelled
 from harness.analysis.compare.remedies import Remedies, remedies_for
 from harness.analysis.results import Results, warned_trials
 from harness.config.locate import Data
-from harness.errors import InputError
+from harness.errors import InputError, NotMeasuredError
 from harness.text import counted, some
 from models.arrays import Floats
 from models.compare.causes import matching
@@ -38,7 +38,7 @@ def compare_results(
     remedies = remedies or Remedies()
     matched = match(results.trials, contrast)
     if matched.keys.empty:
-        raise InputError(_nothing_in_common(results, contrast, matched, remedies))
+        raise NotMeasuredError(_nothing_in_common(results, contrast, matched, remedies))
     drift = _drift(results, contrast.metric, matched)
     judgement = judge(matched.sides, matched.factors, contrast.standard, risk, drift=drift)
     keys = [

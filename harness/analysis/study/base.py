@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.analysis.question import limited_by
 from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results
 from harness.benchmark.columns import MEASUREMENTS
-from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.text import some
@@ -58,21 +56,10 @@ class Study:
         self.choices = [name for name in self.options if name not in self.conditions]
         self.keys = ["machine", *self.options]
         objective = results.objective
-        rates = {name for name in results.metrics if Metric.named(name).maximize} - {
-            objective.metric
-        }
-        self.maximized = {
-            *focus.maximize,
-            *rates,
-            *([objective.metric] if objective.maximize else []),
-        }
+        self.maximized = results.maximized
         self.metrics = measured_metrics(results)
         self.metric = next(
-            (
-                name
-                for name in (focus.metric, objective.metric, *self.metrics)
-                if name in self.metrics
-            ),
+            (name for name in (objective.metric, *self.metrics) if name in self.metrics),
             objective.metric,
         )
         self.maximize = self.metric in self.maximized
@@ -99,8 +86,7 @@ class Study:
 
     @cached_property
     def advisor(self) -> Advisor:
-        limited = limited_by(self.results.objective.where, self.results)
-        return advisor_for(self.aimed.requiring(limited), self.seed)
+        return advisor_for(self.aimed, self.seed)
 
     @property
     def goal(self) -> dict[str, Any]:

@@ -65,19 +65,20 @@ def evaluate(
 ) -> None:
     """Measure how well a method predicts trials that it was not shown."""
     from harness.analysis.evaluation import EvaluationRequest, analyse
-    from harness.analysis.preconditions import load_measured, objective_for
+    from harness.analysis.question import Question, ask
+    from harness.analysis.results import warned_trials
     from harness.cli import evaluation_text
     from harness.cli.frames import check_output, emit
 
     check_output(output)
-    results, doubts = load_measured(data, benchmark, metric)
-    metric = objective_for(results, metric).metric
+    topic = ask(Question(data, benchmark, metric=metric))
+    results, metric = topic.measured(), topic.metric.name
     request = EvaluationRequest(
         *(analysis, methods or [], sources or [], targets or [], samples or [], picks or []),
         *(draws, validation, metric, seed, jobs),
     )
     found = analyse(results, request, progress)
-    warn(*doubts, *found.warnings)
+    warn(*topic.warnings, *warned_trials(results.table), *found.warnings)
     say(*found.notes)
     as_json = as_json or format_ is EvaluationFormat.json
     if output is None and format_ is EvaluationFormat.csv:

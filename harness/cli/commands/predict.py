@@ -54,11 +54,18 @@ def predict(
     is_table = output is None and not as_json
     if is_table and top is None and sys.stdout.isatty():
         top = _ROWS_ON_A_TERMINAL
-    asked = ModelRequest(data, benchmark, target, method, source, metric, seed)
+    asked = ModelRequest(
+        data,
+        benchmark,
+        machine=target,
+        metric=metric,
+        settings=settings,
+        seed=seed,
+        method=method,
+        source=source,
+    )
     with stages() as stage:
-        found = prediction.predict(
-            asked, settings or [], top, is_table, explain, partial(stage, "predicting")
-        )
+        found = prediction.predict(asked, top, is_table, explain, partial(stage, "predicting"))
     emit(found.rows, "predictions", output, as_json)
 
     tell = say if as_json or is_stdout(output) else print_text

@@ -7,7 +7,7 @@ import typer
 
 from harness.benchmark.metric import Metric
 from harness.cli.arguments import AsJson, BenchmarkName, Data, MachineNames
-from harness.cli.output import print_json, print_table, print_text
+from harness.cli.output import print_json, print_table, print_text, warn
 from harness.text import counted
 
 if TYPE_CHECKING:
@@ -40,10 +40,14 @@ def show(
 ) -> None:
     """Show the machines, the coverage, and the best configurations with their spread."""
     from harness.analysis.overview import read_overviews
+    from harness.analysis.question import Question
     from harness.cli.specs import print_specs
 
     most, few = (_MOST_JSON_ROWS, _MOST_JSON_ROWS // 2) if as_json else (_MOST_ROWS, _FEW_ROWS)
-    overviews = read_overviews(data, benchmark, machines, None if everything else most, few, metric)
+    overviews = read_overviews(
+        Question(data, benchmark, metric=metric), machines, None if everything else most, few
+    )
+    warn(*(text for overview in overviews for text in overview.warnings))
     specs = {name: each for overview in overviews for name, each in overview.specs.items()}
     if as_json:
         listed = [{"machine": name, **_hardware(each)} for name, each in specs.items()]

@@ -51,11 +51,18 @@ def suggest(
 
     target = one_target(targets)
     check_output(output)
-    asked = ModelRequest(data, benchmark, target, method, source, metric, seed)
+    asked = ModelRequest(
+        data,
+        benchmark,
+        machine=target,
+        metric=metric,
+        settings=settings,
+        seed=seed,
+        method=method,
+        source=source,
+    )
     with stages() as stage:
-        found = suggestion.suggest(
-            asked, count, settings or [], optimize, partial(stage, "choosing")
-        )
+        found = suggestion.suggest(asked, count, optimize, partial(stage, "choosing"))
     warn(*found.warnings)
     say(*found.notes)
     picks = found.picks
