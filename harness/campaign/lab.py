@@ -14,7 +14,7 @@ from harness.config.inventory import Inventory
 from harness.errors import LinkError, MachineError
 from harness.remote.machine import Machine
 from harness.remote.session import Session
-from harness.remote.transports import Connector
+from harness.remote.transports.connector import Connector
 
 _FIRST_PAUSE_S = 0.25
 _LONGEST_PAUSE_S = 30.0

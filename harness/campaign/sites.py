@@ -8,7 +8,7 @@ from harness.config.inventory import Inventory
 from harness.remote.machine import Machine
 from harness.remote.scheduler import Scheduler
 from harness.remote.slurm import Slurm
-from harness.remote.transports import Address
+from harness.remote.transports.base import Address
 from harness.store.database import Store
 from harness.store.sites import Site, read_sites, write_site
 

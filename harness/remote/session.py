@@ -14,7 +14,8 @@ from harness.benchmark.workload import InputFile
 from harness.errors import DiskFullError, LinkError, MachineError
 from harness.remote import scripts
 from harness.remote.machine import Machine
-from harness.remote.transports import Pipes, base
+from harness.remote.transports import base
+from harness.remote.transports.base import Pipes
 
 _CHUNK_BYTES = 1 << 18
 _START_S = 90.0

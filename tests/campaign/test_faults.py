@@ -9,7 +9,7 @@ import pytest
 from harness.config.inventory import read_inventory
 from harness.errors import LinkError
 from harness.remote.session import Session
-from harness.remote.transports import Connector
+from harness.remote.transports.connector import Connector
 from tests.support.cli import COMMAND
 from tests.support.lab import Lab, every_slot, wait_until
 from tests.support.relay import Relay

@@ -4,7 +4,9 @@ import os
 import pytest
 
 from harness.errors import LinkError, MachineError
-from harness.remote.transports import Address, Connector, base
+from harness.remote.transports import base
+from harness.remote.transports.base import Address
+from harness.remote.transports.connector import Connector
 from tests.support.programs import require
 from tests.support.sshd import Sshd, write_ssh_config
 

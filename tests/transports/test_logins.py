@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from paramiko import Message
 
-from harness.remote.transports import Address
+from harness.remote.transports.base import Address
 from harness.remote.transports.prompts import Dialogue, Prompts
 from harness.remote.transports.ssh_config import SshConfig
 from tests.support.programs import require, unavailable

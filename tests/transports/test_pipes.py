@@ -76,7 +76,8 @@ def test_ctrl_c_reaches_only_the_controller(lab, transport):
     config = lab.configure(a=lab.server(), gateway=gateway)
     program = f"""
 import os, pathlib, signal, sys, time
-from harness.remote.transports import Address, Connector
+from harness.remote.transports.base import Address
+from harness.remote.transports.connector import Connector
 connector = Connector(pathlib.Path(sys.argv[1]), False, lambda prompt: None)
 pipes = connector.start(Address({transport!r}, "a", jump="gateway"), "sh")
 signal.signal(signal.SIGINT, lambda *_: None)

@@ -212,7 +212,8 @@ def test_a_killed_controller_leaves_no_connection_or_process(lab):
     config = lab.configure(a=a, gateway=gateway)
     program = f"""
 import pathlib
-from harness.remote.transports import Address, Connector
+from harness.remote.transports.base import Address
+from harness.remote.transports.connector import Connector
 connector = Connector(pathlib.Path("{config}"), False, input)
 pipes = connector.start(Address("{lab.transport}", "a", jump="gateway"), "sh")
 input("started\\n")

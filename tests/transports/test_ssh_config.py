@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from harness.errors import InputError, MachineError
-from harness.remote.transports import Address, Connector
+from harness.remote.transports.base import Address
+from harness.remote.transports.connector import Connector
 from harness.remote.transports.ssh_config import SshConfig
 from tests.support.programs import require
 from tests.support.sshd import USER, make_key
@@ -99,7 +100,9 @@ def test_a_failed_connection_prints_nothing_even_with_logging_on(lab):
     program = f"""
 import logging, pathlib
 from harness.errors import LinkError
-from harness.remote.transports import Address, Connector, throttle
+from harness.remote.transports.base import Address
+from harness.remote.transports.connector import Connector
+from harness.remote.transports import throttle
 logging.basicConfig()
 throttle._RETRY_PAUSES_S = ()
 try:
