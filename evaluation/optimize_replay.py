@@ -29,6 +29,7 @@ class Planted:
         self._effects |= {(first, second): -0.15, (harmful,): 0.2}
         self._block = self._generator.randint(6, 16)
         self.matter = {*helpful, first, second, "block"}
+        self.harmful = {harmful, self._broken}
         self.optimum = math.exp(sum(min(effect, 0) for effect in self._effects.values()))
 
     def truth(self, levels: dict[str, str]) -> float:
@@ -50,6 +51,7 @@ def figures(seed: int, budget: int, noise: float) -> dict[str, float]:
     )
     luck = luckiest.metrics["time_s"] / planted.truth(SPACE.named(luckiest.configuration))
     gain, trimmed = truth / planted.truth(first), planted.truth(search.essential.levels)
+    needed = {each.option for each in search.needs if each.verdict == "needed"}
     return {
         "signed error of the reported value, %": 100 * (search.value / truth - 1),
         "signed error of the best single trial, %": 100 * (luck - 1),
@@ -59,8 +61,11 @@ def figures(seed: int, budget: int, noise: float) -> dict[str, float]:
         "cost of dropping the other settings, %": 100 * (trimmed / truth - 1),
         "settings in the pick": sum(search.levels[name] != first[name] for name in first),
         "settings kept": len(search.matter),
-        "idle settings among those": len(idle := search.matter.keys() - planted.matter),
-        "idle settings said to matter, without a perhaps": len(idle - set(search.unproven)),
+        "idle settings among those": len(search.matter.keys() - planted.matter),
+        "idle settings said to be needed": len(needed - planted.matter - planted.harmful),
+        "planted settings shown to be needed, of 5": len(needed & planted.matter),
+        "90% intervals that hold the true ratio, %": 100
+        * (search.ratio_low <= gain <= search.ratio_high),
         "trials": search.trials,
         "rounds": len(replay.rounds),
     }

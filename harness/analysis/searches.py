@@ -2,8 +2,9 @@
 
 from harness.designs.search.goal import Goal
 from harness.designs.search.result import Search
-from harness.designs.search.stored import read_evidence, read_state
-from harness.designs.search.wording import describe
+from harness.designs.search.state import SearchState
+from harness.designs.search.summary import describe
+from harness.designs.search.tried import TriedChoices
 from harness.errors import InputError
 from harness.store.view import View
 
@@ -12,14 +13,16 @@ def read_searches(view: View) -> dict[str, Search]:
     """By machine. One that has not ended, or whose trials are out of date, is not confirmed."""
     store, definition = view.store, view.definition
     machines = dict.fromkeys(each.machine for each in view.contexts.values() if each.is_current)
-    states = {machine: read_state(store, definition.name, machine) for machine in machines}
+    states = {machine: SearchState.read(store, definition.name, machine) for machine in machines}
     states = {machine: state for machine, state in states.items() if state.goal}
     if not states or not (space := definition.space):
         return {}
     goal = Goal(space, definition.conditions, definition.objective)
     try:
         return {
-            machine: describe(machine, state, read_evidence(store, definition, goal, machine))
+            machine: describe(
+                machine, state, TriedChoices.read(View(store, definition, machine), goal)
+            )
             for machine, state in states.items()
         }
     except InputError:

@@ -12,7 +12,7 @@ NEEDS_TITLE = "What the pick needs"
 _OTHERS = {
     "not needed": "not needed, as another level is within 5%",
     "unclear": "too few trials to tell",
-    "untested": "never changed alone",
+    "untested": "not tested",
 }
 
 

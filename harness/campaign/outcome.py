@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from harness.campaign.tally import MachineState, Tally
-from harness.designs.search.result import Search
 
 Row = TypeVar("Row")
 
@@ -33,8 +32,8 @@ class BenchmarkStatus:
     disturbed: int
     skipped: str | None
     design: str | None
-    search: Search | None = None
-    """What the optimize design has found."""
+    search: Any = None
+    """The design's own record of what it has found. Only the optimize design has one."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def status_of(state: MachineState) -> MachineStatus:
             *counts(tally),
             state.skipped.get(name),
             state.outcomes.get(name) or None,
-            state.searches.get(name),
+            state.found.get(name),
         )
         for name, tally in state.tallies.items()
     }

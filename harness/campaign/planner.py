@@ -95,7 +95,7 @@ class Planner:
         if wanted.repeats:
             self._tracker.counted.add(benchmark.name)
         self._state.outcomes[benchmark.name] = wanted.outcome or wanted.later
-        self._state.searches[benchmark.name] = wanted.search
+        self._state.found[benchmark.name] = wanted.found
         if wanted.problem:
             self._tracker.skip(benchmark.name, f"skipped: {wanted.problem}")
         if decide and wanted.later and benchmark.design.waits_for(name):

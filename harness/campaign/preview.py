@@ -92,6 +92,6 @@ def preview(
                     store, benchmark, machine.name, wanted, retry_failed * 2**62
                 ).tally
                 state.outcomes[benchmark.name] = wanted.outcome or wanted.later
-                state.searches[benchmark.name] = wanted.search
+                state.found[benchmark.name] = wanted.found
                 state.rounds_follow |= bool(wanted.later)
         raise _Undo

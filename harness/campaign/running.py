@@ -121,8 +121,7 @@ def _next_step(inventory: Inventory, states: Sequence[MachineState], status: int
         again = ["--retry-failed"] if any(state.total.failed for state in states) else []
         return f"fix the problems above, then `{command('run', path, *again)}`"
     for benchmark in inventory.benchmarks:
-        searches = (state.searches.get(benchmark.name) for state in states)
-        if any(search and search.is_confirmed for search in searches):
+        if any(benchmark.design.has_pick(state.found.get(benchmark.name)) for state in states):
             return f"`{command('recommend', path, '-b', benchmark.name, '--command')}`"
     if any(state.total.failed for state in states):
         return f"`{command('show', path)}`, or `{command('run', path, '--retry-failed')}`"

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from agent.records import TrialLine
-from harness.designs.search.result import Search
 from harness.errors import MachineError
 from harness.store.measured import Attempt
 
@@ -69,7 +69,8 @@ class MachineState:
     """Why a benchmark was left unfinished."""
     outcomes: dict[str, str] = field(default_factory=dict)
     """How a design that goes in rounds ended, or what it still needs."""
-    searches: dict[str, Search | None] = field(default_factory=dict)
+    found: dict[str, Any] = field(default_factory=dict)
+    """Each design's own record."""
     rounds_follow: bool = False
     new_trials: int = 0
     workers: int = 1

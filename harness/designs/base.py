@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.space import Configuration, Space
@@ -16,8 +16,6 @@ from harness.store.view import View
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from harness.designs.search.result import Search
 
 MOST_TRIALS = 1_000_000
 
@@ -45,7 +43,8 @@ class Wanted:
     """How many trials these are to have in all, in place of the benchmark's `repeats`."""
     cut_after_s: Mapping[Configuration, float] = field(default_factory=dict)
     """A trial that takes longer is cut short. It is stored as a timeout, but is no failure."""
-    search: "Search | None" = None
+    found: Any = None
+    """The design's own record of what it has found, if it keeps one."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +113,10 @@ class Design:
     def wanted(self, situation: Situation) -> Wanted:
         """All that the machine is to measure so far. It is asked again when that is done."""
         return Wanted(situation.fixed)
+
+    def has_pick(self, found: Any) -> bool:
+        """Whether what it has `found` is a configuration to use."""
+        return False
 
     def waits_for(self, machine: str) -> str | None:
         """Another machine that must finish before this one's round is decided."""

@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING
 
 from harness.benchmark.space import Configuration, Space
 from harness.designs.base import MODELLING, Design, Situation, Wanted, check_size
-from harness.designs.search.evidence import SearchEvidence
 from harness.designs.search.goal import Choice, Goal
-from harness.designs.search.stages import Propose, is_hopeless, next_state
-from harness.designs.search.state import SearchState
-from harness.designs.search.stored import read_evidence, read_state, write_state
-from harness.designs.search.wording import describe
-from harness.errors import InputError
+from harness.errors import InputError, refuse_if_hidden
+from harness.store.view import View
 from harness.text import counted
 from models.errors import ModelError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from harness.designs.search.result import Search
+    from harness.designs.search.stages import Propose
+    from harness.designs.search.state import SearchState
+    from harness.designs.search.tried import TriedChoices
 
 
 @dataclass(frozen=True)
@@ -29,32 +30,39 @@ class Optimize(Design):
         return []
 
     def wanted(self, situation: Situation) -> Wanted:
+        # Every command reads the inventory's designs, and most do without numpy.
+        refuse_if_hidden("models")
+        from harness.designs.search.stages import is_hopeless, next_state
+        from harness.designs.search.state import SearchState
+        from harness.designs.search.summary import describe
+        from harness.designs.search.tried import TriedChoices
+
         store, definition, machine = situation.store, situation.definition, situation.machine
         goal = Goal(situation.space, definition.conditions, definition.objective)
-        evidence = read_evidence(store, definition, goal, machine)
-        state = read_state(store, definition.name, machine)
+        state = SearchState.read(store, definition.name, machine)
         try:
-            if situation.may_decide and self._is_due(situation, state, evidence):
-                if is_hopeless(evidence, self.budget):
-                    return _given_up(state, evidence)
+            tried = TriedChoices.read(view := View(store, definition, machine), goal)
+            is_open = situation.may_decide and not state.is_final(tried, self.budget)
+            if is_open and situation.is_measured(machine, _wanted(state, tried)):
+                if is_hopeless(tried, self.budget):
+                    return _given_up(state, tried, view)
                 with MODELLING:
                     propose = proposer(goal, situation.table, machine, situation.seed)
-                    state = next_state(state, evidence, self.budget, situation.repeats, propose)
-                write_state(store, definition.name, machine, state)
-            search = describe(machine, replace(state, budget=self.budget), evidence)
+                    state = next_state(state, tried, self.budget, situation.repeats, propose)
+                state.write(store, definition.name, machine)
+            search = describe(machine, replace(state, budget=self.budget), tried)
         except (InputError, ModelError) as error:
             return Wanted([], problem=str(error))
-        wanted = replace(_wanted(state, evidence), search=search)
-        if state.is_final(evidence, self.budget):
+        wanted = replace(_wanted(state, tried), found=search)
+        if state.is_final(tried, self.budget):
             return replace(wanted, outcome=search.summary)
         return replace(wanted, later=search.summary)
 
-    def _is_due(self, situation: Situation, state: SearchState, evidence: SearchEvidence) -> bool:
-        is_open = not state.is_final(evidence, self.budget)
-        return is_open and situation.is_measured(situation.machine, _wanted(state, evidence))
+    def has_pick(self, found: "Search | None") -> bool:
+        return bool(found and found.is_confirmed)
 
 
-def proposer(goal: Goal, table: Callable[[], "pd.DataFrame"], machine: str, seed: int) -> Propose:
+def proposer(goal: Goal, table: Callable[[], "pd.DataFrame"], machine: str, seed: int) -> "Propose":
     """`table` gives the trials of every machine, so that each learns from the others."""
 
     def propose(count: int, remaining: int) -> list[Choice]:
@@ -75,25 +83,22 @@ def proposer(goal: Goal, table: Callable[[], "pd.DataFrame"], machine: str, seed
     return propose
 
 
-def _wanted(state: SearchState, evidence: SearchEvidence) -> Wanted:
+def _wanted(state: "SearchState", tried: "TriedChoices") -> Wanted:
     """All that was tried keeps the trials that it has, and the round adds to them."""
-    goal = evidence.goal
-    tried = (goal.joined(x.choice, case) for x in evidence.tried.values() for case in x.values)
-    repeats = {each: evidence.last_repeat(each) for each in tried}
-    round_ = state.round(goal) if state.holds_for(evidence) else {}
+    known = (tried.trials.cells[cell][1] for cell in tried.choice_of)
+    repeats = {each: tried.last_repeat(each) for each in known}
+    round_ = state.round(tried.goal) if state.holds_for(tried) else {}
     repeats |= {key: max(each.total, repeats.get(key, 0)) for key, each in round_.items()}
     cuts = {key: each.cut_after_s for key, each in round_.items() if each.cut_after_s}
     return Wanted(list(repeats), repeats=repeats, cut_after_s=cuts)
 
 
-def _given_up(state: SearchState, evidence: SearchEvidence) -> Wanted:
-    metric, tried = evidence.goal.objective.metric, counted(len(evidence.tried), "configuration")
-    text, wanted = (
-        f"gave up after {tried}, since none gave a value for {metric}",
-        _wanted(state, evidence),
-    )
-    trials = (trial for own in evidence.by_configuration.values() for trial in own)
+def _given_up(state: "SearchState", tried: "TriedChoices", view: View) -> Wanted:
+    from harness.store.trials import read_trials
+
+    metric, count = tried.goal.objective.metric, counted(len(tried), "configuration")
+    text = f"gave up after {count}, since none gave a value for {metric}"
     # Failures already set the exit status, and a problem would keep them from being retried.
-    if any(trial.status != "ok" for trial in trials):
-        return replace(wanted, outcome=text)
-    return replace(wanted, problem=f"{text}; use --fresh to measure it")
+    if not read_trials(view).is_ok.all():
+        return replace(_wanted(state, tried), outcome=text)
+    return replace(_wanted(state, tried), problem=f"{text}; use --fresh to measure it")

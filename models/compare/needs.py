@@ -92,7 +92,7 @@ class _Neighbourhood:
         self._works = evidence.works[cells].all(axis=1)
         behind, doubt = self._loss - self._loss[pick], np.nan_to_num(np.hypot(error, error[pick]))
         is_rival = self._works & is_within & (np.arange(len(cells)) != pick)
-        self._is_close = is_rival & (behind <= np.clip(1.5 * doubt, NEGLIGIBLE, _AS_GOOD))
+        self._is_close = is_rival & (behind <= np.clip(3 * doubt, NEGLIGIBLE, _AS_GOOD))
         close = np.flatnonzero(self._is_close & (repeats > 1))
         self._stand_ins = close[np.lexsort([behind[close], -repeats[close]])][:_MOST_STAND_INS]
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from models.arrays import Codes, Flags, Floats, row_ids, stacked
 from models.errors import ModelError
+from models.evidence import MOST_FAILED, Evidence, Observations
 from models.levels import Levels, distinct
 from models.limits import Limit
-from models.outcomes import numbers_in, row_outcomes
+from models.outcomes import marked, numbers_in, row_outcomes, runs_of
 from models.spaces import Lattice
 
 
@@ -33,9 +34,9 @@ class Experience:
         return self.codes[order[self.valued[order]]]
 
     def broken_by(self) -> Floats:
-        """How far each row is outside the limits. One that sometimes fails is outside too."""
+        """How far each row is outside the limits. One that does not work is outside too."""
         outside = np.where(np.isnan(self.excess), np.inf, np.maximum(self.excess, 0))
-        return np.asarray(outside.sum(axis=1) + (self.failed > 0))
+        return np.asarray(outside.sum(axis=1) + (self.failed > MOST_FAILED))
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,14 @@ def read_history(
 ) -> TuningHistory:
     """An option that has one level in the space and more in the table is a condition too."""
     outcomes = row_outcomes(table, lattice.names, metric)
-    loss = _scaled(outcomes.value) * (-1 if maximize else 1)
+    is_positive, sign = not (outcomes.value <= 0).any(), -1 if maximize else 1
     # A timeout bounds the time from below, and says only "bad" of any other objective.
-    bounded = metric == "time_s" and not maximize
-    loss[outcomes.timed_out & (np.isnan(loss) | (not bounded))] = np.inf
-    limited = np.array([_excess(limit, numbers_in(table, limit.name)) for limit in limits]).T
-    limited = limited.reshape(len(table), len(limits))
-    limited[outcomes.failed | outcomes.timed_out] = np.nan
+    is_bounded = metric == "time_s" and not maximize
+    runs, is_disturbed = runs_of(table), marked(table, "trial.disturbed")
+    limited = [np.where(outcomes.failed, np.nan, numbers_in(table, limit.name)) for limit in limits]
+
+    def loss(values: Floats) -> Floats:
+        return sign * (np.log(values) if is_positive else values)
 
     codes = lattice.encode(table)
     given: dict[str, Sequence[object] | None] = {"machine": [machine], **conditions}
@@ -76,11 +78,18 @@ def read_history(
         case = np.unique(cases[rows], return_inverse=True)[1]
         shape = (len(first), int(case.max(initial=0)) + 1)
         cell = group * shape[1] + case
-        stopped = outcomes.timed_out[rows]
-        finished = _cell_means(np.where(stopped, np.nan, loss[rows]), cell, shape)
-        bound = _cell_means(np.where(stopped, loss[rows], np.nan), cell, shape)
-        failed = _cell_means(outcomes.failed[rows].astype(float), cell, shape)
-        failed = np.fmax.reduce(failed, axis=1)
+        stopped, machine = outcomes.timed_out[rows], np.zeros(shape[0] * shape[1], dtype=np.intp)
+
+        def read(values: Floats, kept: Flags = ~stopped) -> Evidence:
+            trials = Observations(cell, values[rows], runs[rows], is_disturbed[rows])
+            return Evidence(trials.only(kept), machine)
+
+        ended, cut = read(outcomes.value), read(outcomes.value, stopped)
+        finished = loss(ended.mean).reshape(shape)
+        bound = np.where(is_bounded & (cut.count > 0), loss(cut.mean), np.inf)
+        bound = np.where(cut.ok + cut.failed > 0, bound, np.nan).reshape(shape)
+        trials = np.bincount(cell, minlength=len(machine))
+        failed = (ended.failed / np.maximum(trials, 1)).reshape(shape).max(axis=1)
         overall = np.where(failed < 1, _overall(np.fmax(finished, bound)), np.nan)
         # One that never finished is slow, however early it was stopped.
         unfinished = (np.isnan(finished) & ~np.isnan(bound)).any(axis=1) & (failed < 1)
@@ -89,7 +98,8 @@ def read_history(
         finite = overall[np.isfinite(overall)]
         overall[np.isinf(overall)] = finite.max() + (np.ptp(finite) or 1) / 10 if len(finite) else 0
         metrics = [
-            np.fmax.reduce(_cell_means(each, cell, shape), axis=1) for each in limited[rows].T
+            np.fmax.reduce(_excess(limit, read(values).mean).reshape(shape), axis=1)
+            for limit, values in zip(limits, limited, strict=True)
         ]
         values = np.array(metrics).T.reshape(len(first), len(limits))
         return Experience(codes[rows][first], overall, failed, values)
@@ -116,19 +126,6 @@ def _settings(
     return places, row_ids(stacked(exact, len(table)))
 
 
-def _scaled(values: Floats) -> Floats:
-    """Logarithms, whose mean is the geometric mean, unless a value is zero or negative."""
-    return values.copy() if (values <= 0).any() else np.log(values)
-
-
-def _cell_means(values: Floats, cell: Codes, shape: tuple[int, int]) -> Floats:
-    known = ~np.isnan(values)
-    size = shape[0] * shape[1]
-    counts = np.bincount(cell[known], minlength=size)
-    sums = np.bincount(cell[known], values[known], size)
-    return np.asarray(sums / np.where(counts > 0, counts, np.nan)).reshape(shape)
-
-
 def _overall(cells: Floats) -> Floats:
     """The mean of each row, as if every row had been measured in every column."""
     known = np.isfinite(cells)
@@ -145,7 +142,8 @@ def _overall(cells: Floats) -> Floats:
 def _excess(limit: Limit, values: Floats) -> Floats:
     """How far each value is on the wrong side of the limit; below 0 on the right side."""
     holds = limit.holds(values)
-    scaled = _scaled(np.append(values, float(limit.value)))
+    scaled = np.append(values, float(limit.value))
+    scaled = scaled if (scaled <= 0).any() else np.log(scaled)
     distance = np.abs(scaled[:-1] - scaled[-1])
     if limit.sign in ("=", "!="):
         distance = distance * 0 + 1

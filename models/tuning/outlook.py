@@ -19,6 +19,7 @@ _VARIANTS = 600
 _MOVES = 2
 _MOST_STRAYS = 20
 _BOLDNESS = 2.0
+_LEAST_WITHIN = np.log(0.02)
 
 
 class Part(Enum):
@@ -72,6 +73,8 @@ class Outlook:
         self._is_safe, self._is_within = failing < 0.5, within > np.log(0.5)
         self._discount = _log_discount(failing, within)
         self._discount[len(fresh) :] = -np.inf
+        # No gain makes up for a limit that is all but sure to break, unless nothing meets it yet.
+        self._may_hold = (within > _LEAST_WITHIN) | broken.all()
 
         # Avoiding every suspect would lose the innocent ones for good.
         self._is_step = (self._pool != self._leader).sum(axis=1) == 1
@@ -94,6 +97,8 @@ class Outlook:
     def pick(self, part: Part) -> Codes:
         boldness = _BOLDNESS if part is Part.BOLD_STEP else 1
         worth = _log_improvement(self._belief, self._best, boldness) + self._discount
+        if (worth[self._may_hold] > -np.inf).any():
+            worth[~self._may_hold] = -np.inf
         among = self._is_safe & (worth > -np.inf)
         probes = [each for each in self._probes if (worth[each] > -np.inf).any()]
         if part is Part.NEGLECTED and probes:

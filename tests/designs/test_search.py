@@ -30,6 +30,10 @@ def noisy(seed, noise=0.05):
     return lambda levels: truth(levels) * generator.gauss(1, noise)
 
 
+def needed(search):
+    return {each.option for each in search.needs if each.verdict == "needed"}
+
+
 def tried(played):
     return Counter(trial.configuration for trial in played.trials)
 
@@ -39,25 +43,44 @@ def test_it_ends_with_the_gain_and_the_settings_that_matter():
     assert len(tried(played)) == search.configurations == 60
     assert (search.value, search.baseline.value) == pytest.approx((1.4, 8))
     assert search.matter == {"size": "4", "a": "on"}
-    assert "what matters: size=4 a=on" in search.summary and "% lower" in search.summary
+    assert needed(search) == {"size", "a"} and not search.unproven
+    assert "What the pick needs:" in search.summary and "% lower" in search.summary
     best = [point.best for point in search.progress]
     assert best == sorted(best, reverse=True) and best[0] == 8
 
 
-def test_a_setting_that_was_never_dropped_is_not_said_to_matter():
-    search = replay().run(SPACE, 8)
-    assert search.unproven == list(search.matter) and "what matters: perhaps" in search.summary
+def test_a_setting_that_was_never_dropped_is_not_said_to_be_needed():
+    search = replay().run(SPACE, 3)
+    assert search.unproven == list(search.matter) != [] and not needed(search)
 
 
-def test_the_reported_figure_is_from_trials_after_the_choice():
-    search = (played := replay(noisy(1))).run(SPACE, 40)
-    last = played.trials[-sum(each.total - each.before for each in played.rounds[-1].requests) :]
-    own = [t.metrics["time_s"] for t in last if SPACE.named(t.configuration) == search.levels]
-    assert search.value == fmean(own) and search.low < search.value < search.high
-    assert 5 <= len(own) == search.repeats < tried(played)[tuple(search.levels.values())]
+def test_a_setting_that_the_baseline_has_too_can_be_needed():
+    options = {"size": OPTIONS["size"], "a": ["on", "off"], "b": OPTIONS["b"]}
+    assert needed(replay(noisy(0, 0.01)).run(Space(options), 12)) == {"size", "a"}
 
 
-def test_luck_does_not_reach_the_reported_figure():
+def test_the_value_is_from_all_trials_and_the_gain_from_those_after_the_choice():
+    measure = noisy(1, 0.02)
+    played = replay(lambda x: measure(x) * (1.1 if played.state.stage == "confirm" else 1), 1)
+    search = played.run(SPACE, 40)
+    own = [t for t in played.trials if SPACE.named(t.configuration) == search.levels]
+    assert search.value == pytest.approx(fmean(t.metrics["time_s"] for t in own))
+    assert search.low < search.value < search.high and search.repeats == len(own)
+    assert search.ratio == pytest.approx(truth(search.levels) / 8, rel=0.03)
+
+
+def test_one_stalled_trial_does_not_cost_the_best_its_place():
+    measure, calls = noisy(0, 0.01), Counter()
+
+    def stalling(levels):
+        calls[levels["size"]] += 1
+        return measure(levels) * (9 if levels["size"] == "4" and calls["4"] == 4 else 1)
+
+    search = replay(stalling).run(Space({"size": OPTIONS["size"], "a": ["off"]}), 4)
+    assert search.levels["size"] == "4" and search.value == pytest.approx(2, rel=0.02)
+
+
+def test_luck_hardly_reaches_the_reported_figure():
     searches = [replay(noisy(seed), seed).run(SPACE, 30) for seed in range(30)]
     assert abs(fmean(each.value / truth(each.levels) - 1 for each in searches)) < 0.01
 
@@ -132,7 +155,7 @@ def test_a_new_revision_begins_with_the_leaders_of_the_last():
     count = len(played.trials)
     played.run(Space(OPTIONS | {"revision": ["v1", "v2"]}), 5, ["revision"])
     new = played.trials[count:]
-    assert truth(SPACE.named(new[1].configuration[:-1])) == first.value
+    assert truth(SPACE.named(new[1].configuration[:-1])) == pytest.approx(first.value)
     assert len({trial.configuration for trial in new if "v1" in trial.configuration}) == 2
 
 

@@ -52,6 +52,10 @@ class Goal:
     def metric_limits(self) -> "list[Limit]":
         return [limit for limit in self.limits if limit.name not in self.space.options]
 
+    @property
+    def metrics(self) -> list[str]:
+        return [self.objective.metric, *(limit.name for limit in self.metric_limits)]
+
     @cached_property
     def every_case(self) -> list[Case]:
         """Also those that do not count, such as the older revisions."""

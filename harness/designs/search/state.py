@@ -1,11 +1,14 @@
 """Where a search stands. All that it has learnt is in the trials, so this holds only the round."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import Literal, NamedTuple
 
 from harness.benchmark.space import Configuration
-from harness.designs.search.evidence import SearchEvidence
 from harness.designs.search.goal import Goal
+from harness.designs.search.tried import TriedChoices
+from harness.store.database import Store
+from harness.store.decisions import read_decision, write_decision
+from harness.store.standings import read_standing
 
 Stage = Literal["search", "race", "trim", "confirm", "done"]
 Named = dict[str, str]
@@ -35,13 +38,18 @@ class SearchState:
     baseline: Named | None = None
     pick: Named | None = None
     essential: Named | None = None
-    unproven: list[str] = field(default_factory=list)
+    confirmations: int = 0
+    """How many picks have reached the last stage."""
 
     @classmethod
-    def decode(cls, fields: dict[str, Any] | None) -> "SearchState":
-        if not fields:
-            return cls()
-        return cls(**{**fields, "requests": [Request(*each) for each in fields["requests"]]})
+    def read(cls, store: Store, benchmark: str, machine: str) -> "SearchState":
+        stored = read_decision(store, _key(store, benchmark, machine)) or {}
+        known = {name: stored[name] for name in stored.keys() & cls.__dataclass_fields__}
+        known["requests"] = [Request(*each) for each in known.get("requests", ())]
+        return cls(**known)
+
+    def write(self, store: Store, benchmark: str, machine: str) -> None:
+        write_decision(store, _key(store, benchmark, machine), asdict(self))
 
     def round(self, goal: Goal) -> dict[Configuration, Request]:
         """The requests that are still in the space."""
@@ -50,26 +58,25 @@ class SearchState:
         found = {tuple(each.levels[name] for name in names): each for each in alike}
         return {key: each for key, each in found.items() if key in goal.space}
 
-    def holds_for(self, evidence: SearchEvidence) -> bool:
+    def holds_for(self, tried: TriedChoices) -> bool:
         """Whether the goal is the same, and the trials that the round builds on are current."""
-        goal = evidence.goal
+        goal, is_done = tried.goal, self.stage == "done"
         if self.goal != goal.digest or goal.recalled(self.baseline) != goal.baseline:
             return False
-        working = [each.choice for each in evidence.leaders]
-        if (
-            self.stage == "done"
-            and self.pick is not None
-            and goal.recalled(self.pick) not in working
-        ):
+        if is_done and self.pick is None:
+            return bool(tried) and not tried.eligible
+        if is_done and goal.recalled(self.pick) not in [each.choice for each in tried.eligible]:
             return False
-        if self.stage == "done" and self.pick is None:
-            return bool(evidence.tried) and not evidence.leaders
         round_ = self.round(goal)
         return len(round_) == len(self.requests) and all(
-            evidence.last_repeat(key) >= (each.total if self.stage == "done" else each.before)
+            tried.last_repeat(key) >= (each.total if is_done else each.before)
             for key, each in round_.items()
         )
 
-    def is_final(self, evidence: SearchEvidence, budget: int) -> bool:
-        has_room = evidence.goal.allowance(budget) > max(self.allowed, len(evidence.tried))
-        return self.stage == "done" and not has_room and self.holds_for(evidence)
+    def is_final(self, tried: TriedChoices, budget: int) -> bool:
+        has_room = tried.goal.allowance(budget) > max(self.allowed, len(tried))
+        return self.stage == "done" and not has_room and self.holds_for(tried)
+
+
+def _key(store: Store, benchmark: str, machine: str) -> list[object]:
+    return ["optimize", benchmark, machine, read_standing(store, benchmark, machine).pass_number]

@@ -2,43 +2,39 @@
 
 import math
 
-from harness.designs.search.evidence import SearchEvidence, TriedChoice
+import numpy as np
+
 from harness.designs.search.goal import Choice
+from harness.designs.search.tried import TriedChoice, TriedChoices
+from models.compare.needs import NEGLIGIBLE
 
 Settings = frozenset[int]
 """The options, by position, in which a choice has the pick's level and not the baseline's."""
 
-_NEGLIGIBLE = 0.02
-_CLEARLY = 1.5
-_SURELY = 3
+CLEARLY = 1.5
+"""In standard errors."""
 _MOST_UNSURE = 3
 _RIDGE = 0.3
 
 
-def tolerance(evidence: SearchEvidence, one: TriedChoice, other: TriedChoice) -> float:
-    """The loss up to which two choices count as equally good."""
-    return max(_NEGLIGIBLE, _CLEARLY * evidence.doubt(one, other))
-
-
 class Trimming:
-    def __init__(self, evidence: SearchEvidence, pick: TriedChoice, repeats: int) -> None:
+    def __init__(self, tried: TriedChoices, pick: TriedChoice, repeats: int) -> None:
         """A shorter form of the pick is believed once it has so many `repeats`."""
-        self._evidence, self._pick = evidence, pick.choice
-        self._baseline = evidence.goal.baseline
-        good, worse = [], {}
-        for each in evidence.tried.values():
+        self._tried, self._pick, self._baseline = tried, pick.choice, tried.goal.baseline
+        good, worse = [], []
+        # Fewer settings may work where some fail, so only those that work say anything.
+        for each in tried.eligible:
             if (settings := self._settings(each.choice)) is None:
                 continue
-            if each.is_eligible and each.loss - pick.loss <= tolerance(evidence, each, pick):
+            if each.loss - pick.loss <= max(NEGLIGIBLE, CLEARLY * each.doubt(pick)):
                 good.append((len(settings), each.loss, settings, each))
-            # Fewer settings may work where these fail, but will hardly be faster.
-            elif each.is_eligible:
-                worse[settings] = each.loss - pick.loss > _SURELY * evidence.doubt(each, pick)
+            else:
+                worse.append(settings)
         good.sort(key=lambda row: row[:2])
         at = next(at for at, row in enumerate(good) if row[3] is pick or row[3].repeats >= repeats)
         self._kept, self.essential = good[at][2], good[at][3].choice
         # A form that has all that is kept was worse by chance, and says nothing of any setting.
-        self._bad = {each: is_sure for each, is_sure in worse.items() if not each >= self._kept}
+        self._bad = [each for each in worse if not each >= self._kept]
         self.unsure = [row[3] for row in good[:at] if row[0] < len(self._kept)][:_MOST_UNSURE]
         """Shorter forms that look as good, on too few trials."""
 
@@ -49,7 +45,7 @@ class Trimming:
             return []
         costs = self._costs(doubtful)
         order = sorted(doubtful, key=lambda each: costs[each][0])
-        count = sum(cost < max(_NEGLIGIBLE, error) for cost, error in costs.values())
+        count = sum(cost < max(NEGLIGIBLE, error) for cost, error in costs.values())
         while count > 1:
             if self._is_open(fewer := self._kept - set(order[:count])):
                 return [self._choice(fewer)]
@@ -57,17 +53,21 @@ class Trimming:
         singles = (self._kept - {each} for each in order)
         return [self._choice(fewer) for fewer in singles if self._is_open(fewer)][:2]
 
-    def unproven(self) -> list[str]:
-        """The options that are kept only because no trial has shown what they are worth."""
-        names = list(self._evidence.goal.options)
-        return [names[each] for each in sorted(self._kept) if not self._is_needed(each)]
+    def neighbours(self) -> tuple[list[Choice], list[Choice]]:
+        """The short form with one option changed, which shows whether its level is needed.
 
-    def _is_needed(self, setting: int) -> bool:
-        fewer = self._kept - {setting}
-        if self._is_worse(fewer):
-            return any(is_sure for each, is_sure in self._bad.items() if fewer <= each)
-        tried = self._evidence.tried.get(self._choice(fewer))
-        return not (tried.is_eligible if tried else self._is_open(fewer))
+        The first list has each kept setting back at the baseline. The second has the next best
+        level of each other option, or an untried one.
+        """
+        tried, goal, short = self._tried, self._tried.goal, self.essential
+        dropped = [self._choice(self._kept - {each}) for each in sorted(self._kept)]
+        changed = []
+        for at, levels in enumerate(goal.options.values()):
+            if self._pick[at] == self._baseline[at]:
+                others = [(*short[:at], x, *short[at + 1 :]) for x in levels if x != short[at]]
+                known = sorted(filter(tried.__contains__, others), key=lambda x: tried[x].loss)
+                changed += (known or others)[:1]
+        return list(filter(self._is_valid, dropped)), list(filter(self._is_valid, changed))
 
     def _settings(self, choice: Choice) -> Settings | None:
         """None if it has a level that neither the pick nor the baseline has."""
@@ -82,22 +82,22 @@ class Trimming:
         return any(settings <= each for each in self._bad)
 
     def _is_open(self, settings: Settings) -> bool:
-        goal, choice = self._evidence.goal, self._choice(settings)
-        is_new = choice not in self._evidence.tried and not self._is_worse(settings)
-        return is_new and choice in goal and goal.permits(choice)
+        choice = self._choice(settings)
+        return choice not in self._tried and not self._is_worse(settings) and self._is_valid(choice)
+
+    def _is_valid(self, choice: Choice) -> bool:
+        return choice in self._tried.goal and self._tried.goal.permits(choice)
 
     def _costs(self, settings: list[int]) -> dict[int, tuple[float, float]]:
         """What dropping each may cost, and the error of that, by an additive fit.
 
         It only orders the attempts. What is reported is measured.
         """
-        import numpy as np
-
-        rows = [each for each in self._evidence.tried.values() if math.isfinite(each.loss)]
+        rows = [each for each in self._tried.values() if math.isfinite(each.loss)]
         dropped = [self._choice(self._kept - {each}) for each in settings]
         choices = [*(each.choice for each in rows), self.essential, *dropped]
         columns = []
-        for at, levels in enumerate(self._evidence.goal.options.values()):
+        for at, levels in enumerate(self._tried.goal.options.values()):
             places = {level: place for place, level in enumerate(levels)}
             own = np.array([places[choice[at]] for choice in choices])
             apart = np.abs(own - places[self._pick[at]])

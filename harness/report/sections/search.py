@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from harness.benchmark.needs_text import NEEDS_TITLE
 from harness.designs.search.result import Search
 from harness.report import drawing
 from harness.report.content import Answer, Block, Chart, Column, Points, Section, Table, filled
@@ -29,7 +30,8 @@ def section(study: StyledStudy) -> Section | None:
         return None
     machine = study.picks.machine if study.picks else None
     lead = min(searches, key=lambda each: (each.levels is None, each.machine != machine))
-    lines = [sentence(line.strip()) for line in lead.summary.splitlines()]
+    found = lead.summary.partition(f"\n  {NEEDS_TITLE}")[0]
+    lines = [sentence(line.strip()) for line in found.splitlines()]
     title = f"What it found{study.on(lead.machine)}"
     blocks: list[Block] = [*_chart(study, searches), Points(title, lines)]
     blocks += pasteable(study, lead.levels) if lead.levels else []
@@ -61,7 +63,7 @@ def _answer(study: StyledStudy, search: Search) -> Answer:
         detail = f"The best so far is {unit.amount(search.value)}, after {effort}."
         caution = "The best of many trials is partly luck. `harness run` goes on, and confirms it."
         return Answer(*_QUESTION, f"Not finished{on}", detail, facts, caution=caution)
-    detail = f"It tried {effort}. Measured afresh, its pick gives {unit.amount(search.value)}"
+    detail = f"It tried {effort}. Its pick gives {unit.amount(search.value)}"
     detail += (
         f", and the baseline {unit.amount(search.baseline.value)}." if search.baseline else "."
     )
@@ -75,8 +77,8 @@ def _answer(study: StyledStudy, search: Search) -> Answer:
     else:
         side = "more" if ratio > 1 else "less"
         headline = f"{percent(abs(ratio - 1))} {side} {unit.noun} than the baseline"
-    if matter := search.matter:
-        detail += f" What matters is {' '.join(settings(matter, list(matter)))}."
+    if needed := {each.option: each.level for each in search.needs if each.verdict == "needed"}:
+        detail += f" The pick needs {' '.join(settings(needed, list(needed)))}."
     return Answer(*_QUESTION, headline + on, detail, facts)
 
 
@@ -115,7 +117,9 @@ def _chart(study: StyledStudy, searches: list[Search]) -> list[Chart]:
         drawing.machine_legend(axes, looks)
     caption = "The best configuration found by each trial. The best of many is partly luck."
     if any(each.is_confirmed for each in searches):
-        caption += " The hollow point is the pick, measured afresh, which is the figure to quote."
+        caption += (
+            " The hollow point is the pick, with all its repeats, which is the figure to quote."
+        )
     return [Chart("search", "The best so far", caption, figure, data)]
 
 
