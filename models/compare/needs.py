@@ -56,7 +56,7 @@ def needs(
         return []
     table = np.column_stack([np.asarray(own, dtype=object) for own in levels.values()])
     is_within = np.ones(len(cells), dtype=bool) if is_within is None else is_within
-    kept = ((cells >= 0) & (evidence.ok + evidence.failed > 0)[cells]).all(axis=1)
+    kept = np.asarray(((cells >= 0) & (evidence.ok + evidence.failed > 0)[cells]).all(axis=1))
     if not kept[pick]:
         return [SettingNeed(name, own[pick], "untested") for name, own in levels.items()]
     pick = int(kept[:pick].sum())
@@ -89,7 +89,7 @@ class _Neighbourhood:
         self._pick, self._maximize, self._is_within = pick, maximize, is_within
         self._loss, error = losses(evidence, cells, maximize)
         self._repeats = repeats = evidence.count[cells].min(axis=1)
-        self._works = evidence.works[cells].all(axis=1)
+        self._works = np.asarray(evidence.works[cells].all(axis=1))
         behind, doubt = self._loss - self._loss[pick], np.nan_to_num(np.hypot(error, error[pick]))
         is_rival = self._works & is_within & (np.arange(len(cells)) != pick)
         self._is_close = is_rival & (behind <= np.clip(3 * doubt, NEGLIGIBLE, _AS_GOOD))

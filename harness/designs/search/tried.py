@@ -76,7 +76,7 @@ class TriedChoices(dict[Choice, TriedChoice]):
         return [among[at] for at in order]
 
     def last_repeat(self, configuration: Configuration) -> int:
-        return self._last.get(configuration, 0)
+        return int(self._last.get(configuration, 0))
 
     def _rate(self) -> None:
         goal, evidence, every = self.goal, self.evidence, list(self.values())
