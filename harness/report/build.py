@@ -32,7 +32,6 @@ from harness.report.sections import (
 )
 from harness.report.styled import StyledStudy
 from harness.report.wording import slugs
-from harness.text import counted
 
 
 def _transfer(study: StyledStudy) -> Section | None:
@@ -61,7 +60,7 @@ SECTIONS: list[tuple[str, str, Callable[[StyledStudy], Section | None], bool]] =
     ("explorer", "Look up a configuration", explorer.section, True),
     ("coverage", "Coverage and failures", coverage.section, False),
     ("spread", "Spread between repeats", spread.section, True),
-    ("effects", "Option effects", effects.section, True),
+    ("effects", "Average effect", effects.section, True),
     ("tradeoffs", "Trade-offs", tradeoffs.section, True),
     ("predictions", "Predicted against measured", predictions.section, True),
     ("transfer", "Transfer between machines", _transfer, True),
@@ -87,23 +86,23 @@ def build(
     """Without `benchmarks`, all that the store has. With `is_page_only`, figures may be blank."""
     question = Question(data, metric=focus.metric, maximize=focus.maximize)
     with open_question(question, benchmarks) as topics:
-        studies = [StyledStudy(topic.results, focus, data.name, benchmarks) for topic in topics]
+        studies = [StyledStudy(topic, focus, data.name, benchmarks) for topic in topics]
     check_focus(focus, studies)
-    wanted = [study.source for study in studies if study.ranking]
+    wanted = [study.case.source for study in studies if study.lab.ranking]
     wanted = [name for name in (focus.source, focus.target, *wanted) if name]
-    assigned = palette.assign([study.ranking for study in studies], wanted)
+    assigned = palette.assign([study.lab.ranking for study in studies], wanted)
     chapters: list[Chapter] = []
     titles = slugs(study.results.benchmark for study in studies)
     for study, slug, looks in zip(studies, titles, assigned, strict=True):
-        study.featured = study.looks = looks
+        study.looks = looks
         before, total = len(chapters) * len(SECTIONS), len(studies) * len(SECTIONS)
         made: dict[str, Section | None] = {}
         work = partial(_drawn_apart, study, slug, is_page_only)
-        is_large = len(study.means) >= _WORTH_A_PROCESS
+        is_large = len(study.cells.means) >= _WORTH_A_PROCESS
         with in_background(work) if is_large else nullcontext(dict) as wait:
             for anchor, _, make, needs_values in SECTIONS:
                 if not (is_large and make in _APART):
-                    made[anchor] = make(study) if study.ranking or not needs_values else None
+                    made[anchor] = make(study) if study.lab.ranking or not needs_values else None
                     made[anchor] = _drawn(made[anchor], slug) if is_large else made[anchor]
                     progress(before + len(made), total)
             made |= wait()
@@ -137,21 +136,6 @@ def _chapter(study: StyledStudy, slug: str, made: dict[str, Section | None]) -> 
         if section := made[anchor]:
             sections |= {(anchor, title): section} if section.blocks else {}
             answers += [(anchor, section.answer)] if section.answer else []
-    return Chapter(study.results.benchmark, slug, _extent(study), sections, answers, study.looks)
-
-
-def _extent(study: StyledStudy) -> str:
-    results = study.results
-    configurations = counted(results.space_size, "configuration")
-    if study.tried < results.space_size:
-        configurations = f"{study.tried:,} of {configurations}"
-    machines = counted(len(study.everyone), "machine")
-    flawed = {
-        "failed": len(study.failed),
-        "disturbed": study.disturbed,
-        "with a warning": len(study.warned),
-    }
-    trials = counted(len(results.trials), "trial")
-    if flaws := ", ".join(f"{count:,} {flaw}" for flaw, count in flawed.items() if count):
-        trials += f" ({flaws})"
-    return f"{trials} · {machines} · {configurations}"
+    return Chapter(
+        study.results.benchmark, slug, coverage.extent(study), sections, answers, study.looks
+    )

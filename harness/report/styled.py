@@ -3,19 +3,25 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
-from harness.analysis.results import Results
+from harness.analysis.question import Topic
 from harness.analysis.study.base import REVISION, TIME, Focus, Study
-from harness.analysis.study.best import Best, best
+from harness.analysis.study.picks import Best, best
+from harness.analysis.study.predictions import Accuracies, accuracies
 from harness.report.palette import OTHERS, Look
 from harness.report.wording import Unit, called, labels, settings
 from harness.text import command, counted, percent, some
 
 
 class StyledStudy(Study):
-    def __init__(self, results: Results, focus: Focus, data: str, chosen: Sequence[str]) -> None:
+    def __init__(self, topic: Topic, focus: Focus, data: str, chosen: Sequence[str]) -> None:
         """`data` names the store or inventory, and `chosen` the benchmarks that were asked for."""
-        super().__init__(results, focus)
+        super().__init__(topic, focus)
         self.data, self.chosen = data, chosen
+        self._usual_metric = topic.definition.objective.metric
+        self.bisected = topic.results.trials[topic.results.is_from_bisect]
+        self.warned = self.results.trials[self.results.trials["trial.warning"].fillna("") != ""]
+        self.is_positive = self.cells.evidence.is_positive
+        self.varied_choices = [name for name in self.varied if name in self.choices] or self.choices
         self.unit = self.unit_of(self.metric)
         self.axis_noun = labels([self.unit.noun], 20)[0]
         self.is_timed = self.metric == TIME and not self.maximize
@@ -27,8 +33,17 @@ class StyledStudy(Study):
     def picks(self) -> Best | None:
         return best(self) if self.choices else None
 
+    @cached_property
+    def accuracy(self) -> Accuracies:
+        return accuracies(self, self.shown)
+
+    @property
+    def shown(self) -> list[str]:
+        """The machines that figures tell apart. Tables list all."""
+        return [name for name in self.lab.ranking if name in self.looks] or self.lab.ranking[:1]
+
     def unit_of(self, metric: str) -> Unit:
-        return Unit.of(metric, self.results.table[metric])
+        return Unit.of(self.metrics[metric], self.results.table[metric])
 
     def look(self, machine: str) -> Look:
         return self.looks.get(machine, OTHERS)
@@ -42,7 +57,7 @@ class StyledStudy(Study):
 
     def asking(self, name: str, *arguments: str) -> str:
         """A command about the metric of this page."""
-        is_usual = self.metric == self.results.objective.metric
+        is_usual = self.metric == self._usual_metric
         return self.command(name, *(() if is_usual else ("--metric", self.metric)), *arguments)
 
     def completed(self, message: str) -> str:
@@ -51,13 +66,13 @@ class StyledStudy(Study):
 
     def on(self, machine: str) -> str:
         """For a headline: " on pi4", or nothing if there is no other machine."""
-        return f" on {called(machine)}" if len(self.everyone) > 1 else ""
+        return f" on {called(machine)}" if len(self.lab.everyone) > 1 else ""
 
     def against(self, ratio: float, other: str = "") -> str:
         """Such as "takes 12% longer than x", or "has 2.5 times the size of x"."""
-        if self.metric == TIME and ratio >= 2:
+        if self.is_timed and ratio >= 2:
             text, link = f"takes {ratio:,.1f} times as long", "as"
-        elif self.metric == TIME and ratio >= 1:
+        elif self.is_timed and ratio >= 1:
             text, link = f"takes {percent(ratio - 1)} longer", "than"
         elif ratio >= 2:
             text, link = f"has {ratio:,.1f} times the {self.unit.noun}", "of"
@@ -68,13 +83,13 @@ class StyledStudy(Study):
 
     @property
     def setting_note(self) -> str:
-        given = [name for name in self.setting.levels if name in self.varied]
-        return f" This is for {' '.join(settings(self.setting.levels, given))}." if given else ""
+        given = [name for name in self.case.levels if name in self.varied]
+        return f" This is for {' '.join(settings(self.case.levels, given))}." if given else ""
 
     @property
     def overall_note(self) -> str:
         """How the advisor's answers treat the conditions."""
-        given = [name for name in self.conditions if name in self.varied]
+        given = [name for name in self.results.conditions if name in self.varied]
         parts = [f"for revision {self.advisor.cases()[0][REVISION]}"] if REVISION in given else []
         if others := [name for name in given if name != REVISION]:
             mean = "geometric means" if self.is_positive else "means"
@@ -82,11 +97,11 @@ class StyledStudy(Study):
         return f"Values are {', as '.join(parts)}." if parts else ""
 
     def caution(self, machine: str) -> str:
-        few = counted(int(self.measured[machine]), "configuration")
+        few = counted(self.lab.measured[machine], "configuration")
         text = f"This rests on only {few} measured on {called(machine)}."
-        return text if self.has_too_few(machine) else ""
+        return text if self.lab.has_too_few(machine) else ""
 
     @property
     def sampling_note(self) -> str:
-        text = f" {len(self.shown)} of the {len(self.ranking):,} machines are drawn."
-        return text if self.is_sampled else ""
+        text = f" {len(self.shown)} of the {len(self.lab.ranking):,} machines are drawn."
+        return text if len(self.shown) < len(self.lab.ranking) else ""

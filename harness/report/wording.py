@@ -13,8 +13,8 @@ from harness.report.content import Column
 from harness.text import number, percent, some
 
 _SCALES = {
-    "_s": {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0},
-    "_bytes": {"bytes": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30},
+    "s": {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0},
+    "bytes": {"bytes": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30},
 }
 _NAMES = {
     "time_s": "Time",
@@ -35,14 +35,14 @@ class Unit:
     size: float
 
     @classmethod
-    def of(cls, metric: str, values: "pd.Series[Any]") -> Self:
+    def of(cls, metric: Metric, values: "pd.Series[Any]") -> Self:
+        if not (scales := _SCALES.get(metric.unit)):
+            return cls(metric.name, "", 1.0)
         usual = values.abs().median() if values.notna().any() else 1.0
-        for ending, scales in _SCALES.items():
-            if metric.endswith(ending) and not Metric.named(metric).maximize:
-                fitting = [symbol for symbol, size in scales.items() if size <= usual]
-                symbol = fitting[-1] if fitting else next(iter(scales))
-                return cls(_NAMES.get(metric, metric.removesuffix(ending)), symbol, scales[symbol])
-        return cls(metric, "", 1.0)
+        fitting = [symbol for symbol, size in scales.items() if size <= usual]
+        symbol = fitting[-1] if fitting else next(iter(scales))
+        name = _NAMES.get(metric.name, metric.name.removesuffix(f"_{metric.unit}"))
+        return cls(name, symbol, scales[symbol])
 
     @property
     def noun(self) -> str:
@@ -126,7 +126,7 @@ def slugs(names: Iterable[str]) -> list[str]:
 
 
 def counts(name: str, values: Iterable[float]) -> Column:
-    return Column(name, ["" if pd.isna(each) else f"{each:,.0f}" for each in values], "number")
+    return Column(name, ["" if pd.isna(each) else f"{round(each):,}" for each in values], "number")
 
 
 def shares(name: str, values: Iterable[float]) -> Column:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from models.arrays import Codes, Flags, Floats
 from models.evidence import MOST_FAILED
-from models.failures.causes import FailureModel
+from models.failures.causes import FailureCause, FailureModel
 from models.levels import as_text
 from models.measurements import Measurements, only_failed
 from models.outcomes import marked, row_outcomes
@@ -35,6 +35,11 @@ class Risks:
     def failures(self) -> FailureModel | None:
         """None if no trial failed. One that timed out is not a failure."""
         return FailureModel(self._table, self._options, _RAN) if self._failed.any() else None
+
+    @property
+    def causes(self) -> list[FailureCause]:
+        """The levels with which trials fail, or outlast the benchmark's timeout."""
+        return self._unfinished.causes if self._unfinished else []
 
     def unfit(self, configurations: pd.DataFrame, machine: str, measured: Flags) -> Flags:
         """Which are likely to fail, or to outlast the benchmark's timeout."""

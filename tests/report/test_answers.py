@@ -104,6 +104,24 @@ def test_what_failed_is_listed_and_is_neither_the_best_nor_suggested(planted, ch
     assert "1" not in {pick["level"] for pick in picks}
 
 
+def test_every_table_leaves_out_the_same_trials_and_passes_over_what_fails(chapter_of):
+    """`x=1` has an outlier, `x=2` a disturbed trial, and the fastest fails twice in five."""
+    times = [2, 2.01, 1.99, 2, 9, 3, 3.01, 2.99, 3, 3.5, 1, 1.01, 0.99, 1, 1]
+    frame = pd.DataFrame({"machine": "a", "x": np.repeat([1, 2, 3], 5), "time_s": times})
+    frame = frame.assign(status=["ok"] * 13 + ["failed"] * 2, size=10 - frame["x"])
+    frame["trial.disturbance"] = np.where(frame.index == 9, "load", "")
+    page = chapter_of(frame, "best explorer spread tradeoffs", ["size"])
+    listed = page.tables["Every measured configuration"]
+    assert (listed["Mean (s)"], listed["Left out"]) == (["2.000", "3.000", "1.000"], [*"110"])
+    assert page.tables["The fastest"]["Time (s)"] == ["2.000", "3.000"]
+    assert page.tables["Time against size: the front on a"]["Time (s)"] == ["2.000", "3.000"]
+    assert page.tables["Spread by machine"]["Outliers"] == ["1"]
+    values = page.blocks["explorer"][1].values
+    looked_up = [(cell.split()[0], values["bases"][int(cell[-1])]) for cell in values["cells"]]
+    assert looked_up[:2] == [("2.000", "measured"), ("3.000", "measured")]
+    assert looked_up[2][1] == "measured, often fails"
+
+
 def test_a_disturbed_run_is_to_be_measured_again(chapter_of):
     frame = pd.DataFrame({"machine": "a", "x": [1, 1], "time_s": 1, "trial.disturbance": "load"})
     assert "idle" in chapter_of(frame, "next").answers["next"].headline
@@ -134,7 +152,7 @@ def test_a_large_interaction_is_part_of_the_answer(planted, chapter_of):
 def test_rounds_of_testing_end_once_every_machine_has_enough(
     chapter_of, monkeypatch, on_b, rounds, tested
 ):
-    monkeypatch.setattr("harness.analysis.study.held_out._ENOUGH_IN_ALL", 50)
+    monkeypatch.setattr("harness.analysis.study.predictions._ENOUGH_IN_ALL", 50)
     frame = pd.DataFrame({"x": np.arange(80) // 10, "y": np.arange(80) % 10})
     frame["time_s"] = 1 + frame["x"] + frame["y"]
     page = chapter_of(

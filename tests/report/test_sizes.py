@@ -45,6 +45,13 @@ def test_scant_data_still_gives_every_answer_and_section(chapter_of, columns, sp
     assert {"fastest_machine", "options", "trust", "next"} <= page.answers.keys()
 
 
+def test_a_space_of_more_configurations_than_a_machine_word_counts(chapter_of):
+    space = {f"s{n}": [0, 1] for n in range(70)}
+    frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(4, 70)), columns=list(space))
+    page = chapter_of(frame.assign(machine="a", time_s=FIVE[:4]), space=space, drawn=True)
+    assert page.tables["Errors on each machine"]["Unmeasured"] == [f"{2**70 - 4:,}"]
+
+
 def test_a_run_in_which_everything_failed_shows_why(chapter_of):
     failure = {"machine": "a", "x": [1], "time_s": 1, "status": "failed", "trial.error": "no zip"}
     page = chapter_of(pd.DataFrame(failure), drawn=True)

@@ -1,1 +1,1 @@
-"""The questions that a report asks of one benchmark, a file for each."""
+"""The questions that a report asks of one benchmark."""

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.study.base import Study, evenly
-from harness.analysis.study.best import Best
-from models.measurements import only_failed
+from harness.analysis.study.picks import Best
 
-BASES = ("measured", "predicted", "failed", "unknown")
+BASES = ("measured", "predicted", "failed", "unknown", "measured, often fails")
 MOST_VALUES = 30_000
 _MOST_LEVELS = 100_000
 _FEWEST = 20
@@ -26,31 +25,35 @@ class Lookup:
 
 
 def lookup(study: Study, best: Best | None) -> Lookup:
-    picks = pd.concat([best.top[:1], best.by_machine, best.top]) if best else study.space[:1]
-    most = min(MOST_VALUES // len(study.everyone), _MOST_LEVELS // len(study.options))
+    picks = (
+        pd.concat([best.top[:1], best.by_machine, best.top]) if best else study.results.space[:1]
+    )
+    most = min(MOST_VALUES // len(study.lab.everyone), _MOST_LEVELS // len(study.results.options))
     rows = _by_interest(study, picks, max(most, _FEWEST))
     inside = (
-        len(rows.merge(study.space)) if len(study.space) == study.results.space_size else len(rows)
+        len(rows.merge(study.results.space))
+        if len(study.results.space) == study.results.space_size
+        else len(rows)
     )
-    values = {machine: _values(study, rows, machine) for machine in study.everyone}
+    values = {machine: _values(study, rows, machine) for machine in study.lab.everyone}
     return Lookup(rows, values, study.results.space_size - inside)
 
 
 def _by_interest(study: Study, picks: pd.DataFrame, most: int) -> pd.DataFrame:
     """The picks, what differs from the first in one level, the most widely tried, and a sample."""
-    space, trials = study.space, study.results.trials
+    space = study.results.space
     chosen = picks[study.choices]
-    if study.conditions:
-        given = space[study.conditions].drop_duplicates()
-        is_usual = (given == pd.Series(study.setting.levels)[study.conditions]).sum(axis=1)
+    if study.results.conditions:
+        given = space[study.results.conditions].drop_duplicates()
+        is_usual = (given == pd.Series(study.case.levels)[study.results.conditions]).sum(axis=1)
         chosen = chosen.merge(
             given.loc[is_usual.sort_values(ascending=False, kind="stable").index], how="cross"
         )
         if len(space) == study.results.space_size:
             chosen = chosen.merge(space)
-    chosen = chosen[study.options][: most // 2]
+    chosen = chosen[study.results.options][: most // 2]
     first = (chosen if len(chosen) else space).iloc[0]
-    tried = trials.drop_duplicates(study.keys)[study.options].value_counts(sort=False)
+    tried = study.cells.keys[study.results.options].value_counts(sort=False)
     parts = [
         chosen[:1],
         chosen,
@@ -63,14 +66,14 @@ def _by_interest(study: Study, picks: pd.DataFrame, most: int) -> pd.DataFrame:
 
 def _neighbours(study: Study, levels: "pd.Series[str]") -> pd.DataFrame:
     space = study.results.definition.space if study.results.definition else None
-    if space is None or len(study.space) == study.results.space_size:
-        return study.space[(study.space[levels.index] != levels).sum(axis=1) == 1]
+    if space is None or len(study.results.space) == study.results.space_size:
+        return study.results.space[(study.results.space[levels.index] != levels).sum(axis=1) == 1]
     others = (
-        tuple(level if each == name else levels[each] for each in study.options)
-        for name in study.options
+        tuple(level if each == name else levels[each] for each in study.results.options)
+        for name in study.results.options
         for level in evenly(study.levels_of(name), _FEWEST)
     )
-    return pd.DataFrame([each for each in others if each in space], columns=study.options)
+    return pd.DataFrame([each for each in others if each in space], columns=study.results.options)
 
 
 def _values(study: Study, rows: pd.DataFrame, machine: str) -> pd.DataFrame:
@@ -80,8 +83,8 @@ def _values(study: Study, rows: pd.DataFrame, machine: str) -> pd.DataFrame:
         ["value", "low", "high"], axis=1
     )
     is_measured = known[f"{metric}.measured"].to_numpy(dtype=bool)
-    has_failed = only_failed(study.failed, rows, machine) & ~is_measured
-    found[has_failed] = np.nan
-    return found.assign(
-        basis=np.select([is_measured, has_failed, found["value"].isna()], [0, 2, 3], default=1)
-    )
+    evidence, cell = study.cells.evidence, study.cells.find(rows, machine)
+    fails = (cell >= 0) & ((evidence.failed > 0) & ~evidence.works)[cell]
+    found[fails & ~is_measured] = np.nan
+    cases = [fails & is_measured, is_measured, fails, found["value"].isna()]
+    return found.assign(basis=np.select(cases, [4, 0, 2, 3], default=1))

@@ -15,7 +15,7 @@ _COST = "pick.overall_cost"
 
 
 def section(study: StyledStudy) -> Section | None:
-    given = [name for name in study.varied if name in study.conditions and name != REVISION]
+    given = [name for name in study.varied if name in study.results.conditions and name != REVISION]
     if not given or not (found := study.picks):
         return None
     rows = study.advisor.by_condition(found.machine, found.levels, **study.goal)

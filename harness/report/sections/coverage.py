@@ -5,14 +5,16 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from harness.analysis.study import coverage
+from harness.analysis.study.base import evenly, numbered
 from harness.report import drawing
 from harness.report.content import Block, Chart, Column, Section, Table, Text, filled, missing
 from harness.report.styled import StyledStudy
 from harness.report.wording import counts, labels, machine_column, settings, shares
 from harness.text import counted, percent, some
 
+_STATES = ("not tried", "measured", "some failed", "all failed")
 _COLOURS = ("#8a939f22", "#8fa3bb", "#f0c24b", "#b3202f")
+_MOST_MACHINES, _MOST_CONFIGURATIONS = 20, 300
 _MOST_KINDS, _LONGEST_OUTPUT = 100, 600
 
 
@@ -21,21 +23,41 @@ def section(study: StyledStudy) -> Section:
     if trials.empty:
         return Section([missing("There is no trial yet. Measure some with `harness run`.")])
     blocks: list[Block] = [Text(_summary(study))]
-    if coverage.has_gaps(study):
+    failed, tried = study.cells.failed, numbered(study.cells.keys, study.results.options).nunique()
+    if len(failed) or len(study.cells.means) < tried * len(study.lab.everyone):
         blocks.append(_chart(study))
     blocks.append(_table(study))
-    if steps := coverage.failures_by_step(study):
-        blocks.append(_steps(study, steps))
-    if len(study.failed):
+    if failed["trial.step"].notna().any():
+        blocks.append(_steps(study))
+    if len(failed):
         blocks += [*_causes(study), _failures(study)]
     if len(study.warned):
         blocks.append(_warnings(study))
     return Section(blocks)
 
 
+def extent(study: StyledStudy) -> str:
+    """The line under a chapter's title."""
+    results = study.results
+    configurations = counted(results.space_size, "configuration")
+    if (tried := numbered(study.cells.keys, results.options).nunique()) < results.space_size:
+        configurations = f"{tried:,} of {configurations}"
+    flawed = {
+        "failed": len(study.cells.failed),
+        "disturbed": results.trials["trial.disturbed"].sum(),
+        "with a warning": len(study.warned),
+    }
+    trials = counted(len(results.trials), "trial")
+    if flaws := ", ".join(f"{count:,} {flaw}" for flaw, count in flawed.items() if count):
+        trials += f" ({flaws})"
+    return f"{trials} · {counted(len(study.lab.everyone), 'machine')} · {configurations}"
+
+
 def _summary(study: StyledStudy) -> str:
-    trials, left_out = study.results.trials, len(study.failed)
-    known, cells = coverage.combinations(study)
+    trials, left_out = study.results.trials, len(study.cells.failed)
+    size, evidence = study.results.space_size, study.cells.evidence
+    known = sum(size - each for each in study.lab.unmeasured.values())
+    cells = size * len(study.lab.everyone)
     text = (
         f"Of {counted(cells, 'combination')} of a machine and a configuration, {known:,} "
         f"({percent(known / cells)}) {'has' if known == 1 else 'have'} a value. "
@@ -49,36 +71,62 @@ def _summary(study: StyledStudy) -> str:
         text += f"The search cut {counted(cut, 'slow trial')} short. "
     if trials["trial.disturbed"].isna().all():
         return text + "The data does not say whether any was disturbed."
-    if disturbed := study.disturbed:
+    if disturbed := int(trials["trial.disturbed"].sum()):
+        kept = int((evidence.counts & evidence.trials.is_disturbed).sum())
         return text + (
             f"Other activity on the machine disturbed {counted(disturbed, 'trial')} "
-            f"({percent(disturbed / len(trials))}); the means include them."
+            f"({percent(disturbed / len(trials))}). "
+            f"The means include {kept:,} of them, where a configuration has too few others."
         )
     return text + "No disturbance was seen."
 
 
 def _table(study: StyledStudy) -> Table:
-    rows = coverage.by_machine(study)
+    trials, lab, size = study.results.trials, study.lab, study.results.space_size
+    is_cut = trials["trial.cut_short"].fillna(False).astype(bool)
+    ends = pd.crosstab(trials["machine"], trials["status"].mask(is_cut, "cut"))
+    ends = ends.reindex(lab.everyone, columns=["ok", "failed", "timeout", "cut"], fill_value=0)
+    groups = trials.groupby("machine")
+    causes = groups["trial.disturbance"].agg(
+        lambda texts: ", ".join(sorted(set(",".join(texts.dropna()).replace(",", " ").split())))
+    )
     columns = [
-        machine_column(rows.index),
-        counts("Configurations", rows["configurations"]),
-        shares("Of the space", rows["share"]),
-        counts("Trials", rows["trials"]),
-        counts("Failed", rows["failed"]),
-        counts("Timed out", rows["timeout"]),
-        *([counts("Cut short", rows["cut"])] if rows["cut"].any() else []),
-        counts("Disturbed", rows["disturbed"]),
-        Column("By", list(rows["disturbances"])),
+        machine_column(lab.everyone),
+        counts("Configurations", lab.measured.values()),
+        shares("Of the space", ((size - lab.unmeasured.get(x, size)) / size for x in lab.everyone)),
+        counts("Trials", ends.sum(axis=1)),
+        counts("Failed", ends["failed"]),
+        counts("Timed out", ends["timeout"]),
+        *([counts("Cut short", ends["cut"])] if is_cut.any() else []),
+        counts("Disturbed", groups["trial.disturbed"].sum(min_count=1)[lab.everyone]),
+        Column("By", list(causes[lab.everyone])),
     ]
     return Table("Trials on each machine", filled(columns))
 
 
+def _states(study: StyledStudy) -> pd.DataFrame:
+    """Positions in `_STATES`: a row for each configuration, and a column for each machine.
+
+    Of a large lab, it has a few machines of every speed and those with the most failures.
+    """
+    everyone, keys, evidence = study.lab.everyone, study.cells.keys, study.cells.evidence
+    failing = study.cells.failed["machine"].value_counts().index
+    chosen = {*study.shown, *failing[: _MOST_MACHINES // 3]}
+    chosen.update(evenly([x for x in everyone if x not in chosen], _MOST_MACHINES - len(chosen)))
+    names = [name for name in everyone if name in chosen]
+    states = np.select([evidence.failed == 0, evidence.ok > 0], [1, 2], 3)
+    places = pd.MultiIndex.from_arrays([keys["machine"], numbered(keys, study.results.options)])
+    return pd.Series(states, places).loc[names].unstack("machine", fill_value=0)[names]
+
+
 def _chart(study: StyledStudy) -> Chart:
-    found = coverage.attempts(study)
-    states, names = found.states, list(found.states.columns)
-    caption = f"The {counted(found.tried, 'configuration')} tried on any of these machines"
-    if found.tried > len(states):
-        caption = f"{len(states)} of the {found.tried:,} configurations tried, drawn at random"
+    every, keys = _states(study), study.cells.keys
+    states, names = study.sample(every, _MOST_CONFIGURATIONS), list(every.columns)
+    is_untried = (states == 0).to_numpy()
+    states = states.iloc[np.lexsort([*is_untried.T[::-1], is_untried.sum(axis=1)])]
+    caption = f"The {counted(len(every), 'configuration')} tried on any of these machines"
+    if len(every) > len(states):
+        caption = f"{len(states)} of the {len(every):,} configurations tried, drawn at random"
     figure, axes = drawing.row_canvas("Configurations, the most widely tried first", labels(names))
     for row, name in enumerate(names):
         axes.imshow(
@@ -94,25 +142,32 @@ def _chart(study: StyledStudy) -> Chart:
     axes.locator_params("x", integer=True)
     present = np.unique(states)
     patches = [Patch(facecolor=_COLOURS[state]) for state in present]
-    drawing.legend(axes, patches, [coverage.STATES[state] for state in present])
-    if len(names) < len(study.everyone):
-        caption += f". {len(names)} of the {len(study.everyone):,} machines are shown"
-        caption += ", among them those with the most failures" if len(study.failed) else ""
-    return Chart("coverage", "What has been tried where", caption + ".", figure, found.cells)
+    drawing.legend(axes, patches, [_STATES[state] for state in present])
+    if len(names) < len(study.lab.everyone):
+        caption += f". {len(names)} of the {len(study.lab.everyone):,} machines are shown"
+        caption += ", among them those with the most failures" if len(study.cells.failed) else ""
+    data = states.melt(var_name="machine", value_name="status", ignore_index=False)
+    data["status"] = np.array(_STATES)[data["status"]]
+    levels = keys[study.results.options].groupby(numbered(keys, study.results.options)).first()
+    data = data.join(levels)[[*keys, "status"]]
+    return Chart("coverage", "What has been tried where", caption + ".", figure, data)
 
 
-def _steps(study: StyledStudy, steps: list[pd.DataFrame]) -> Table:
+def _steps(study: StyledStudy) -> Table:
+    steps = _kinds(study.cells.failed, ["trial.step"])
     columns = [
         Column("Step", [rows["trial.step"].fillna("unknown").iloc[0] for rows in steps], "key"),
         counts("Trials", map(len, steps)),
-        counts("Configurations", (study.numbers(rows).nunique() for rows in steps)),
+        counts(
+            "Configurations", (numbered(rows, study.results.options).nunique() for rows in steps)
+        ),
         _machines(steps),
     ]
     return Table("Failures by step", columns)
 
 
 def _causes(study: StyledStudy) -> list[Table]:
-    causes = coverage.failure_causes(study)
+    causes = study.advisor.risks.causes
     columns = [
         Column("Levels", [cause.text for cause in causes], "prose"),
         counts("Failed", (cause.failed for cause in causes)),
@@ -123,7 +178,7 @@ def _causes(study: StyledStudy) -> list[Table]:
 
 
 def _failures(study: StyledStudy) -> Table:
-    every = coverage.failures(study)
+    every = _kinds(study.cells.failed, ["trial.step", "status", "trial.exit_code", "trial.error"])
     kinds = every[:_MOST_KINDS]
     firsts = pd.concat([rows[:1] for rows in kinds])
     columns = [
@@ -139,7 +194,7 @@ def _failures(study: StyledStudy) -> Table:
 
 
 def _warnings(study: StyledStudy) -> Table:
-    every = coverage.warnings(study)
+    every = _kinds(study.warned, ["trial.warning"])
     kinds = every[:_MOST_KINDS]
     firsts = pd.concat([rows[:1] for rows in kinds])
     columns = [
@@ -150,6 +205,12 @@ def _warnings(study: StyledStudy) -> Table:
     ]
     note = f"A warning does not fail a trial, so the means include these. {_rest(every)}"
     return Table("Trials with a warning", filled(columns), note.strip())
+
+
+def _kinds(trials: pd.DataFrame, columns: list[str]) -> list[pd.DataFrame]:
+    """The trials that are alike in these columns, the commonest first."""
+    groups = trials.groupby(columns, dropna=False, sort=False)
+    return sorted((rows for _, rows in groups), key=len, reverse=True)
 
 
 def _endings(texts: "pd.Series[str]") -> list[str]:

@@ -1,59 +1,115 @@
-"""Which options matter on each machine, and which interact."""
+"""The average effect of each option on each machine, and which options interact."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from harness.analysis.study.base import evenly
-from harness.analysis.study.effects import OptionEffects, leaders, option_effects
 from harness.report import drawing
-from harness.report.content import Answer, Block, Chart, Column, Section, Table, Text, missing
+from harness.report.content import (
+    Answer,
+    Block,
+    Chart,
+    Column,
+    Section,
+    Table,
+    Text,
+    filled,
+    missing,
+)
 from harness.report.styled import StyledStudy
 from harness.report.wording import counts, labels, level, machine_column, numbers, several, shares
 from harness.text import counted, percent, some
 
 _MOST_OPTIONS, _MOST_LEVEL_ROWS, _MOST_LEVELS = 16, 32, 12
+_MATTERS, _INTERACTS = 0.05, 0.005
 _HOLLOW = " A hollow point could be chance."
-_QUESTION = "options", "Options that matter"
+_MEANING = (
+    "An option's average effect is taken over the whole space. "
+    "The best configuration may need a setting that does little on average."
+)
+_QUESTION = "options", "Average effect"
 
 
 def section(study: StyledStudy) -> Section:
-    found = option_effects(study)
-    if found is None:
+    names = [name for name in study.lab.ranking if study.lab.measured[name] > 1]
+    names = names if len(study.case.space) > 1 else []
+    found = {name: study.advisor.effects(name, metric=study.metric) for name in names}
+    options = _rows({name: each.options() for name, each in found.items()})
+    if options.empty:
         advice = "Measure two or more levels of an option on one machine."
         answer = Answer(*_QUESTION, "Not known yet", advice, is_telling=False)
         return Section([missing(advice)] if study.choices else [], answer)
-    options, order = found.options, list(found.shares.index)
-    blocks: list[Block] = [_table(study, options)]
-    if study.looks_among(options["machine"]):
-        levels = [_level_chart(study, found.levels, order)] if study.is_positive else []
-        blocks = [_share_chart(study, options, order), *levels, *blocks]
+    pairs = _rows(
+        {
+            name: [pair for pair in each.pairs() if pair.clear and pair.share >= _INTERACTS]
+            for name, each in found.items()
+        }
+    )
+    by_option = options.groupby("option")[["share", "clear"]].mean()
+    by_option = by_option.sort_values("share", ascending=False, kind="stable")
+    order, doubt = list(by_option.index), _entangled(options)
+    options["entangled"] = options["entangled"].map(", ".join)
+    blocks: list[Block] = [Text(_MEANING), *([Text(doubt, "warning")] if doubt else [])]
     if not options["clear"].any():
-        doubt = "No effect is larger than its uncertainty, so the order below may be chance."
-        blocks.insert(0, Text(f"{doubt} Measure more configurations or repeats.", "warning"))
-    if len(found.pairs):
-        blocks.append(_pair_table(found.pairs))
-    return Section(blocks, _answer(study, found))
+        text = "No effect is larger than its uncertainty, so the order below may be chance."
+        blocks.append(Text(f"{text} Measure more configurations or repeats.", "warning"))
+    if study.looks_among(options["machine"]):
+        blocks.append(_share_chart(study, options, order))
+        if study.is_positive:
+            levels = _rows({name: each.levels() for name, each in found.items()})
+            levels = levels.merge(options[["machine", "option", "clear"]])
+            blocks.append(_level_chart(study, levels, order))
+    blocks += [_table(study, options), *([_pair_table(pairs)] if len(pairs) else [])]
+    clear = by_option["share"][by_option["clear"] >= 0.5]
+    facts = {"shares": by_option["share"].to_dict(), "clear": list(clear.index)}
+    answer = Answer(*_QUESTION, *_leaders(study, clear, options, pairs), facts, caution=doubt)
+    return Section(blocks, answer)
 
 
-def _answer(study: StyledStudy, found: OptionEffects) -> Answer:
-    facts = {"shares": found.shares.to_dict(), "clear": found.clear}
-    if not found.clear:
-        detail = "No option's effect is larger than its uncertainty. Measure more to see one."
-        return Answer(*_QUESTION, "None stands out", detail, facts)
-    top, machines = leaders(found), found.machines
-    detail = "It explains" if len(top.options) == 1 else "They explain"
-    detail += f" {percent(top.share) if top.share < 0.995 else 'nearly all'} of the variation"
+def _rows(records: Mapping[str, Sequence[object]]) -> pd.DataFrame:
+    return pd.DataFrame({"machine": name} | vars(x) for name, own in records.items() for x in own)
+
+
+def _entangled(options: pd.DataFrame) -> str:
+    rows = options[options["entangled"].map(len) > 0]
+    groups = {tuple(sorted({row["option"], *row["entangled"]})) for _, row in rows.iterrows()}
+    if not groups:
+        return ""
+    named = some((some(each, 4, prose=True) for each in sorted(groups)), 3)
+    return (
+        f"The data cannot part the effects of options that go together in it: {named}. "
+        "Measure configurations in which they differ."
+    )
+
+
+def _leaders(
+    study: StyledStudy, clear: "pd.Series[float]", options: pd.DataFrame, pairs: pd.DataFrame
+) -> tuple[str, str]:
+    """A headline and its detail, from the shares of the options whose effect is mostly clear."""
+    if clear.empty:
+        detail = "No option's average effect is larger than its uncertainty."
+        return "None stands out", f"{detail} Measure more to see one."
+    leading = clear[: int(np.clip((clear >= _MATTERS).sum(), 1, 3))]
+    machines, share, first = options["machine"].nunique(), leading.sum(), leading.index[0]
+    detail = "It explains" if len(leading) == 1 else "They explain"
+    detail += f" {percent(share) if share < 0.995 else 'nearly all'} of the variation"
     if machines > 1:
-        of_all = f" of the {len(study.ranking):,}" if machines < len(study.ranking) else ""
+        of_all = f" of the {len(study.lab.ranking):,}" if machines < len(study.lab.ranking) else ""
         detail += f", on average over {machines}{of_all} machines"
-    highest, lowest = (f"{top.options[0]}={level(each)}" for each in (top.highest, top.lowest))
+    # The machines need not agree on the highest and lowest levels; the commonest pair is told.
+    groups = options[options["option"] == first].groupby(["highest", "lowest"])
+    ends, rows = max(groups, key=lambda each: len(each[1]))
     if study.is_positive:
-        detail += f". {highest} {study.against(top.ratio, lowest)}"
-        detail += f" on {counted(top.machines, 'machine')}" if top.machines < machines else ""
-    detail += "."
-    for (one, other), share in top.interaction.items():
-        detail += f" The interaction of {one} and {other} explains {percent(share)} more."
-    return Answer(*_QUESTION, some(top.options, prose=True), detail, facts)
+        highest, lowest = (f"{first}={level(each)}" for each in ends)
+        detail += f". {highest} {study.against(rows['ratio'].median(), lowest)}"
+        detail += f" on {counted(len(rows), 'machine')}" if len(rows) < machines else ""
+    if len(pairs):
+        largest = pairs.groupby(["first", "second"])["share"].sum().nlargest(1) / machines
+        for (one, other), more in dict(largest[largest >= _MATTERS]).items():
+            detail += f". The interaction of {one} and {other} explains {percent(more)} more"
+    return some(leading.index, prose=True), f"{detail}."
 
 
 def _share_chart(study: StyledStudy, options: pd.DataFrame, order: list[str]) -> Chart:
@@ -133,6 +189,7 @@ def _table(study: StyledStudy, options: pd.DataFrame) -> Table:
         Column("Effect", list(np.where(options["clear"], "clear", "in doubt"))),
         Column("Basis", list(options["basis"])),
         counts("Measured pairs", options["pairs"]),
+        *filled([Column("Cannot be parted from", list(options["entangled"]), "prose")]),
     ]
     note = (
         "An effect compares configurations that differ only in that option: measured pairs "
@@ -141,7 +198,7 @@ def _table(study: StyledStudy, options: pd.DataFrame) -> Table:
     )
     if study.is_positive:
         note += " The ratio is the highest level over the lowest, with a 90% interval."
-    if lacking := [name for name in study.ranking if name not in set(options["machine"])]:
+    if lacking := [name for name in study.lab.ranking if name not in set(options["machine"])]:
         note += f" Too little is measured on {several(lacking)}."
     return Table("Effects on each machine", columns, note)
 

@@ -39,7 +39,7 @@ def section(study: StyledStudy) -> Section | None:
         "configurations": list(zip(*(each.tolist() for each in codes), strict=True)),
         "cells": [";".join(map(" ".join, each)) for each in zip(*cells, strict=True)],
         "bases": BASES,
-        "command": study.asking("predict", "--target", study.source) if found.left_out else "",
+        "command": study.asking("predict", "--target", study.case.source) if found.left_out else "",
     }
     value, low, high, basis = map(list, zip(*(own[0] for own in cells), strict=True))
     columns = [
@@ -59,7 +59,7 @@ def _in_order(study: StyledStudy, column: "pd.Series[str]") -> list[str]:
     """Numbers by their size, and other levels as the benchmark lists them."""
     name, present = str(column.name), set(column)
     texts = [each for each in dict.fromkeys([*study.levels_of(name), *column]) if each in present]
-    if name in study.conditions:
+    if name in study.results.conditions:
         return texts
     try:
         return sorted(texts, key=float)

@@ -26,12 +26,12 @@ _NAMED_SPECS = {
 
 
 def section(study: StyledStudy) -> Section:
-    if not study.ranking:
-        return Section([_table(study, [])] if study.everyone else [])
-    rows = study.speeds.reindex(study.everyone)
+    if not study.lab.ranking:
+        return Section([_table(study, [])] if study.lab.everyone else [])
+    rows = study.lab.speeds.reindex(study.lab.everyone)
     columns = [study.unit.column(f"Typical {study.unit.noun}", rows["value"])]
     blocks: list[Block] = []
-    if len(study.speeds) > 1:
+    if len(study.lab.speeds) > 1:
         columns += [numbers("Relative", rows["relative"])] if study.is_positive else []
         if (rows["measured_share"] < 1).any():
             columns.append(shares("Predicted", 1 - rows["measured_share"]))
@@ -40,14 +40,14 @@ def section(study: StyledStudy) -> Section:
 
 
 def _basis(study: StyledStudy) -> str:
-    size = counted(int(study.speeds["configurations"].iloc[0]), "configuration")
-    if predicted := 1 - study.speeds["measured_share"].mean():
+    size = counted(int(study.lab.speeds["configurations"].iloc[0]), "configuration")
+    if predicted := 1 - study.lab.speeds["measured_share"].mean():
         return f"{size}; {percent(predicted)} of those values are predicted"
-    return f"the {size} measured" + (" on every machine" if len(study.speeds) > 1 else "")
+    return f"the {size} measured" + (" on every machine" if len(study.lab.speeds) > 1 else "")
 
 
 def _answer(study: StyledStudy) -> Answer:
-    speeds, noun = study.speeds, study.unit.noun
+    speeds, noun = study.lab.speeds, study.unit.noun
     first, *others = speeds.index
     value, relative = speeds["value"].iloc[0], speeds["relative"]
     typical, rivals = study.unit.amount(value), [name for name in others if speeds["tied"][name]]
@@ -58,8 +58,11 @@ def _answer(study: StyledStudy) -> Answer:
         if not study.choices:
             question, headline = f"Typical {noun}", typical + study.on(first)
             low, high = (study.unit.text(speeds[end].iloc[0]) for end in ("low", "high"))
-            detail = study.overall_note or f"From {counted(len(study.table), 'trial')}."
-            detail += f" Its 90% interval is {low} to {high}." if study.has_repeats else ""
+            detail = (
+                study.overall_note
+                or f"From {counted(int(study.cells.evidence.count.sum()), 'trial')}."
+            )
+            detail += f" Its 90% interval is {low} to {high}." if study.cells.has_repeats else ""
     elif rivals:
         headline = "No clear winner"
         gap = f" (up to {percent((relative[rivals] - 1).abs().max())})" if study.is_positive else ""
@@ -87,7 +90,7 @@ def _answer(study: StyledStudy) -> Answer:
 
 
 def _chart(study: StyledStudy) -> Chart:
-    speeds, metric = study.speeds, study.metric
+    speeds, metric = study.lab.speeds, study.metric
     label = study.unit.label(f"Typical {study.axis_noun}")
     middle, low, high = speeds[["value", "low", "high"]].to_numpy(float).T / study.unit.size
     caption = f"The {'geometric mean' if study.is_positive else 'mean'} over {_basis(study)}."
@@ -111,7 +114,7 @@ def _chart(study: StyledStudy) -> Chart:
         drawing.points(axes, ranks, middle, study.look(""), markersize=3)
         looks = study.looks_among(speeds.index)
         for name, look in looks.items():
-            at = study.ranking.index(name)
+            at = study.lab.ranking.index(name)
             drawing.points(axes, [ranks[at]], [middle[at]], look, markersize=7)
         drawing.scale(axes, "y", middle)
         drawing.machine_legend(axes, looks)
@@ -130,13 +133,13 @@ def _chart(study: StyledStudy) -> Chart:
 
 
 def _table(study: StyledStudy, speeds: list[Column]) -> Table:
-    specs = study.results.machines.reindex(study.everyone)
+    specs = study.results.machines.reindex(study.lab.everyone)
 
     def texts(title: str, name: str) -> Column:
         return Column(title, list(specs[name].fillna("")))
 
     columns = [
-        machine_column(study.everyone),
+        machine_column(study.lab.everyone),
         *speeds,
         texts("CPU", "cpu_model"),
         texts("Architecture", "arch"),

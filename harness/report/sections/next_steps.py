@@ -2,25 +2,27 @@
 
 import pandas as pd
 
-from harness.analysis.study import next_steps
-from harness.analysis.study.next_steps import Repair, Step
+from harness.analysis.study import predictions
+from harness.analysis.study.predictions import Step
 from harness.report.content import Answer, Block, Section, Table, Text
 from harness.report.styled import StyledStudy
 from harness.report.wording import level_columns, machine_column, sentence, several
 from harness.text import counted, percent
 
 _QUESTION = "next", "What to measure next"
+_WHEN_IDLE = "The same, on idle machines"
+_DISTURBED = 0.2
 
 
 def section(study: StyledStudy) -> Section:
-    if not study.ranking:
+    if not study.lab.ranking:
         headline, detail = "The first trials", "There is no trial yet; `harness run` measures them."
         if study.results.left_out:
             headline = "Mend the failures first"
             detail = "Every trial failed. Their errors are listed under coverage and failures."
         return Section([Text(detail)], Answer(*_QUESTION, headline, detail))
-    steps = next_steps.steps(study)
-    repairs = {repair: _repair(study, repair) for repair in next_steps.repairs(study)}
+    steps = predictions.steps(study, study.accuracy) if study.choices else []
+    faults, wishes = _faults(study), _wishes(study)
     advised = [step for step in steps if step.accuracy.advice]
     blocks: list[Block] = [Text(_advice(study, step)) for step in advised]
     picked = [step for step in advised or steps if len(step.picks)]
@@ -28,10 +30,10 @@ def section(study: StyledStudy) -> Section:
         blocks.append(Text(done))
     if picked:
         blocks.append(_table(study, picked))
-    elif (rows := next_steps.first_picks(study)) is not None:
+    elif (rows := predictions.first_picks(study)) is not None:
         columns = level_columns(rows, study.varied_choices)
         blocks.append(Table(f"On a new machine, start with these {len(rows)}", columns))
-    blocks += [Text(detail, "warning") for _, detail in repairs.values()]
+    blocks += [Text(detail, "warning") for detail in (faults | wishes).values()]
 
     facts = (
         {"machine": steps[0].machine, "configurations": steps[0].picks.to_dict("records")}
@@ -39,13 +41,12 @@ def section(study: StyledStudy) -> Section:
         else {}
     )
     if advised:
-        _, caution = repairs.get(Repair.DISTURBANCE, ("", ""))
+        caution = faults.get(_WHEN_IDLE, "")
         headline, detail = _headline(study, advised[0]), _advice(study, advised[0])
         return Section(blocks, Answer(*_QUESTION, headline, detail, facts, caution=caution))
     nothing = "Nothing more is needed" if picked else "Nothing is missing"
-    headline, detail = next(iter(repairs.values()), (nothing, _enough(study, picked)))
-    is_telling = bool(repairs.keys() - {Repair.NO_REPEATS, Repair.ONE_MACHINE})
-    return Section(blocks, Answer(*_QUESTION, headline, detail, facts, is_telling=is_telling))
+    headline, detail = next(iter((faults | wishes).items()), (nothing, _enough(study, picked)))
+    return Section(blocks, Answer(*_QUESTION, headline, detail, facts, is_telling=bool(faults)))
 
 
 def _headline(study: StyledStudy, step: Step) -> str:
@@ -63,11 +64,11 @@ def _advice(study: StyledStudy, step: Step) -> str:
 def _enough(study: StyledStudy, picked: list[Step]) -> str:
     if picked:
         return "The predictions are close enough that no machine needs more configurations."
-    if len(study.ranking) < len(study.everyone) or not study.choices:
+    if len(study.lab.ranking) < len(study.lab.everyone) or not study.choices:
         return ""
-    if study.unmeasured.any():
+    if any(study.lab.unmeasured.values()):
         return "What is left unmeasured has failed, or is likely to."
-    return f"Every configuration has been tried on {counted(len(study.everyone), 'machine')}."
+    return f"Every configuration has been tried on {counted(len(study.lab.everyone), 'machine')}."
 
 
 def _table(study: StyledStudy, steps: list[Step]) -> Table:
@@ -85,20 +86,24 @@ def _table(study: StyledStudy, steps: list[Step]) -> Table:
     )
 
 
-def _repair(study: StyledStudy, repair: Repair) -> tuple[str, str]:
-    """A headline and its detail."""
-    match repair:
-        case Repair.FAILURES:
-            machines = several(study.failed["machine"].unique())
-            failed = counted(len(study.failed), "trial")
-            return "Look into the failures", f"{failed} failed or timed out on {machines}."
-        case Repair.DISTURBANCE:
-            share = percent(study.disturbed / len(study.results.trials))
-            return "The same, on idle machines", (
-                f"Other activity disturbed {share} of the trials. "
-                "Measure again with `harness run --fresh` when the machines are idle."
-            )
-        case Repair.NO_REPEATS:
-            return "Repeats", "Each configuration has a single value, so its noise is not measured."
-        case Repair.ONE_MACHINE:
-            return "A second machine", "A second machine would show whether the results carry over."
+def _faults(study: StyledStudy) -> dict[str, str]:
+    """Headlines with their details, the most pressing first."""
+    found, failed, trials = {}, study.cells.failed, study.results.trials
+    if len(failed):
+        count, machines = counted(len(failed), "trial"), several(failed["machine"].unique())
+        found["Look into the failures"] = f"{count} failed or timed out on {machines}."
+    if (share := trials["trial.disturbed"].sum() / len(trials)) > _DISTURBED:
+        found[_WHEN_IDLE] = (
+            f"Other activity disturbed {percent(share)} of the trials. "
+            "Measure again with `harness run --fresh` when the machines are idle."
+        )
+    return found
+
+
+def _wishes(study: StyledStudy) -> dict[str, str]:
+    found = {}
+    if not study.cells.has_repeats:
+        found["Repeats"] = "Each configuration has a single value, so its noise is not measured."
+    if len(study.lab.everyone) == 1:
+        found["A second machine"] = "A second machine would show whether the results carry over."
+    return found

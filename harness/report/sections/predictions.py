@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.analysis.study import held_out
-from harness.analysis.study.held_out import HeldOut, IntervalCheck
+from harness.analysis.study.predictions import HeldOut, model_of, predict_hidden
 from harness.report import drawing
 from harness.report.content import (
     Answer,
@@ -30,8 +29,8 @@ _QUESTION = "trust", "Trust in the predictions"
 
 
 def section(study: StyledStudy) -> Section:
-    test = held_out.predict_hidden(study)
-    has_gaps = bool(study.unmeasured.any())
+    test = predict_hidden(study, study.shown)
+    has_gaps = any(study.lab.unmeasured.values())
     if test is None and not has_gaps:
         text = "Every configuration is measured on every machine, so nothing is predicted."
         answer = Answer(*_QUESTION, "All measured", text, is_telling=False)
@@ -52,15 +51,15 @@ def section(study: StyledStudy) -> Section:
     method = (
         f"As a check, the model was fitted with a fifth of the measurements hidden, and then "
         f"asked for those, in {counted(test.rounds, 'round')}. {hidden}"
-        + (" Only the coloured machines took part." if study.is_sampled else "")
+        + (" Only the coloured machines took part." if study.sampling_note else "")
     )
-    drawn = study.sample(test.rows, _MOST_POINTS)
-    blocks += [Text(method), _chart(study, test.rows, drawn)]
-    blocks += [_miss_chart(study, test.rows, drawn)] if study.is_positive else []
-    return Section(blocks, _answer(study, held_out.check_intervals(study, test.rows)))
+    drawn = study.sample(test.values, _MOST_POINTS)
+    blocks += [Text(method), _chart(study, test, drawn)]
+    blocks += [_miss_chart(study, test, drawn)] if study.is_positive else []
+    return Section(blocks, _answer(study, test))
 
 
-def _answer(study: StyledStudy, check: IntervalCheck | None) -> Answer:
+def _answer(study: StyledStudy, check: HeldOut | None) -> Answer:
     """It leads with the machine that is known least well, so that it flatters none."""
     name, worst = next(iter(study.accuracy.items()))
     known = {machine: each for machine, each in study.accuracy.items() if not np.isnan(each.error)}
@@ -91,24 +90,20 @@ def _answer(study: StyledStudy, check: IntervalCheck | None) -> Answer:
             f"{percent(check.inside)} fell inside their 90% intervals."
         )
         caution = "The intervals are too narrow for this data." if check.is_overconfident else ""
-    has_gaps = bool(study.unmeasured.any())
+    has_gaps = any(study.lab.unmeasured.values())
     details += [] if has_gaps else ["The values on this page are all measured."]
     return Answer(
         *_QUESTION, headline, " ".join(details), facts, caution=caution, is_telling=has_gaps
     )
 
 
-def _drawn_note(rows: pd.DataFrame, drawn: pd.DataFrame) -> str:
-    return f" {len(drawn)} of {len(rows):,} points are drawn." if len(drawn) < len(rows) else ""
-
-
-def _chart(study: StyledStudy, rows: pd.DataFrame, drawn: pd.DataFrame) -> Chart:
+def _chart(study: StyledStudy, test: HeldOut, drawn: pd.DataFrame) -> Chart:
     unit = study.unit
     figure, axes = drawing.canvas(
         unit.label(f"Measured {study.axis_noun}"), unit.label(f"Predicted {study.axis_noun}")
     )
-    values = drawn[["measured", "predicted", "low", "high"]] / unit.size
-    _draw(study, axes, drawn["machine"], values)
+    values = drawn / unit.size
+    _draw(study, axes, test.keys["machine"][drawn.index], values)
     least, most = (float(f(values[["measured", "predicted"]].to_numpy())) for f in (np.min, np.max))
     # One wild interval must not squeeze all the points into a corner.
     span = max(values["low"].min(), least / 2), min(values["high"].max(), most * 2)
@@ -120,27 +115,24 @@ def _chart(study: StyledStudy, rows: pd.DataFrame, drawn: pd.DataFrame) -> Chart
     drawing.scale(axes, "xy", span)
     axes.set(xlim=span, ylim=span)
     caption = "Each prediction with its 90% interval. On the diagonal it is exact."
-    data = rows[[*study.keys, *values]]
-    return Chart(
-        "predicted",
-        "Predicted against measured",
-        caption + _drawn_note(rows, drawn),
-        figure,
-        data,
-    )
+    if len(drawn) < len(test.values):
+        caption += f" {len(drawn)} of {len(test.values):,} points are drawn."
+    data = pd.concat([test.keys, test.values], axis=1)
+    return Chart("predicted", "Predicted against measured", caption, figure, data)
 
 
-def _miss_chart(study: StyledStudy, rows: pd.DataFrame, drawn: pd.DataFrame) -> Chart:
+def _miss_chart(study: StyledStudy, test: HeldOut, drawn: pd.DataFrame) -> Chart:
     figure, axes = drawing.canvas(
         study.unit.label(f"Measured {study.axis_noun}"), "Error of the prediction (%)"
     )
-    misses = held_out.errors_pct(rows)
+    measured = test.values["measured"]
+    misses = 100 * (test.values.drop(columns="measured").div(measured, axis=0) - 1)
     values = misses.loc[drawn.index].assign(measured=drawn["measured"] / study.unit.size)
-    _draw(study, axes, drawn["machine"], values)
+    _draw(study, axes, test.keys["machine"][drawn.index], values)
     axes.axhline(0, color=drawing.GREY, linewidth=0.8, zorder=1)
     drawing.scale(axes, "x", values["measured"])
     caption = "The same points as errors. An interval that crosses zero holds the measured value."
-    data = rows[[*study.keys, "measured"]].join(misses.add_suffix(".error_pct"))
+    data = pd.concat([test.keys, measured, misses.add_suffix(".error_pct")], axis=1)
     return Chart("errors", "How far the predictions miss", caption, figure, data)
 
 
@@ -163,29 +155,28 @@ def _table(study: StyledStudy, test: HeldOut | None) -> Table:
         machine_column(names),
         errors("Expected error", (each.error for each in found)),
         errors("From noise", (each.noise for each in found)),
-        counts("Measured", study.measured[names]),
-        counts("Unmeasured", study.unmeasured[names]),
+        counts("Measured", (study.lab.measured[name] for name in names)),
+        counts("Unmeasured", (study.lab.unmeasured[name] for name in names)),
     ]
     if test:
-        tested = held_out.by_machine(test.rows).reindex(names)
-        columns += [
-            counts("Checked", tested["tested"]),
-            shares("Inside interval", tested["inside"]),
-        ]
+        hits = test.is_inside.groupby(test.keys["machine"]).agg(["size", "mean"]).reindex(names)
+        columns += [counts("Checked", hits["size"]), shares("Inside interval", hits["mean"])]
     note = (
         "The mean error to expect of an unmeasured configuration, as `harness predict` gives it. "
         "More configurations cannot remove the part from noise."
     )
-    if set(study.conditions) & set(study.varied):
-        note += f" It is for the {some(study.conditions, prose=True)} that is known least well."
-    if len(names) < len(study.ranking):
+    if set(study.results.conditions) & set(study.varied):
+        note += (
+            f" It is for the {some(study.results.conditions, prose=True)} that is known least well."
+        )
+    if len(names) < len(study.lab.ranking):
         note += " The machines that are not listed have measured everything."
     return Table("Errors on each machine", filled(columns), note)
 
 
 def _warnings(study: StyledStudy) -> list[Text]:
-    names = [name for name in study.accuracy if study.unmeasured[name]][:_MOST_WARNINGS]
-    texts = list(dict.fromkeys(text for name in names for text in study.model.warnings(name)))
+    names = [name for name in study.accuracy if study.lab.unmeasured[name]][:_MOST_WARNINGS]
+    texts = list(dict.fromkeys(text for name in names for text in model_of(study).warnings(name)))
     rough = sum(each.is_rough for name, each in study.accuracy.items() if name not in names)
     texts += [f"predictions are rough on {counted(rough, 'more machine')}"] if rough else []
     return [Text(f"Caution: {study.completed(text)}.", "warning") for text in texts]

@@ -24,10 +24,10 @@ _MOST = 20
 
 def section(study: StyledStudy) -> Section:
     blocks: list[Block] = [Facts("The data", _data(study))]
-    if study.options:
-        levels = [list(map(level, study.levels_of(name))) for name in study.options]
+    if study.results.options:
+        levels = [list(map(level, study.levels_of(name))) for name in study.results.options]
         columns = [
-            Column("Option", study.options, "level"),
+            Column("Option", study.results.options, "level"),
             counts("Levels", map(len, levels)),
             Column("Which", [some(each, _MOST, prose=True) for each in levels], "prose"),
         ]
@@ -35,7 +35,7 @@ def section(study: StyledStudy) -> Section:
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     page = {
         "Command": _command(study),
-        "Seed": str(study.seed),
+        "Seed": str(study.focus.seed),
         "Software": f"harness {VERSION}, Python {platform.python_version()}, {libraries}",
         "Every trial": study.command("export"),
     }
@@ -62,10 +62,10 @@ def _data(study: StyledStudy) -> dict[str, str]:
         "Ranked by": " and ".join(
             [
                 f"the {'highest' if study.maximize else 'lowest'} {study.metric}",
-                *study.goal["where"],
+                *study.results.objective.where,
             ]
         ),
-        "Conditions": ", ".join(study.conditions),
+        "Conditions": ", ".join(study.results.conditions),
         "Params": " ".join(f"{name}={value}" for name, value in params.items()),
     }
     tools = results.machines.groupby("spec.version").groups

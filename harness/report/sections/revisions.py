@@ -12,6 +12,7 @@ from harness.analysis.compare.records import Change, Comparison, RevisionStep, R
 from harness.analysis.compare.stored import latest_comparison
 from harness.analysis.results import COMMIT_HASH
 from harness.analysis.study.base import REVISION, evenly
+from harness.analysis.study.cells import Cells
 from harness.report import drawing
 from harness.report.content import Answer, Block, Chart, Column, Section, Table, Text, filled
 from harness.report.styled import StyledStudy
@@ -34,9 +35,13 @@ _ORDER = ("worse", "better", "unclear", "same")
 
 def section(study: StyledStudy) -> Section | None:
     bisected = _bisected(study)
-    if not study.ranking or REVISION not in study.varied or REVISION not in study.conditions:
+    if (
+        not study.lab.ranking
+        or REVISION not in study.varied
+        or REVISION not in study.results.conditions
+    ):
         return Section(bisected) if bisected else None
-    found, steps = latest_comparison(study.aimed, study.data), over_revisions(study.aimed)
+    found, steps = latest_comparison(study.results, study.data), over_revisions(study.results)
     blocks: list[Block] = []
     answer = None
     if found:
@@ -62,24 +67,16 @@ def _bisected(study: StyledStudy) -> list[Block]:
     listed = study.results.trials.dropna(subset="trial.commit")
     names = dict(zip(listed["trial.commit"], listed[REVISION], strict=True))
     options = [name for name in study.varied if name != REVISION]
-    is_ok = trials["status"] == "ok"
-    rows = (
-        trials.assign(**{study.metric: trials[study.metric].where(is_ok), "status": ~is_ok})
-        .groupby(["machine", *options, REVISION])
-        .agg(
-            **{"trial.mean": (study.metric, "mean"), "trial.count": ("status", "size")},
-            status=("status", "sum"),
-        )
-        .reset_index()
-        .sort_values(["machine", *options, "trial.mean"])
-        .head(_MOST_CELLS // (len(options) + 5))
-    )
+    cells = Cells(trials, [*options, REVISION], study.metric)
+    rows, evidence = cells.keys.assign(**{study.metric: cells.evidence.mean}), cells.evidence
+    rows = rows.sort_values(["machine", *options, study.metric])
+    rows = rows.head(_MOST_CELLS // (len(options) + 5))
     columns = [
         machine_column(rows["machine"]),
         Column("Revision", [_short(names.get(each, each)) for each in rows[REVISION]], "level"),
-        Unit.of(study.metric, rows["trial.mean"].dropna()).column("Mean", rows["trial.mean"]),
-        counts("Trials", rows["trial.count"]),
-        counts("Failed", rows["status"]),
+        Unit.of(study.metrics[study.metric], rows[study.metric]).column("Mean", rows[study.metric]),
+        counts("Trials", (evidence.ok + evidence.failed)[rows.index]),
+        counts("Failed", evidence.failed[rows.index]),
         *level_columns(rows, options),
     ]
     text = (
@@ -208,7 +205,7 @@ def _history(study: StyledStudy, steps: list[RevisionStep]) -> list[Block]:
     is_turned = max(map(len, names)) * len(names) > 40
     axes.set_xticks(list(map(order.index, named)), names, rotation=90 * is_turned)
     figure.set_figheight(figure.get_figheight() + 0.06 * max(map(len, names)) * is_turned)
-    if len(study.ranking) > 1 and looks:
+    if len(study.lab.ranking) > 1 and looks:
         drawing.machine_legend(axes, looks)
     caption = (
         "Each revision against the first, over the configurations that both have, with its 90% "

@@ -24,7 +24,9 @@ _QUESTION = "search", "The search"
 
 def section(study: StyledStudy) -> Section | None:
     searches = [
-        study.results.searches[name] for name in study.everyone if name in study.results.searches
+        study.results.searches[name]
+        for name in study.lab.everyone
+        if name in study.results.searches
     ]
     if not searches:
         return None

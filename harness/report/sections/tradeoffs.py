@@ -4,13 +4,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from harness.analysis.study import fronts
+from harness.analysis.study.base import measured_metrics
+from harness.analysis.study.picks import Front, front
 from harness.report import drawing
 from harness.report.content import Block, Chart, Column, Section, Table, Text, missing
 from harness.report.figures import LISTED
 from harness.report.styled import StyledStudy
 from harness.report.wording import Unit, called, labels, level_columns, slugs
 
+_CPU_TIMES = "user_s", "system_s"
 _MOST_POINTS = 1500
 _MOST_LISTED = 200
 # What a number takes up, as a share of the axes' width and height.
@@ -20,22 +22,25 @@ _LABEL_SIZE = np.array([0.04, 0.045])
 def section(study: StyledStudy) -> Section | None:
     if not study.choices:
         return None
-    metrics = fronts.other_metrics(study)
-    if not metrics:
+    # CPU time mostly repeats the time.
+    others = [x for x in measured_metrics(study.results) if x not in (study.metric, *_CPU_TIMES)]
+    fronts = {name: found for name in others if (found := front(study, name))}
+    if not fronts:
         advice = (
             f"{study.unit.name} is the only metric. To see a trade-off, add another, such as the "
             "output's size: under metrics in the benchmark file, "
             "or with `harness import --metrics`."
         )
         return Section([missing(advice)])
-    named = zip(metrics, slugs(metrics), strict=True)
-    return Section([block for metric, slug in named for block in _against(study, metric, slug)])
+    named = zip(fronts.items(), slugs(fronts), strict=True)
+    return Section([block for each, slug in named for block in _against(study, *each, slug)])
 
 
-def _against(study: StyledStudy, other: str, slug: str) -> list[Block]:
-    found = fronts.front(study, other)
+def _against(study: StyledStudy, other: str, found: Front, slug: str) -> list[Block]:
     machine, rows, front = found.machine, found.rows, found.unbeaten
-    unit = Unit.of(other, rows[other])
+    if rows.empty:
+        return [missing(f"Every configuration on {called(machine)} fails too often to be weighed.")]
+    unit = Unit.of(study.metrics[other], rows[other])
     value = f"{unit.name} is {unit.text(rows[other].iloc[0])}"
     if len(rows) < 2:
         advice = "Measure a second configuration to see a trade-off."
@@ -61,7 +66,7 @@ def _against(study: StyledStudy, other: str, slug: str) -> list[Block]:
     drawing.scale(axes, "y", y)
     listed = front[:_MOST_LISTED]
     # The side of the front that is better in both metrics has no points.
-    side = [1 if name in study.maximized else -1 for name in (study.metric, other)]
+    side = [1 if study.metrics[name].maximize else -1 for name in (study.metric, other)]
     numbered = _number(axes, np.column_stack([x[listed.index], y[listed.index]]), side)
     drawing.legend(axes, [best, beaten], ["on the front", "beaten in both"])
     first, second = ("higher" if each > 0 else "lower" for each in side)
@@ -76,7 +81,7 @@ def _against(study: StyledStudy, other: str, slug: str) -> list[Block]:
         )
     if len(rest) + len(front) < len(rows):
         caption += f" {len(rest):,} of the rest are drawn."
-    data = rows.assign(**study.setting.levels, **{"pick.front": rows.index.isin(front.index)})
+    data = rows.assign(**study.case.levels, **{"pick.front": rows.index.isin(front.index)})
     columns = [
         Column("Point", [str(n + 1) for n in range(len(listed))], "key"),
         study.unit.distinct_column(listed[study.metric]),

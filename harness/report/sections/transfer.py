@@ -2,40 +2,47 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
+from numpy.polynomial import Polynomial
 
-from harness.analysis.study import transfer
-from harness.analysis.study.transfer import FEWEST_SHARED, ErrorGrid, Pairing
+from harness.analysis.study import paper
+from harness.analysis.study.paper import FEWEST_SHARED, ErrorGrid, Pairing
 from harness.report import drawing
 from harness.report.content import Block, Chart, Column, Section, Table, Text, missing
 from harness.report.palette import Look
-from harness.report.sections.learning import learning_charts
 from harness.report.styled import StyledStudy
 from harness.report.wording import called, counts, labels, numbers, several, shares
-from harness.text import percent
+from harness.text import counted, percent
 
 _MOST_RANKS = 250
 _MOST_POINTS = 1000
 _DEGREES = {1: ("line", "-"), 2: ("quadratic", "--"), 3: ("cubic", ":")}
+# Colours stand for machines, so the samplings get greys and dashes.
+_SAMPLINGS = {
+    "random": ("random", Look("#8a939f", "o"), ":"),
+    "stratified": ("stratified", Look(drawing.GREY, "s"), "--"),
+    "sobol": ("Sobol", Look(drawing.INK, "^"), "-"),
+}
 
 
 def section(study: StyledStudy) -> Section | None:
     if not (study.choices and study.is_positive):
         return None
     blocks: list[Block] = []
-    if study.setting.measured[study.source] >= FEWEST_SHARED:
+    if study.case.measured[study.case.source] >= FEWEST_SHARED:
         blocks.append(_distributions(study))
-    if len(study.ranking) < 2:
+    if len(study.lab.ranking) < 2:
         advice = "Measure a second machine to see how well one predicts the other."
         return Section([*blocks, missing(advice)])
-    pairing = transfer.pair_up(study)
+    pairing = paper.pair_up(study, study.shown)
     if pairing is None:
         advice = (
             f"Measure {FEWEST_SHARED} or more of the same configurations on "
-            f"{several([study.source, study.focus.target or 'another machine'])}; "
+            f"{several([study.case.source, study.focus.target or 'another machine'])}; "
             "ten give a sound transfer."
         )
         return Section([*blocks, missing(advice)])
-    blocks += [_fit(study, pairing), *_maps(study, pairing), *learning_charts(study, pairing)]
+    blocks += [_fit(study, pairing), *_maps(study, pairing), *_learning(study, pairing)]
     introduction = (
         "The method of Valov and others (ICPE 2017): a regression tree learns the source machine, "
         "and a line through a few shared configurations carries it to the target. It shows which "
@@ -52,11 +59,11 @@ def _place(block: Block) -> int:
 
 
 def _distributions(study: StyledStudy) -> Chart:
-    names = transfer.mapped(study)
-    rows = transfer.sorted_times(study, study.setting.table, names)
+    names = paper.mapped(study, study.shown)
+    rows = paper.sorted_values(study, names)
     ranks = int(rows["rank"].max())
     drawn = rows[(rows["rank"] - 1) % -(-ranks // _MOST_RANKS) == 0]
-    order = f"Configurations, by {study.axis_noun} on {labels([called(study.source)])[0]}"
+    order = f"Configurations, by {study.axis_noun} on {labels([called(study.case.source)])[0]}"
     figure, axes = drawing.canvas(order, study.unit.label())
     looks = study.looks_among(rows["machine"])
     for name, own in rows.groupby("machine"):
@@ -72,11 +79,11 @@ def _distributions(study: StyledStudy) -> Chart:
     axes.locator_params("x", integer=True)
     drawing.scale(axes, "y", rows["value"], above=6)
     drawing.machine_legend(axes, looks)
-    caption = f"Measured means, in their order on {called(study.source)}.{study.setting_note}"
+    caption = f"Measured means, in their order on {called(study.case.source)}.{study.setting_note}"
     if len(looks) > 1:
         caption += " A machine whose curve rises smoothly ranks them the same way."
-    if len(names) < len(study.ranking):
-        caption += f" {len(names)} of the {len(study.ranking):,} machines are shown."
+    if len(names) < len(study.lab.ranking):
+        caption += f" {len(names)} of the {len(study.lab.ranking):,} machines are shown."
     data = rows.rename(columns={"value": study.metric})
     return Chart(
         "distributions",
@@ -88,8 +95,10 @@ def _distributions(study: StyledStudy) -> Chart:
 
 
 def _fit(study: StyledStudy, pairing: Pairing) -> Chart:
-    source, target, unit = study.source, pairing.target, study.unit
-    data, fits = transfer.shared_times(study, pairing), transfer.fits(study, pairing)
+    source, target, unit = study.case.source, pairing.target, study.unit
+    rows, fits = paper.sorted_values(study, [source, target]), paper.fits(study, target)
+    data = rows.pivot(index="rank", columns="machine", values="value")[[source, target]].dropna()
+    data = data.set_axis([f"source_{study.metric}", f"target_{study.metric}"], axis=1)
     across, up = (
         unit.label(f"{labels([unit.name], 14)[0]} on {name}")
         for name in labels(map(called, (source, target)))
@@ -101,7 +110,7 @@ def _fit(study: StyledStudy, pairing: Pairing) -> Chart:
     x = np.linspace(data[on_source].min(), data[on_source].max(), 80)
     handles, names = [], []
     for fit in fits.to_dict("records"):
-        curve = fit["curve"]
+        curve = Polynomial([fit[f"c{n}"] for n in range(4)])
         name, dashes = _DEGREES[fit["degree"]]
         data[f"{name}_{study.metric}"] = curve(data[on_source].to_numpy())
         ink = Look(drawing.INK, "")
@@ -128,8 +137,8 @@ def _maps(study: StyledStudy, pairing: Pairing) -> list[Block]:
         square = rows.pivot(index="source", columns="target", values=value)
         return square.reindex(index=names, columns=names).astype(float)
 
-    shown = f" {len(names)} of the {len(study.ranking):,} machines are shown, of every rank."
-    shown = shown if len(names) < len(study.ranking) else ""
+    shown = f" {len(names)} of the {len(study.lab.ranking):,} machines are shown, of every rank."
+    shown = shown if len(names) < len(study.lab.ranking) else ""
     ranks = cells(correlations, "spearman")
     np.fill_diagonal(values := ranks.to_numpy(copy=True), 1)
     ranks[:] = values
@@ -144,14 +153,14 @@ def _maps(study: StyledStudy, pairing: Pairing) -> list[Block]:
             correlations,
         )
     ]
-    found = transfer.error_grid(study, pairing)
+    found = paper.error_grid(study, pairing)
     if found is None:
         advice = "For a map of transfer errors, measure 8 or more configurations on each."
         return [*blocks, missing(advice)]
     grid = found.grid
     caption = (
         f"A tree from {found.sample} configurations on the source and a line from {found.picks} "
-        f"on the target, tested on the target's others; the mean of {transfer.DRAWS} draws. "
+        f"on the target, tested on the target's others; the mean of {paper.GRID_DRAWS} draws. "
         "The diagonal is the tree alone."
         + (" A dot marks too little data." if (grid["draws"] == 0).any() else "")
         + shown
@@ -163,8 +172,10 @@ def _maps(study: StyledStudy, pairing: Pairing) -> list[Block]:
 
 
 def _finding(found: ErrorGrid) -> str:
-    text = f"The tree and line miss by {percent(found.usual_pct / 100)} for the median pair."
-    if len(odd := found.unlike_pct):
+    usual = found.pairs["mre_pct"].median()
+    text = f"The tree and line miss by {percent(usual / 100)} for the median pair."
+    best = found.pairs.groupby("target")["mre_pct"].min().sort_values(ascending=False)
+    if len(odd := best[best > max(1.5 * usual, 5)]):
         text += (
             f" From every source they miss {several(odd.index)} by "
             f"{percent(odd.min() / 100)} or more."
@@ -187,3 +198,36 @@ def _pair_table(rows: pd.DataFrame) -> Table:
     ]
     note = "Low and high bound a 95% bootstrap interval of the mean."
     return Table("Transfer error of each pair", columns, note, folded=True)
+
+
+def _learning(study: StyledStudy, pairing: Pairing) -> list[Block]:
+    found = paper.learning_curves(study, pairing)
+    if found is None:
+        fewest = paper.FEWEST_FOR_CURVES
+        return [missing(f"Learning curves need {fewest} configurations measured on both machines.")]
+    caption = (
+        f"The error of a line through some of the {found.shared:,} shared configurations, over all "
+        f"of them, for three ways to pick them. The median of {paper.CURVE_DRAWS} draws."
+    )
+    title = f"Learning curves from {called(study.case.source)} to {called(pairing.target)}"
+    own = Chart("learning-pair", title, caption, _curves(found.own), found.own)
+    caption = (
+        f"The mean of those curves over {counted(found.pairs, 'pair')} of machines. "
+        "Where a curve flattens, more shared configurations no longer improve the line."
+    )
+    title = "Learning curves on average"
+    return [own, Chart("learning-average", title, caption, _curves(found.average), found.average)]
+
+
+def _curves(curves: pd.DataFrame) -> Figure:
+    figure, axes = drawing.canvas("Configurations measured on both", "Mean relative error (%)", 2.6)
+    handles = []
+    for sampling, (_, look, dashes) in _SAMPLINGS.items():
+        own = curves[curves["sampling"] == sampling]
+        handles.append(
+            drawing.points(axes, own["size"], own["median_mre_pct"], look, linestyle=dashes, ms=3)
+        )
+    axes.set_ylim(0, max(1.1 * curves["median_mre_pct"].max(), 0.01))
+    axes.locator_params("x", integer=True)
+    drawing.legend(axes, handles, [name for name, _, _ in _SAMPLINGS.values()])
+    return figure

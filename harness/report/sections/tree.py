@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from harness.analysis.study import trees
+from harness.analysis.study import paper
 from harness.report import drawing
 from harness.report.content import Block, Branch, Chart, Section, Text, missing
 from harness.report.styled import StyledStudy
@@ -19,11 +19,10 @@ _WIDEST = 26
 def section(study: StyledStudy) -> Section | None:
     if not (study.choices and study.is_positive):
         return None
-    nodes = trees.source_tree(study)
+    nodes = paper.source_tree(study)
     if nodes is None:
-        advice = (
-            f"A tree needs {trees.FEWEST} configurations. Measure more on {called(study.source)}."
-        )
+        fewest, source = paper.FEWEST_FOR_TREE, called(study.case.source)
+        advice = f"A tree needs {fewest} configurations. Measure more on {source}."
         return Section([missing(advice)])
     listed = nodes[nodes["depth"] <= _LISTED_DEPTH]
     extent = "in full" if len(listed) == len(nodes) else f"to a depth of {_LISTED_DEPTH}"
@@ -59,7 +58,7 @@ def _chart(study: StyledStudy, nodes: pd.DataFrame) -> Chart:
         study.unit.label(f"Mean {study.axis_noun}"), [""] * len(top), 0.2
     )
     values = top["value"] / study.unit.size
-    bars = axes.barh(top.index, values, 0.62, color=study.look(study.source).colour)
+    bars = axes.barh(top.index, values, 0.62, color=study.look(study.case.source).colour)
     axes.bar_label(bars, list(map(number, values)), padding=3, size=7.5)
     axes.set_xlim(0, 1.35 * values.max())
     names = list(map(_shortened, top["condition"]))
@@ -77,12 +76,12 @@ def _chart(study: StyledStudy, nodes: pd.DataFrame) -> Chart:
             left.plot([x - 2, x - 2, x - 0.5], ys, color=drawing.GREY, linewidth=0.7)
     axes.locator_params("x", nbins=4)
     caption = (
-        f"Its first splits, grown on all {study.setting.measured[study.source]:,} "
+        f"Its first splits, grown on all {study.case.measured[study.case.source]:,} "
         "configurations measured there. "
         "Each split parts the high from the low as cleanly as one level can."
     ) + study.setting_note
     data = nodes.rename(columns={"value": study.metric})
-    return Chart("tree", f"The tree for {called(study.source)}", caption, figure, data)
+    return Chart("tree", f"The tree for {called(study.case.source)}", caption, figure, data)
 
 
 def _shortened(condition: str) -> str:
@@ -94,7 +93,7 @@ def _shortened(condition: str) -> str:
 
 
 def _usage(study: StyledStudy) -> list[Chart]:
-    usage = trees.option_usage(study)
+    usage = paper.option_usage(study, study.shown)
     if usage.empty:
         return []
     splits = usage.pivot(index="option", columns="machine", values="splits")
@@ -106,7 +105,7 @@ def _usage(study: StyledStudy) -> list[Chart]:
     drawing.dots_by_row(axes, range(len(splits)), splits, looks)
     drawing.machine_legend(axes, looks)
     caption = (
-        f"The mean over {trees.DRAWS} trees on random samples. Splits count use, not "
+        f"The mean over {paper.TREE_DRAWS} trees on random samples. Splits count use, not "
         "importance: small effects split often near the leaves."
         + (" Where the points agree, one machine's tree suits another." if len(looks) > 1 else "")
         + study.sampling_note

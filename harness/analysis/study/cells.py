@@ -1,0 +1,35 @@
+"""A table of trials as evidence. A cell is one configuration on one machine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from models.arrays import Codes
+from models.evidence import Evidence, Observations
+from models.outcomes import marked, runs_of
+
+
+class Cells:
+    def __init__(self, trials: pd.DataFrame, options: Sequence[str], metric: str) -> None:
+        keys, is_ok = ["machine", *options], (trials["status"] == "ok").to_numpy()
+        self.keys = trials[keys].drop_duplicates(ignore_index=True)
+        """A row for each cell that has a trial."""
+        cell = np.asarray(trials.groupby(keys, sort=False, dropna=False).ngroup(), np.intp)
+        value = np.where(is_ok, trials[metric].to_numpy(float, na_value=np.nan), np.nan)
+        seen = Observations(cell, value, runs_of(trials), marked(trials, "trial.disturbed"))
+        # A trial that was cut short has not failed, and nor has one that is older than the metric.
+        tells = np.where(is_ok, ~np.isnan(value), ~marked(trials, "trial.cut_short"))
+        self.evidence = Evidence(seen.only(tells), pd.factorize(self.keys["machine"])[0])
+        self.trials = trials[tells]
+        """A row for each of the evidence's trials."""
+        self.failed = trials[tells & ~is_ok]
+        self.means = self.keys.assign(**{metric: self.evidence.mean})[self.evidence.count > 0]
+        """The cells that have a value, with their numbers as the index."""
+        self.has_repeats = bool((self.evidence.ok > 1).any())
+
+    def find(self, configurations: pd.DataFrame, machine: str) -> Codes:
+        """The cell of each configuration, or -1 if the machine has not tried it."""
+        own = self.keys[self.keys["machine"] == machine]
+        known, asked = map(pd.MultiIndex.from_frame, (own[list(configurations)], configurations))
+        return np.append(own.index, -1)[known.get_indexer(asked)]

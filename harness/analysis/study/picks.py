@@ -1,0 +1,59 @@
+"""The best configurations: by the objective, and in trade for another metric."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from harness.analysis.study.base import Study
+from harness.analysis.study.cells import Cells
+from models.recommend.ranking import undominated
+
+LISTED = 10
+
+
+@dataclass(frozen=True)
+class Best:
+    machine: str
+    top: pd.DataFrame
+    """The best configurations on that machine."""
+    by_machine: pd.DataFrame
+    """Each machine's best, the best first."""
+    levels: dict[str, str]
+    """Of the very best."""
+
+
+@dataclass(frozen=True)
+class Front:
+    machine: str
+    rows: pd.DataFrame
+    unbeaten: pd.DataFrame
+
+
+def best(study: Study) -> Best | None:
+    """None if every configuration has failed, or breaks a limit of the objective."""
+    rows = study.advisor.machines(**study.goal)
+    if rows.empty:
+        return None
+    machine = rows["machine"].iloc[0]
+    top = study.advisor.best(machine, count=LISTED, **study.goal)
+    return Best(machine, top, rows, {name: top[name].iloc[0] for name in study.choices})
+
+
+def front(study: Study, other: str) -> Front | None:
+    """Of what is measured and works, on the machine that has measured the most."""
+    results, case = study.results, study.case
+    rows = study.cells.means.join(Cells(results.trials, results.options, other).means[other])
+    for name, level in case.levels.items():
+        rows = rows[rows[name] == level].drop(columns=name)
+    if (rows := rows.dropna(subset=other)).empty:
+        return None
+    sizes = rows["machine"].value_counts()
+    machine = max([case.source, *study.lab.ranking], key=lambda name: sizes.get(name, 0))
+    machine = case.source if study.focus.source in sizes else machine
+    rows = rows[(rows["machine"] == machine) & study.cells.evidence.works[rows.index]]
+    rows = rows.reset_index(drop=True)
+    costs = (
+        rows[name].to_numpy() * (-1 if study.metrics[name].maximize else 1)
+        for name in (study.metric, other)
+    )
+    return Front(machine, rows, rows.iloc[undominated(*costs)])
