@@ -123,8 +123,8 @@ class _Neighbourhood:
         worse.sort(key=lambda pair: (-repeats[pair[1]], self._loss[pair[1]]))
         # The nearest tells the least that a change costs. If it is unclear, the farthest may tell.
         for anchor, row in dict.fromkeys([*worse[:_MOST_TESTS], *worse[-_MOST_TESTS:]]):
-            tests = (self._test(each, row, len(pairs)) for each in (anchor, self._pick))
-            if self._is_worse(found := next(tests)) and self._is_worse(next(tests)):
+            found = self._test(anchor, row, len(pairs))
+            if found.verdict == WORSE and abs((found.ratio or 0) - 1) > NEGLIGIBLE:
                 return replace(own, verdict="needed", other=level[row], **_ends(found), alike=alike)
 
         others = [row for _, row in pairs.values() if self._is_close[row]][:_MOST_TESTS]
@@ -144,11 +144,6 @@ class _Neighbourhood:
     def _test(self, base: int, new: int, among: int = 1) -> Finding:
         sides = self._cells[base], self._cells[new]
         return head_to_head(self._evidence, *sides, self._maximize, self._risk / among)
-
-    @staticmethod
-    def _is_worse(found: Finding) -> bool:
-        is_large = found.ratio is None or abs(found.ratio - 1) > NEGLIGIBLE
-        return found.verdict == WORSE and is_large
 
 
 def _ends(found: Finding) -> dict[str, Any]:

@@ -39,6 +39,8 @@ class FeatureMap:
         self.column = np.array([column for column, _, _ in self._ways])[self.way]
         weights = np.array([weight for _, _, weight in self._ways])
         self.log_weights: Floats = np.log(weights / len(self.free))  # before any data
+        # Limits are mostly on sizes, which grow with a number whether or not it is a power of two.
+        self.limit_weights: Floats = self.log_weights - 4 * (weights == _POWER_OF_TWO)
         self._tables = {
             column: self._embedded(column, np.arange(len(lattice.options[column])))
             for column in self.free

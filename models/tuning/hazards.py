@@ -85,4 +85,4 @@ def _limit_model(
     centre, spread = values.mean(), max(values.std(), 1e-3 * np.abs(values).max())
     rows = telling_rows(np.abs(values), MOST_ROWS, rng)
     sites, values = plain_sites(features(codes[rows])), (values[rows] - centre) / spread
-    return Surrogate(features, sites, values, features.log_weights), float(-centre / spread)
+    return Surrogate(features, sites, values, features.limit_weights), float(-centre / spread)

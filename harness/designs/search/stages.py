@@ -19,7 +19,7 @@ Propose = Callable[[int, int], list[Choice]]
 """Untried choices, given how many are wanted and how many may still be tried in all."""
 
 _ROUND = 5
-_TRIMMING_SHARE = 0.1
+_TRIMMING_SHARE = 0.15
 _FEWEST_TRIMMED = 4
 _MOST_NEIGHBOURS = 12
 _MOST_CONFIRMATIONS = 3
