@@ -16,6 +16,7 @@ from tests.support.cli import COMMAND
 class Cost(NamedTuple):
     wall_s: float
     peak_mb: float
+    cpu_s: float
 
 
 def cost(command, cwd=None):
@@ -31,7 +32,7 @@ def cost(command, cwd=None):
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{command} failed:\n{errors.read()}")
-    return Cost(wall_s, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(wall_s, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
 
 
 @functools.cache

@@ -4,8 +4,10 @@ python -m evaluation.large_store [--machines 10]
 """
 
 import argparse
+import contextlib
 import multiprocessing
 import random
+import sqlite3
 import sys
 import tempfile
 
@@ -81,6 +83,9 @@ def costs(trials, machines):
         plan = lab.json("run", "--dry-run")
         assert sum(row["stored"] for row in plan) == trials == sum(row["planned"] for row in plan)
         found = {name: harness_cost(name, lab.inventory) for name in ("show", "export", "run")}
+        with contextlib.closing(sqlite3.connect(lab.store)) as connection:
+            connection.executescript("UPDATE seal SET crc = NULL")
+        found["unsealed"] = harness_cost("show", lab.inventory)
         return found | {"read": cost([sys.executable, "-c", READ, lab.folder / "lab.db"])}
 
 
@@ -92,10 +97,11 @@ def main():
     for name in small:
         a, b = small[name], large[name]
         print(
-            f"{name:7} 100,000: {a.wall_s:4.1f} s {a.peak_mb:4.0f} MB   "
+            f"{name:8} 100,000: {a.wall_s:4.1f} s {a.peak_mb:4.0f} MB   "
             f"1,000,000: {b.wall_s:4.1f} s {b.peak_mb:4.0f} MB   "
             f"growth {b.wall_s / a.wall_s:.1f} and {b.peak_mb / a.peak_mb:.1f}   "
-            f"{b.wall_s / large['read'].wall_s:.2f} times the bare read"
+            f"{b.wall_s / large['read'].wall_s:.2f} times the bare read, "
+            f"{b.cpu_s / large['read'].cpu_s:.2f} in CPU time"
         )
 
 
