@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import models
 from models import joint
 from models.recommend import Advisor
 from tests.support import joint_labs
@@ -49,7 +50,7 @@ def large(machines, size):
 
 
 def predict(table, space, machine):
-    joint.fit(table, space).predict(space, machine)
+    models.fit(table, space).predict(space, machine)
 
 
 def search(table, space, machine):

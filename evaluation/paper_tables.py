@@ -17,7 +17,6 @@ import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
 import models
-from models import cart
 from models.designs import feature_count
 
 LIMITS = {"xz": 1.5, "x264": 1.0, "sqlite": 0.4}
@@ -83,7 +82,7 @@ def fitting_times(table: pd.DataFrame, seed: int) -> tuple[float, float]:
     x, y = on_source["time_s"].to_numpy(), on_target["time_s"].to_numpy()
 
     def product() -> None:
-        cart.fit(training, space, source=source, metric="time_s", seed=seed).line(target)
+        models.fit(training, space, "cart", source, seed=seed).line(target)
 
     def bare() -> None:
         DecisionTreeRegressor(max_depth=10, random_state=seed).fit(matrix, values)

@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from models.evaluation.grid import evaluate
     from models.evaluation.similarity import distributions, option_usage, rank_correlations
     from models.evaluation.transfer import average_learning_curves, learning_curves, transfer_fits
-    from models.methods import Model, fit, suggest
+    from models.joint import Model
+    from models.methods import fit, suggest
 
 _HOMES = {
-    "Model": "methods",
+    "Model": "joint",
     "fit": "methods",
     "suggest": "methods",
     "evaluate": "evaluation.grid",

@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from models.measurements import Measurements, measure_more
+from models.errors import Doubt, MeasureMore
+from models.measurements import Measurements
 
 SMALL_SAMPLE = 5
 """A machine with fewer configurations than this gets the small-sample warning."""
@@ -38,8 +39,7 @@ class Accuracy:
     """How many more configurations, or how many repeats in all; 0 for the other remedies."""
     relative: bool = True
     """If not, the metric reaches zero, and errors are shares of its mean size."""
-    command: str = ""
-    """Flags for `harness suggest` that name the machine and the method."""
+    method: str = "joint"
 
     @property
     def lack_of_data(self) -> float:
@@ -70,9 +70,13 @@ class Accuracy:
 
     @property
     def advice(self) -> str:
-        """A clause in lower case, or "". `harness suggest DATA` in it stands for the command."""
+        """A clause in lower case, or ""."""
+        return str(self.fix)
+
+    @property
+    def fix(self) -> MeasureMore | str:
         if self.remedy == "configurations":
-            return measure_more(self.amount, self.machine, self.command)
+            return MeasureMore(self.amount, self.machine, self.method)
         if self.remedy == "repeats":
             return (
                 f"noise is most of the error on {self.machine}, so raise repeats to {self.amount}"
@@ -85,19 +89,15 @@ class Accuracy:
         return ""
 
     @property
-    def warning(self) -> str:
-        """The figure and the advice as one warning, or "" if the predictions are not rough."""
-        if not self.is_rough:
-            return ""
+    def doubts(self) -> list[Doubt]:
+        """The figure with the advice, if the predictions are rough."""
+        problem = f"predictions for {self.machine} are rough, off by about {self.error:.1%}"
         if self.measured < SMALL_SAMPLE:
-            return (
+            problem = (
                 f"small sample: {self.machine} has {self.measured} measured, so how it differs "
-                f"from the others is mostly assumed; {self.advice}"
+                "from the others is mostly assumed"
             )
-        return (
-            f"predictions for {self.machine} are rough, off by about {self.error:.1%}; "
-            + self.advice
-        )
+        return [Doubt(problem, self.fix)] if self.is_rough else []
 
 
 def assess(
@@ -107,7 +107,7 @@ def assess(
     noise: float,
     left: int,
     target: float = GOOD_ENOUGH,
-    flags: str = "",
+    method: str = "joint",
 ) -> Accuracy:
     """Chooses the remedy for a model's error on the machine with this code."""
     rows = data.rows(machine)
@@ -127,7 +127,7 @@ def assess(
     elif left and not error <= target:
         remedy, amount = "configurations", min(max(10, len(rows) // 2), left)
     name, relative = data.machines.texts[machine], data.is_one_sided
-    return Accuracy(name, error, noise, len(rows), left, repeats, remedy, amount, relative, flags)
+    return Accuracy(name, error, noise, len(rows), left, repeats, remedy, amount, relative, method)
 
 
 def worst(accuracies: Iterable[Accuracy]) -> Accuracy:

@@ -83,6 +83,24 @@ class Folded:
             yield self.case(machine, levels), rows
 
 
+def conditions_of(
+    table: pd.DataFrame, space: pd.DataFrame, given: Sequence[str] | None
+) -> list[str]:
+    """Unless they are given: those that `harness.load` marked, or else `input` and `revision`."""
+    require(table, "the table", [])
+    require(space, "the space", [])
+    if given is not None:
+        return [given] if isinstance(given, str) else list(given)
+    marked = table.attrs.get("conditions", space.attrs.get("conditions", ("input", "revision")))
+    for name in marked:
+        if name in table and name not in space and table[name].nunique() > 1:
+            raise ModelError(
+                f"the table has several levels of {name}, which would be taken for repeats",
+                f"add {name} to the space, or keep the rows of one level",
+            )
+    return [name for name in marked if name in space]
+
+
 def without(space: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
     """The different configurations of the other options, each under the index of its first row."""
     if not conditions:

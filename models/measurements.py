@@ -1,6 +1,5 @@
 """A user's table and space, checked and reduced to the arrays that every method starts from."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from models.arrays import UNKNOWN, Codes, Floats, match_rows, row_ids, stacked
-from models.errors import ModelError, listing
+from models.errors import MeasureMore, ModelError, listing
 from models.evidence import Evidence, Observations
 from models.levels import Levels, as_text, distinct
-from models.outcomes import marked, require, runs_of, statuses, with_columns
+from models.outcomes import marked, numbers_in, require, runs_of, statuses, with_columns
 
 
 @dataclass(frozen=True)
@@ -155,6 +154,21 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
     )
 
 
+def outcomes_on(machine: str, data: Measurements) -> tuple[pd.DataFrame, Evidence]:
+    """The levels that a machine has tried, as text, and evidence that has their failures too."""
+    names, table = [option.name for option in data.options], data.table
+    table = table[data.machines.encode(table["machine"]) == data.machines.code(machine)]
+    is_ok, value = statuses(table, names)[0], numbers_in(table, data.metric)
+    told = np.where(is_ok, ~np.isnan(value), ~marked(table, "trial.cut_short"))
+    table, value = table[told], np.where(is_ok, value, np.nan)[told]
+    codes = data.encode(table)
+    known = (codes != UNKNOWN).all(axis=1)
+    _, first, cell = np.unique(row_ids(codes[known]), return_index=True, return_inverse=True)
+    marks = runs_of(table)[known], marked(table, "trial.disturbed")[known]
+    evidence = Evidence(Observations(cell, value[known], *marks), np.zeros_like(first))
+    return data.decode(codes[known][first]), evidence
+
+
 def only_failed(
     table: pd.DataFrame, configurations: pd.DataFrame, machine: object
 ) -> NDArray[np.bool_]:
@@ -171,17 +185,9 @@ def only_failed(
 
 
 def unmeasured_machine(metric: str, machine: object, known: Sequence[str]) -> ModelError:
-    others = f"there are some on {listing(known)}; " if known else ""
-    return ModelError(
-        f"there is no measurement of {metric} on {as_text(machine)!r}; {others}"
-        "`harness suggest` says what to measure on a new machine"
-    )
-
-
-def measure_more(count: int, machine: str, flags: str = "") -> str:
-    """The fix for too small a sample, for a message."""
-    command = f"harness suggest DATA {flags}--target {shlex.quote(machine)} -n {count}"
-    return f"measure {count} more on {machine}, such as those from `{command}`"
+    others = f"; there are some on {listing(known)}" if known else ""
+    problem = f"there is no measurement of {metric} on {as_text(machine)!r}{others}"
+    return ModelError(problem, MeasureMore(10, as_text(machine)))
 
 
 def _usable(

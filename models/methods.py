@@ -1,42 +1,18 @@
-"""What every prediction method offers, and the choice between them."""
+"""The choice between the methods of prediction."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from types import ModuleType
-from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
 from models.errors import ModelError, whole_number
+from models.joint.cases import CaseModel as Model
 
-# Each module has `fit` and `suggest`, with the arguments below but for `method`.
+# Each module has a `Model`, and `suggest` with the arguments below but for `method`.
 METHODS = {"joint": "models.joint", "cart": "models.cart"}
 DEFAULT_METHOD = "joint"
-
-
-@runtime_checkable
-class Model(Protocol):
-    """A fitted model of one metric. A machine that it cannot predict raises ModelError."""
-
-    @property
-    def left_out(self) -> int:
-        """How many rows of the table were failed trials, or had no value."""
-
-    def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
-        """`predicted`, and its 90% interval `low` to `high`, on the same index."""
-
-    def error(self, machine: object) -> float:
-        """The mean relative error (0.05 is 5%) to expect of unmeasured configurations.
-
-        It is estimated by cross-validation, and is NaN where too little is measured.
-        """
-
-    def warnings(self, machine: object) -> list[str]:
-        """Reasons to doubt the predictions, each with what to try."""
-
-    def explain(self, machine: object) -> str:
-        """What the model learnt, as lines of text."""
 
 
 def fit(
@@ -46,14 +22,18 @@ def fit(
     source: object = None,
     metric: str = "time_s",
     seed: int = 0,
+    conditions: Sequence[str] | None = None,
 ) -> Model:
     """Learn `metric` from a table with a row per measurement: `machine`, the options, the metric.
 
-    The columns of `space` name the options. `source` matters only to `cart`, and defaults to the
-    machine with the most configurations.
+    The columns of `space` name the options, among them any `conditions`. `source` matters only to
+    `cart`, and defaults to the machine with the most configurations.
     """
+    kind: type[Model] = method_module(method).Model
     seed = whole_number("seed", seed)
-    model: Model = method_module(method).fit(table, space, source=source, metric=metric, seed=seed)
+    model = kind(table, space, conditions, metric=metric, seed=seed, source=source)
+    model.require_data()
+    model.fit()
     return model
 
 

@@ -16,7 +16,7 @@ from models.limits import Limit
 # An option's name and levels in; its numbered levels, and which may be chosen, out.
 _Numbering = Callable[[str, Sequence[object]], tuple[Levels, Flags]]
 
-_LISTABLE = 100_000
+MOST_LISTED = 100_000
 # Below this share of valid combinations, guessing and checking costs more than asking the space.
 _DENSE = 0.05
 _MOST_STEPS = 24
@@ -53,7 +53,7 @@ class Lattice:
         self.choices = list(choices)  # for each option, the sorted codes that may be chosen
         self._salts = np.random.default_rng(0).integers(2**64, size=len(options), dtype=np.uint64)
 
-    def listed(self, most: int = _LISTABLE) -> Codes | None:
+    def listed(self, most: int = MOST_LISTED) -> Codes | None:
         """Every configuration, unless there are more than `most` and they are not at hand."""
         raise NotImplementedError
 
@@ -160,7 +160,7 @@ class _Listed(Lattice):
         self._rows = rows[first]
         self._codes = codes[np.sort(self._rows)]
 
-    def listed(self, most: int = _LISTABLE) -> Codes:
+    def listed(self, most: int = MOST_LISTED) -> Codes:
         return self._codes
 
     def sample(self, count: int, rng: np.random.Generator) -> Codes:
@@ -193,16 +193,16 @@ class _Unlisted(Lattice):
         self._unruled = space.size == whole
         self._density = space.size / max(whole, 1)
 
-    def listed(self, most: int = _LISTABLE) -> Codes | None:
+    def listed(self, most: int = MOST_LISTED) -> Codes | None:
         return self._everything if min(self._combinations, self._space.size) <= most else None
 
     def sample(self, count: int, rng: np.random.Generator) -> Codes:
-        every = self.listed(2 * count if self._density >= _DENSE else _LISTABLE // 4)
+        every = self.listed(2 * count if self._density >= _DENSE else MOST_LISTED // 4)
         if every is not None:
             return every[rng.choice(len(every), min(count, len(every)), replace=False)]
         found = self.guesses(int(count / max(self._density, _DENSE)), rng)
         found = found[self.valid(found)]
-        if self._space.size <= _LISTABLE and self._density < _DENSE:
+        if self._space.size <= MOST_LISTED and self._density < _DENSE:
             found = self._walked(found, count, rng)
         if len(found) < 0.6 * count:
             drawn = self._encoded(self._space.sample(count, int(rng.integers(2**31))))

@@ -3,44 +3,9 @@
 from dataclasses import dataclass, field
 
 from harness.benchmark.recipe import PickCommands
+from models.compare.needs import SettingNeed
 from models.joint.effects import Interaction, OptionEffect
-
-
-@dataclass(frozen=True)
-class MetricValue:
-    value: float
-    low: float
-    high: float
-    measured: bool
-
-
-@dataclass(frozen=True)
-class Pick:
-    machine: str
-    levels: dict[str, str]
-    metrics: dict[str, MetricValue]
-    """Those that are ranked or limited."""
-    tied: bool
-    within_limits_surely: bool
-    repeats: int = 0
-    """The trials of the ranked metric, in the case that has the fewest."""
-    confirmed: bool = False
-    """Whether a search ended with this pick. Its value is then from the fresh trials."""
-
-    @property
-    def predicted(self) -> dict[str, MetricValue]:
-        return {name: each for name, each in self.metrics.items() if not each.measured}
-
-
-@dataclass(frozen=True, kw_only=True)
-class ConditionPick(Pick):
-    """The best under one level of each condition."""
-
-    conditions: dict[str, str]
-    overall: MetricValue
-    """What the overall pick gives here."""
-    overall_cost: float | None
-    """How much worse that is: 0.1 for 10%. None if this pick's value is zero."""
+from models.recommend.picks import ConditionPick, Pick
 
 
 @dataclass(frozen=True)
@@ -94,6 +59,10 @@ class Advice:
     conditions: list[dict[str, str]] = field(default_factory=list)
     """The cases that the answer is for."""
     by_condition: list[ConditionPick] = field(default_factory=list)
+    nearest_misses: list[ConditionPick] = field(default_factory=list)
+    """For each case in which nothing meets the limits, what comes nearest."""
+    needs: list[SettingNeed] = field(default_factory=list)
+    """Of the first pick."""
     accuracy: ExpectedError | None = None
     commands: PickCommands | None = None
     """Of the first pick."""

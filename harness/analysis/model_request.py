@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from harness.analysis.question import Question, check_machine
 from harness.analysis.results import Results
 from harness.benchmark.settings import Settings
-from models.conditions import Case, Folded
-from models.measurements import Measurements
+from models.conditions import Case
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +33,3 @@ def check_source(results: Results, asked: ModelRequest) -> list[str]:
     check_machine(results, split_target(results, asked.source)[0])
     unused = f"--source matters only to --method cart; {asked.method} learns from every machine"
     return [] if asked.method == "cart" else [unused]
-
-
-def source_case(asked: ModelRequest, folded: Folded, data: Measurements, case: Case) -> str | None:
-    """Where cart grows the tree for this case: on the source's most measured, a like one first."""
-    if not folded.conditions or asked.source in folded.cases:
-        return asked.source
-    cases = folded.on(asked.source) if asked.source else folded.cases.values()
-    sizes = {
-        each.name: (len(data.rows(data.machines.code(each.name))), each.levels == case.levels)
-        for each in cases
-    }
-    return max(sizes, key=sizes.__getitem__, default=asked.source)

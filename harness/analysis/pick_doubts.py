@@ -1,9 +1,9 @@
 """Reasons to doubt a recommendation that the model's own warnings do not cover."""
 
-from harness.analysis.advice import Pick
 from harness.analysis.results import Results, warned_trials
 from harness.text import counted, number, some
 from models.recommend import Advisor
+from models.recommend.picks import Pick
 
 _MOST_CAUSES = 3
 _FAR = 0.1
@@ -36,7 +36,7 @@ def extrapolation(advisor: Advisor, first: Pick, metric: str) -> list[str]:
     """Intervals are checked against the measured values, and may not hold far beyond them."""
     if not (own := first.predicted.get(metric)):
         return []
-    means = advisor.estimates(metric).response(first.machine).mean
+    means = advisor.model(metric).response(first.machine).mean
     nearest = float(min(max(own.value, means.min()), means.max()))
     if abs(own.value - nearest) <= _FAR * abs(nearest):
         return []
@@ -49,11 +49,11 @@ def extrapolation(advisor: Advisor, first: Pick, metric: str) -> list[str]:
 def lacking_cases(advisor: Advisor, metric: str) -> list[str]:
     if not advisor.scope.conditions:
         return []
-    estimates, cases = advisor.estimates(metric), advisor.scope.cases
+    model, cases = advisor.model(metric), advisor.scope.cases
     lacking = [
         machine
-        for machine in estimates.machines
-        if len(cases.merge(estimates.tried(machine)[list(cases)].drop_duplicates())) < len(cases)
+        for machine in model.data.machines.texts
+        if len(cases.merge(model.tried(machine)[list(cases)].drop_duplicates())) < len(cases)
     ]
     if not lacking:
         return []

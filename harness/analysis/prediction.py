@@ -8,24 +8,23 @@ import pandas as pd
 from harness.analysis.model_request import (
     ModelRequest,
     check_source,
-    source_case,
     split_target,
 )
 from harness.analysis.question import ask
+from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results, warned_trials
 from harness.analysis.subspace import under_every_condition, with_settings
 from harness.text import some
-from models import cart
 from models.accuracy import Accuracy, worst
-from models.conditions import Case, Folded
-from models.errors import ModelError
+from models.arrays import UNKNOWN
+from models.cart import CartModel
+from models.conditions import Case
+from models.errors import Doubt, ModelError
 from models.failures.risks import Risks
 from models.joint.cases import CaseModel
-from models.joint.model import JointModel
-from models.measurements import clean, measure_more, only_failed
-from models.progress import Progress, stage
-
-_ROWS_AT_ONCE = 10_000
+from models.measurements import only_failed
+from models.methods import method_module
+from models.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -58,37 +57,44 @@ def predict(
     """In the order of the space, or with `top` or `rank` the best first."""
     topic = ask(asked)
     results = under_every_condition(topic.measured())
-    objective, trials, metric = topic.objective, results.trials, topic.metric.name
+    metric, maximize = topic.metric.name, topic.metric.maximize
     warnings = [*topic.warnings, *warned_trials(results.table), *check_source(results, asked)]
     machine, given = split_target(results, asked.machine)
     chosen, doubts = with_settings(results, topic.settings | given)
-    with topic.advising() as complete:
-        folded = Folded(trials, results.space, results.conditions)
-        parts = dict(folded.split(chosen, machine))
-        fitted, refusals = _fit(asked, metric, folded, list(parts), stage(progress, 0, 50))
-        chosen = chosen.iloc[np.sort(np.concatenate([parts[case] for case in fitted]))]
-        rows = chosen.join(_values(fitted, folded, chosen, machine, stage(progress, 50, 100)))
-        own = clean(trials, chosen, metric)
-        rows["measured"] = own.lookup(own.space, own.machines.code(machine))
-        ranked = rows.sort_values("predicted", ascending=not objective.maximize, kind="stable")
-        shown = ranked[:top] if rank or top else rows
-        if left_out := next(iter(fitted.values())).left_out:
-            doubts.append(left_out_warning(left_out, metric))
+    with topic.advising():
+        model: CaseModel = method_module(asked.method).Model(
+            *(results.trials, results.space, results.conditions),
+            metric=metric,
+            seed=asked.seed,
+            source=asked.source,
+            progress=progress,
+        )
+        parts = dict(model.folded.split(chosen, machine))
+        cases, refusals = _predictable(model, list(parts))
+        chosen = chosen.iloc[np.sort(np.concatenate([parts[case] for case in cases]))]
+        values, cells = model.estimate(chosen, machine)
+        rows = chosen.join(pd.DataFrame(values, chosen.index, ["predicted", "low", "high"]))
+        shown = rows = rows.assign(measured=np.where(cells == UNKNOWN, np.nan, values[:, 0]))
+        if rank or top:
+            advisor = advisor_for(results, asked.seed, chosen, models=[model])
+            limits = [each for each in topic.limits if results.table[each.name].notna().any()]
+            order = advisor.order(machine, chosen, metric, maximize, limits)
+            shown = rows.iloc[order[:top]]
+        if model.left_out:
+            doubts.append(left_out_warning(model.left_out, metric))
         doubts += _failure_doubts(results, shown, machine)
-        accuracies = {case: model.accuracy(case.name) for case, model in fitted.items()}
+        accuracies = {case: model.accuracy_of(case) for case in cases}
         accuracy = worst(accuracies.values())
-        case = folded.cases[accuracy.machine]
-        model = fitted[case]
-        warnings += [*doubts, *map(complete, [*refusals, *model.warnings(case.name)])]
-        is_advised = isinstance(model, JointModel) and not accuracy.is_rough
-        told = [model.explain(case.name) for case, model in fitted.items() if explain]
-    trees = [model.source for model in fitted.values() if isinstance(model, cart.CartModel)]
+        warnings += [*doubts, *map(topic.worded, [*refusals, *model.doubts(accuracy)])]
+        methods = [model.model_of(case) for case in cases]
+        told = [model.model_of(case).explain(case.name) for case in cases if explain]
+    trees = [each.source for each in methods if isinstance(each, CartModel)]
     return PredictedSpace(
-        *(results.benchmark, metric, objective.maximize, machine),
+        *(results.benchmark, metric, maximize, machine),
         *(shown, len(rows), rows["measured"].count()),
         accuracies=accuracies,
         sources=list(dict.fromkeys(trees)),
-        advice=complete(accuracy.advice) if is_advised else "",
+        advice="" if trees or accuracy.is_rough else topic.worded(accuracy.fix),
         explanation="\n\n".join(told),
         warnings=warnings,
     )
@@ -114,44 +120,20 @@ def _failure_doubts(results: Results, shown: pd.DataFrame, machine: str) -> list
     ]
 
 
-_Fitted = dict[Case, JointModel | cart.CartModel]
-
-
-def _fit(
-    asked: ModelRequest, metric: str, folded: Folded, cases: list[Case], progress: Progress
-) -> tuple[_Fitted, list[str]]:
-    """The model of each case that can be predicted, and why the others cannot."""
-    data = clean(folded.table, folded.space, metric)
-    if asked.method == "joint":
-        model = CaseModel(folded, JointModel(data, asked.seed, progress))
-        known = model.cases(cases[0].machine)
-        lacking = [case.name for case in cases if case not in known]
-        problem = f"there is no measurement of {metric} on {some(lacking, 6)}"
-        fix = lacking and measure_more(10, lacking[0])
-        if len(lacking) == len(cases):
-            raise ModelError(f"{problem}; {fix}")
-        refusals = [f"{problem}, so those rows are left out; {fix}"] if lacking else []
-        return {case: model.joint for case in cases if case in known}, refusals
-    fitted: _Fitted = {}
-    refusals = []
-    for case in cases:
+def _predictable(model: CaseModel, asked: list[Case]) -> tuple[list[Case], list[Doubt]]:
+    """The cases that can be predicted, and why the others cannot."""
+    model.cases(asked[0].machine)
+    cases, refusals = [], []
+    for case in asked:
         try:
-            tree = cart.fit_measurements(data, source_case(asked, folded, data, case), asked.seed)
-            tree.line(case.name)
-            fitted[case] = tree
+            model.model_of(case)
+            cases.append(case)
         except ModelError as error:
-            refusals.append(str(error))
-    if not fitted:
-        raise ModelError(refusals[0])
-    return fitted, [f"some rows are left out: {each}" for each in refusals]
-
-
-def _values(
-    fitted: _Fitted, folded: Folded, chosen: pd.DataFrame, machine: str, progress: Progress
-) -> pd.DataFrame:
-    values, done = np.empty((len(chosen), 3)), 0
-    for case, rows in folded.split(chosen, machine):
-        for batch in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
-            values[batch] = fitted[case].predict(chosen.iloc[batch], case.name)
-            progress(done := done + len(batch), len(chosen))
-    return pd.DataFrame(values, chosen.index, ["predicted", "low", "high"])
+            refusals.append(error.doubt)
+    if not cases:
+        raise ModelError(refusals[0].problem, refusals[0].remedy)
+    lacking = some([case.name for case in asked if case not in cases], 6)
+    return cases, [
+        Doubt(f"the rows of {lacking} are left out: {each.problem}", each.remedy)
+        for each in refusals[:1]
+    ]

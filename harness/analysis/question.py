@@ -1,6 +1,6 @@
 """What is being asked. Every command that answers from stored trials opens its data here."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ from harness.store.definitions import Definition, read_definitions
 from harness.store.view import View
 from harness.text import closest, command, counted, some
 from models.arrays import UNKNOWN, as_list
-from models.errors import ModelError
+from models.errors import Doubt, MeasureMore, ModelError
 from models.levels import Levels
 from models.limits import Limit, parse_limits
 
@@ -119,21 +119,27 @@ class Topic:
         sought = {name for each in current for name in each.metrics_sought(self.definition)}
         return metric in self.definition.metric_rules.keys() - sought
 
-    @contextmanager
-    def advising(self) -> Iterator[Callable[[str], str]]:
-        """Models know no file, so their messages say `harness suggest DATA`. This fills it in."""
+    def worded(self, said: Doubt | MeasureMore | str) -> str:
+        """What a model says, with the command that carries out its remedy."""
+        if isinstance(said, Doubt):
+            return str(Doubt(said.problem, self.worded(said.remedy)))
+        if isinstance(said, str):
+            return said
         path = store_path(self.data) if isinstance(self.data, Mapping) else label(self.data)
         metric = self.metric.name
         flags = [] if metric == self.definition.objective.metric else ["--metric", metric]
-        suggest = command("suggest", path, "-b", self.benchmark, *flags)
+        flags += [] if said.method == "joint" else ["--method", said.method]
+        flags += ["--target", said.machine, "-n", str(said.count)]
+        return (
+            f"{said}, such as those from `{command('suggest', path, '-b', self.benchmark, *flags)}`"
+        )
 
-        def complete(message: str) -> str:
-            return message.replace("harness suggest DATA", suggest)
-
+    @contextmanager
+    def advising(self) -> Iterator[None]:
         try:
-            yield complete
+            yield
         except ModelError as error:
-            raise InputError(complete(str(error))) from error
+            raise InputError(self.worded(error.doubt)) from error
 
 
 @contextmanager

@@ -1,19 +1,13 @@
 """Which configuration and machine are best: puts that question to the advisor."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from harness.analysis.advice import (
-    Advice,
-    ConditionPick,
-    ExpectedError,
-    MetricValue,
-    Pick,
-    Verification,
-)
+from harness.analysis.advice import Advice, ExpectedError, Verification
 from harness.analysis.commands import command_needs, pick_commands
 from harness.analysis.pick_doubts import extrapolation, lacking_cases, trial_doubts
 from harness.analysis.question import Question, Topic, ask, check_machine
@@ -26,9 +20,10 @@ from harness.errors import InputError
 from models.accuracy import worst
 from models.arrays import as_list
 from models.errors import ModelError, whole_number
+from models.joint.cases import CaseModel
 from models.recommend import Advisor
-from models.recommend.advisor import Stages, unreported
-from models.recommend.leaders import Confirmed
+from models.recommend.advisor import Confirmed, Stages, unreported
+from models.recommend.picks import ConditionPick, Pick
 
 Texts = str | Iterable[str] | None
 
@@ -82,29 +77,27 @@ def advisor_for(
     seed: int = 0,
     searched: pd.DataFrame | Space | None = None,
     progress: Stages = unreported,
+    models: Sequence[CaseModel] = (),
 ) -> Advisor:
     """By default for the benchmark's whole space, in its newest revision."""
     overall = searched is None
     if searched is None:
         searched = searched_space(results, {}, results.objective.metric, None)[0]
     confirmed = {
-        machine: Confirmed(
-            *(found.levels, found.metric, found.maximize, found.where, found.value),
-            low=found.value if found.low is None else found.low,
-            high=found.value if found.high is None else found.high,
-        )
+        machine: Confirmed(found.levels, found.metric, found.maximize, found.where)
         for machine, found in results.searches.items()
-        if found.is_confirmed and found.levels is not None and found.value is not None
+        if found.is_confirmed and found.levels is not None
         if overall or _has_every_case(results, searched)
     }
-    kept = ["status", "trial.disturbed", "trial.cut_short", *MEASUREMENTS, *results.metrics]
+    marks = "status", "trial.run", "trial.disturbed", "trial.cut_short"
     return Advisor(
-        results.trials[["machine", *results.options, *kept]],
+        results.trials[["machine", *results.options, *marks, *MEASUREMENTS, *results.metrics]],
         results.space,
         seed,
         conditions=results.conditions,
         searched=searched,
         confirmed=confirmed,
+        models=models,
         progress=progress,
     )
 
@@ -122,28 +115,31 @@ def advise(
     searched, space_warnings = searched_space(results, topic.settings, metric, machine)
     goal: dict[str, Any] = {"maximize": aim.maximize, "where": aim.where}
 
-    with topic.advising() as complete:
+    with topic.advising():
         advisor = advisor_for(results, question.seed, searched, progress)
-        options, machines = advisor.scope.options, pd.DataFrame()
+        cases, machines, needs = advisor.cases(aim.where), [], []
         if is_front:
-            rows = advisor.front(metric, aim.metrics[1], machine, more=aim.metrics[2:], **goal)
+            picks = advisor.front_picks(aim.metrics, machine, **goal)
         else:
-            rows = advisor.best(machine, metric=metric, count=question.count, **goal)
+            picks = advisor.picks(machine, metric=metric, count=question.count, **goal)
+            needs = advisor.needs(picks[0], metric=metric, **goal) if picks else []
             if machine is None and len(results.machines) > 1:
-                machines = advisor.machines(metric=metric, **goal)
-        picks = [Pick(**_pick(row, options)) for row in _records(rows)]
-        cases = advisor.cases(aim.where)
-        by_condition = (
-            _by_condition(advisor, picks[0], aim, cases) if picks and not is_front else []
-        )
+                machines = advisor.machine_picks(metric=metric, **goal)
         subject = picks[0].machine if picks else machine
         effects, interactions, accuracy, doubts = [], [], None, list[str]()
+        by_condition, misses = [], []
+        # One revision is what the whole answer is for, and no case of its own.
+        if not is_front and (len(cases) > 1 or set(results.conditions) - {"revision"}):
+            overall = picks[0].levels if picks else None
+            by_condition = advisor.by_condition(subject, overall, metric=metric, **goal)
+        if aim.where and not picks:
+            misses = advisor.by_condition(subject, None, metric=metric, misses=True, **goal)
         if subject is not None:
             progress("comparing options", 0, 2)
             effects = advisor.effects(subject, metric=metric).options()
             progress("comparing options", 1, 2)
             interactions = advisor.effects(subject, metric=metric).pairs()
-            accuracy, doubts = _accuracy(advisor, subject, metric, cases, complete)
+            accuracy, doubts = _accuracy(advisor, subject, cases, topic)
         if picks:
             doubts += extrapolation(advisor, picks[0], metric)
         if machine is None:
@@ -154,7 +150,7 @@ def advise(
             where=aim.where,
             best=[] if is_front else picks,
             front=picks if is_front else [],
-            machines=[Pick(**_pick(row, options)) for row in _records(machines)],
+            machines=machines,
             effects_on=subject,
             effects=effects,
             interactions=interactions,
@@ -164,7 +160,9 @@ def advise(
             metrics=aim.metrics,
             maximize=aim.maximize,
             conditions=cases,
-            by_condition=by_condition,
+            by_condition=[_in_what_varies(pick, cases) for pick in by_condition],
+            nearest_misses=[_in_what_varies(pick, cases) for pick in misses],
+            needs=needs,
             accuracy=accuracy,
             commands=pick_commands(results, dict(*cases[:1], **picks[0].levels)) if picks else None,
             command_needs=command_needs(results, dict(*cases[:1])),
@@ -191,90 +189,42 @@ def _texts(given: Texts) -> list[str]:
 
 def _has_every_case(results: Results, searched: pd.DataFrame | Space) -> bool:
     """Whether `--set` has left the conditions as a search takes them."""
-    if not isinstance(searched, Space) or not results.definition:
+    if not results.definition:
         return False
     every = results.definition.options
+    levels = searched.options if isinstance(searched, Space) else searched
     return all(
-        set(searched.options[name]) == set(every[name][-1:] if name == "revision" else every[name])
+        set(levels[name]) == set(every[name][-1:] if name == "revision" else every[name])
         for name in results.conditions
     )
 
 
-def _records(rows: pd.DataFrame) -> list[dict[Any, Any]]:
-    return [{key: _known(value) for key, value in row.items()} for row in rows.to_dict("records")]
-
-
-def _known(value: Any) -> Any:
-    return None if isinstance(value, float) and math.isnan(value) else value
-
-
-def _pick(row: Mapping[str, Any], options: list[str]) -> dict[str, Any]:
-    metrics = [name for name in row if f"{name}.measured" in row]
-    return {
-        "machine": row["machine"],
-        "levels": {name: row[name] for name in options},
-        "metrics": {name: _value(row, name) for name in metrics if "." not in name},
-        "tied": row["pick.tied"],
-        "within_limits_surely": row["pick.sure"],
-        "repeats": row["pick.repeats"],
-        "confirmed": row["pick.confirmed"],
-    }
-
-
-def _value(row: Mapping[str, Any], name: str) -> MetricValue:
-    return MetricValue(row[name], row[f"{name}.low"], row[f"{name}.high"], row[f"{name}.measured"])
-
-
-def _by_condition(
-    advisor: Advisor, first: Pick, aim: Aim, cases: list[dict[str, str]]
-) -> list[ConditionPick]:
-    # One revision is what the whole answer is for, and no case of its own.
-    names = [
-        name
-        for name in advisor.scope.conditions
-        if name != "revision" or len({case[name] for case in cases}) > 1
-    ]
-    if not names:
-        return []
-    rows = advisor.by_condition(
-        first.machine, first.levels, metric=aim.metrics[0], maximize=aim.maximize, where=aim.where
-    )
-    return [
-        ConditionPick(
-            **_pick(row, advisor.scope.options),
-            conditions={name: row[name] for name in names},
-            overall=_value(row, "pick.overall"),
-            overall_cost=row["pick.overall_cost"],
-        )
-        for row in _records(rows)
-    ]
+def _in_what_varies(pick: ConditionPick, cases: list[dict[str, str]]) -> ConditionPick:
+    if len({case.get("revision") for case in cases}) > 1:
+        return pick
+    return replace(pick, conditions={k: v for k, v in pick.conditions.items() if k != "revision"})
 
 
 def _accuracy(
-    advisor: Advisor,
-    machine: str,
-    metric: str,
-    cases: list[dict[str, str]],
-    complete: Callable[[str], str],
+    advisor: Advisor, machine: str, cases: list[dict[str, str]], topic: Topic
 ) -> tuple[ExpectedError | None, list[str]]:
     """Neither the figure nor the model's warnings apply if nothing is left to predict."""
-    if advisor.is_all_measured(machine, metric=metric):
+    if advisor.is_all_measured(machine, metric=topic.metric.name):
         return None, []
-    model = advisor.estimates(metric).cases
+    model = advisor.model(topic.metric.name)
     known = model.cases(machine)
     asked = [case for case in known if dict(case.levels) in cases]
-    found = worst(model.joint.accuracy(case.name) for case in asked or known)
-    parts = _known(found.error), _known(found.noise), found.figure, complete(found.advice)
-    warnings = model.joint.warnings(found.machine)
-    return ExpectedError(found.machine, *parts), list(map(complete, warnings))
+    found = worst(map(model.accuracy_of, asked or known))
+    error, noise = (None if math.isnan(each) else each for each in (found.error, found.noise))
+    expected = ExpectedError(found.machine, error, noise, found.figure, topic.worded(found.fix))
+    return expected, list(map(topic.worded, model.doubts(found)))
 
 
 def _verifications(advisor: Advisor, pick: Pick, aim: Aim) -> Iterator[Verification]:
     given = pick.conditions if isinstance(pick, ConditionPick) else {}
     for name, was in pick.predicted.items():
-        levels = {**given, **pick.levels}
-        (row,) = _records(advisor.value(pick.machine, levels, metric=name, where=aim.where))
-        measured = row[name] if row[f"{name}.measured"] else None
+        now = advisor.value(pick.machine, given | pick.levels, metric=name, where=aim.where)
+        measured = now.value if now.measured else None
         yield Verification(
             pick.machine, pick.levels, name, was.value, was.low, was.high, measured, given
         )

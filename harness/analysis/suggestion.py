@@ -10,7 +10,6 @@ import models
 from harness.analysis.model_request import (
     ModelRequest,
     check_source,
-    source_case,
     split_target,
 )
 from harness.analysis.question import ask
@@ -20,6 +19,7 @@ from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.text import counted, some
 from models.arrays import Codes, match_rows
+from models.cart.cases import source_case
 from models.conditions import Folded, without
 from models.failures.risks import Prospects
 from models.joint.model import JointModel
@@ -113,7 +113,7 @@ def _informative(
             among = match_rows(data.encode(own), data.space)
             picks = match_rows(model.suggest(case.name, wanted, among)[:, None], among[:, None])
         else:
-            source = source_case(asked, folded, data, case)
+            source = source_case(asked.source, folded, data, case)
             picks = models.suggest(
                 folded.table, own, case.name, wanted, asked.method, source, metric, asked.seed
             ).index.to_numpy()

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from harness.analysis.advice import Advice, Pick
+from harness.analysis.advice import Advice
 from harness.analysis.question import Question
 from harness.analysis.recommendation import advise
 from harness.campaign.events import Observer
 from harness.campaign.running import measure_picks
 from harness.config.locate import is_inventory, label
 from harness.errors import InputError
+from models.recommend.picks import Pick
 
 
 def verify(

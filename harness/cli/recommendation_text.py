@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from harness.analysis.advice import Advice, MetricValue, Pick, Verification
+from harness.analysis.advice import Advice, Verification
 from harness.analysis.question import Question, setting_texts
+from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
 from harness.cli.output import print_table, print_text, say
 from harness.errors import InputError
 from harness.text import counted, number, percent, some
 from models.joint.effects import OptionEffect
+from models.recommend.picks import MetricValue, Pick
 
 _MOST_MACHINES = 30
 _MOST_PAIRS = 5
@@ -28,6 +30,10 @@ def print_advice(question: Question, advice: Advice) -> None:
     scope = _scope(question, advice)
     if not advice.picks:
         print_text(_nothing(question, advice))
+        if misses := advice.nearest_misses:
+            lines = ([*each.conditions.values(), each.machine, *_cells(each)] for each in misses)
+            header = [*misses[0].conditions, "machine", *_header(misses[0])]
+            print_table(header, lines, "What comes nearest to the limits")
     elif advice.best:
         end = "highest" if advice.metric in advice.maximize else "lowest"
         _print_picks(advice.best, f"{advice.benchmark}: {end} {advice.metric} {scope}")
@@ -41,7 +47,10 @@ def print_advice(question: Question, advice: Advice) -> None:
             f"Each value is a geometric mean over {_cases(advice.conditions)}; "
             "a plain mean if it can be 0."
         )
-    if len(advice.by_condition) > 1:
+    if advice.needs:
+        print_text(f"\n{NEEDS_TITLE}")
+        print_text("\n".join(f"  {line}" for line in needs_lines(advice.needs)))
+    if advice.by_condition and len(advice.conditions) > 1:
         print_text()
         _print_by_condition(advice)
     if advice.machines:
@@ -51,7 +60,7 @@ def print_advice(question: Question, advice: Advice) -> None:
             print_text(f"--json lists all {len(advice.machines):,} machines.")
     if advice.effects:
         print_text()
-        _print_effects(advice, f"What matters to {advice.metric} on {advice.effects_on}")
+        _print_effects(advice, f"Average effect on {advice.metric}, on {advice.effects_on}")
     if accuracy := advice.accuracy:
         print_text()
         print_text(f"Expected error of a prediction on {accuracy.machine}: {accuracy.figure}")
@@ -98,6 +107,10 @@ def _nothing(question: Question, advice: Advice) -> str:
         wanted = f"meets {' and '.join(limits)} {_place(question)}"
     else:
         wanted = f"runs {_scope(question, advice)}"
+    if advice.by_condition:
+        unmet = [each.conditions for each in advice.nearest_misses]
+        named = [" ".join(map("=".join, each.items())) for each in unmet]
+        wanted += f" with {some(named, 6, prose=True)}" if named else " in every case at once"
     return f"{advice.benchmark}: no configuration {wanted}, as measured or as predicted."
 
 
@@ -162,18 +175,20 @@ def _verdict(advice: Advice) -> str:
 
 
 def _print_by_condition(advice: Advice) -> None:
-    first, overall = advice.by_condition[0], advice.best[0].levels
-    lines = []
+    first, lines = advice.by_condition[0], []
     for pick in advice.by_condition:
-        if pick.levels == overall:
-            cost = "the same pick"
+        if pick.overall is None:
+            last = pick.machine
+        elif pick.levels == advice.best[0].levels:
+            last = "the same pick"
         else:
             loss = "" if pick.overall_cost is None else f"{percent(abs(pick.overall_cost))} "
             side = "better" if (pick.overall_cost or 0) < 0 else "worse"
-            cost = f"{loss}{side} ({_number(pick.overall.value)}, {_basis(pick.overall)})"
-        lines.append([*pick.conditions.values(), *_cells(pick), cost, _note(pick)])
-    title = f"The best for each {some(first.conditions, prose=True)} on {first.machine}"
-    print_table([*first.conditions, *_header(first), "the overall pick is", "note"], lines, title)
+            last = f"{loss}{side} ({_number(pick.overall.value)}, {_basis(pick.overall)})"
+        lines.append([*pick.conditions.values(), *_cells(pick), last, _note(pick)])
+    title = f"The best for each {some(first.conditions, prose=True)}"
+    header = [*first.conditions, *_header(first), "the overall pick is" if first.overall else "on"]
+    print_table([*header, "note"], lines, f"{title} on {first.machine}" if first.overall else title)
 
 
 def _print_effects(advice: Advice, title: str) -> None:

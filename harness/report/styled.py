@@ -60,10 +60,6 @@ class StyledStudy(Study):
         is_usual = self.metric == self._usual_metric
         return self.command(name, *(() if is_usual else ("--metric", self.metric)), *arguments)
 
-    def completed(self, message: str) -> str:
-        """Models know no file, so their messages say `harness suggest DATA`."""
-        return message.replace("harness suggest DATA", self.asking("suggest"))
-
     def on(self, machine: str) -> str:
         """For a headline: " on pi4", or nothing if there is no other machine."""
         return f" on {called(machine)}" if len(self.lab.everyone) > 1 else ""

@@ -4,7 +4,8 @@ The method of Valov, Petkovich, Guo, Fischmeister and Czarnecki, "Transferring P
 Prediction Models Across Different Hardware Platforms", ICPE 2017.
 """
 
-from models.cart.model import CartModel, fit, fit_measurements
+from models.cart.cases import CartCases as Model
+from models.cart.model import CartModel, fit_measurements
 from models.cart.picks import suggest
 
-__all__ = ["CartModel", "fit", "fit_measurements", "suggest"]
+__all__ = ["CartModel", "Model", "fit_measurements", "suggest"]

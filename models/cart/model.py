@@ -1,5 +1,6 @@
 """The fitted tree with its lines: predictions, their error, and reasons to doubt them."""
 
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,21 +9,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from models.accuracy import Accuracy, assess
+from models.accuracy import GOOD_ENOUGH, Accuracy, assess
 from models.arrays import UNKNOWN, Codes, Floats, match_rows
 from models.cart.line import MIN_SHARED, Line, fit_line, held_out_ratios, misfit
 from models.cart.tree import MIN_SAMPLE, Indicators, RegressionTree
 from models.cart.uncertainty import COVERAGE, Errors, extrapolation
-from models.errors import ModelError, listing
+from models.errors import Doubt, MeasureMore, ModelError, listing
 from models.levels import as_text
-from models.measurements import Measurements, clean, measure_more
+from models.measurements import Measurements
 
 _ENOUGH_PER_FEATURE = 3
 _ENOUGH_SHARED = 5
 _POOR_FIT = 0.06
 _MOST_NODES_SHOWN = 64
 _WIDEST = np.log(1000)
-_advice = partial(measure_more, flags="--method cart ")
+_more = partial(MeasureMore, method="cart")
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,7 @@ class _Transfer:
     target_rows: Codes
 
 
-def fit(
-    table: pd.DataFrame, space: pd.DataFrame, *, source: object, metric: str, seed: int
-) -> "CartModel":
-    return fit_measurements(clean(table, space, metric), source, seed)
-
-
 def fit_measurements(data: Measurements, source: object, seed: int) -> "CartModel":
-    metric = data.metric
-    if not len(data.mean):
-        raise ModelError(
-            f"there is no successful measurement of {metric} to learn from; measure at least "
-            f"{MIN_SAMPLE} configurations on one machine, such as those from `harness suggest`"
-        )
     origin = data.most_measured() if source is None else data.machine_code(source)
     return CartModel(data, origin, seed)
 
@@ -60,7 +49,7 @@ class CartModel:
         self.left_out = data.left_out
         data.require_positive("cart")
         if len(self._rows) < MIN_SAMPLE:
-            raise ModelError(self._too_few_on_source())
+            raise self._too_few_on_source()
         values = data.mean[self._rows]
         self._span = float(values.min()), float(values.max())
         self._tree = RegressionTree(self._indicators, data.codes[self._rows], values, seed)
@@ -99,11 +88,11 @@ class CartModel:
     def error(self, machine: object) -> float:
         return self._errors(self._transfer(machine)).mean_relative()
 
-    def accuracy(self, machine: object) -> Accuracy:
+    def accuracy(self, machine: object, target: float = GOOD_ENOUGH) -> Accuracy:
         """A tree cannot tell noise from lack of data, so only `error` is known."""
         error, code = self.error(machine), self._data.machine_code(machine)
         left = len(self._data.unmeasured(code))
-        return assess(self._data, code, error, np.nan, left, flags="--method cart ")
+        return assess(self._data, code, error, np.nan, left, target, method="cart")
 
     def line(self, machine: object) -> Line:
         """The transfer to a machine: its `intercept` and `slope`."""
@@ -113,11 +102,11 @@ class CartModel:
         """The tree: node, parent, depth, condition, configurations, value, leaf."""
         return self._tree.nodes()
 
-    def warnings(self, machine: object) -> list[str]:
+    def doubts(self, machine: object) -> list[Doubt]:
         transfer = self._transfer(machine)
-        found = self._tree_warnings()
+        found = list(self._tree_doubts())
         if len(transfer.source_rows):
-            found += self._line_warnings(transfer, as_text(machine))
+            found += self._line_doubts(transfer, as_text(machine))
         return found
 
     def explain(self, machine: object) -> str:
@@ -153,7 +142,7 @@ class CartModel:
             found = match_rows(codes[rows], codes[self._rows])
             ours, theirs = self._rows[found[found != UNKNOWN]], rows[found != UNKNOWN]
             if len(ours) < MIN_SHARED:
-                raise ModelError(self._too_few_shared(machine, len(ours)))
+                raise self._too_few_shared(machine, len(ours))
             line = fit_line(mean[ours], mean[theirs], self._span)
             self._transfers[target] = _Transfer(line, ours, theirs)
         return self._transfers[target]
@@ -176,28 +165,28 @@ class CartModel:
         enough = max(_ENOUGH_PER_FEATURE * len(self._indicators), MIN_SAMPLE)
         return max(0, min(enough - len(self._rows), len(self._data.unmeasured(self._origin))))
 
-    def _too_few_on_source(self) -> str:
+    def _too_few_on_source(self) -> ModelError:
         size, more = len(self._rows), self._more_on_source()
         problem = f"a tree needs {MIN_SAMPLE} configurations, and {self.source} has {size}"
-        if size + more < MIN_SAMPLE:
-            return f"{problem}; so small a space needs no model: measure all of it on each machine"
-        return f"{problem}; {_advice(more, self.source)}"
+        whole = "so small a space needs no model: measure all of it on each machine"
+        return ModelError(problem, whole if size + more < MIN_SAMPLE else _more(more, self.source))
 
-    def _too_few_shared(self, machine: object, shared: int) -> str:
+    def _too_few_shared(self, machine: object, shared: int) -> ModelError:
         name, known = as_text(machine), self._data.machines
         new = f" (there are measurements on {listing(known.texts)})"
-        return (
+        return ModelError(
             f"a line needs {MIN_SHARED} configurations measured on both {self.source} and {name}, "
-            f"and there are {shared}{new if known.code(machine) == UNKNOWN else ''}; "
-            + _advice(min(10, len(self._rows)) - shared, name)
+            f"and there are {shared}{new if known.code(machine) == UNKNOWN else ''}",
+            _more(min(10, len(self._rows)) - shared, name),
         )
 
-    def _tree_warnings(self) -> list[str]:
-        data, found = self._data, []
+    def _tree_doubts(self) -> Iterator[Doubt]:
+        data = self._data
         if more := self._more_on_source():
-            found.append(
+            yield Doubt(
                 f"small sample: {len(self._rows)} configurations on {self.source} are few for a "
-                f"tree with {len(self._indicators)} features; {_advice(more, self.source)}"
+                f"tree with {len(self._indicators)} features",
+                _more(more, self.source),
             )
         unseen = [
             f"{option.name}={option.texts[level]}"
@@ -205,41 +194,41 @@ class CartModel:
             for level in np.setdiff1d(data.space[:, column], data.codes[self._rows, column])
         ]
         if unseen:
-            found.append(
+            yield Doubt(
                 f"{self.source} has no measurement with {listing(unseen, 6)}, so the tree cannot "
                 "know the effect, and the stated error leaves it out; measure some there"
             )
-        return found
 
-    def _line_warnings(self, transfer: _Transfer, name: str) -> list[str]:
-        (x, y), found = self._points(transfer), []
+    def _line_doubts(self, transfer: _Transfer, name: str) -> Iterator[Doubt]:
+        x, y = self._points(transfer)
         if len(x) < min(_ENOUGH_SHARED, len(self._rows)):
-            found.append(
+            yield Doubt(
                 f"small sample: only {len(x)} configurations are measured on both {self.source} "
-                f"and {name}; {_advice(min(10, len(self._rows)) - len(x), name)}"
+                f"and {name}",
+                _more(min(10, len(self._rows)) - len(x), name),
             )
         if (distance := misfit(transfer.line, x, y)) > _POOR_FIT:
             cause = (
                 "The repeats differ about as much: measure more repeats, on quieter machines"
                 if distance < 2 * self._noise(transfer)
                 else "The options seem to act differently on these machines: try another "
-                "--source, or --method joint"
+                "source, or the joint method"
             )
-            found.append(
+            yield Doubt(
                 f"the line does not fit: it misses the {len(x)} configurations measured on both "
                 f"{self.source} and {name} by {distance:.0%} on average. {cause}"
             )
         if transfer.line.is_ratio:
-            found.append(
+            yield Doubt(
                 f"no line from {self.source} to {name} keeps every prediction positive, so the "
                 f"mean ratio is used; measure both fast and slow configurations on {name}"
             )
         elif np.ptp(x) < (self._span[1] - self._span[0]) / 4:
-            found.append(
+            yield Doubt(
                 f"the configurations measured on {name} span under a quarter of the range on "
-                f"{self.source}, so the line is extrapolated; {_advice(5, name)}"
+                f"{self.source}, so the line is extrapolated",
+                _more(5, name),
             )
-        return found
 
     def _noise(self, transfer: _Transfer) -> float:
         """The mean relative distance from the line that the scatter of repeats would cause."""

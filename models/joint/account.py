@@ -4,26 +4,24 @@ import numpy as np
 
 from models.accuracy import Accuracy
 from models.arrays import Codes, Floats
-from models.errors import listing
+from models.errors import Doubt, MeasureMore, listing
 from models.joint.effects import Effects, OptionEffect
-from models.measurements import Measurements, measure_more
+from models.measurements import Measurements
 
 _PAIRS_SHOWN = 5
 
 
-def warnings(data: Measurements, accuracy: Accuracy) -> list[str]:
-    found = [accuracy.warning] if accuracy.warning else []
+def doubts(data: Measurements, accuracy: Accuracy) -> list[Doubt]:
+    found = accuracy.doubts
     unseen = [
         f"{option.name}={option.texts[level]}"
         for column, option in enumerate(data.options)
         for level in _unseen(data.space[:, column], data.codes[:, column], option.numbers)
     ]
     if unseen and accuracy.unmeasured:
-        fix = "" if found else f"; {measure_more(min(10, accuracy.unmeasured), accuracy.machine)}"
-        found.append(
-            f"no machine has a successful measurement with {listing(unseen, 6)}, "
-            f"so the effect is a guess{fix}"
-        )
+        problem = f"no machine has a successful measurement with {listing(unseen, 6)}"
+        more = MeasureMore(min(10, accuracy.unmeasured), accuracy.machine)
+        found.append(Doubt(f"{problem}, so the effect is a guess", "" if found else more))
     return found
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from models.accuracy import GOOD_ENOUGH, Accuracy, assess
 from models.arrays import Codes, Floats
-from models.errors import ModelError
+from models.errors import Doubt, ModelError
 from models.failures.risks import Prospects
 from models.joint import account
 from models.joint.algebra import add_diagonal, one_thread
@@ -125,8 +125,8 @@ class JointModel:
         noise = self.lab.sample.noise[rows].mean() if has_repeats else target.noise
         return error, float(np.sqrt(2 / np.pi * noise) * sizes.mean()), len(free)
 
-    def warnings(self, machine: object) -> list[str]:
-        return account.warnings(self.data, self.accuracy(machine))
+    def doubts(self, machine: object) -> list[Doubt]:
+        return account.doubts(self.data, self.accuracy(machine))
 
     def explain(self, machine: object) -> str:
         return account.explanation(

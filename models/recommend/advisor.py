@@ -1,23 +1,26 @@
-"""The user's questions, each answered with a tidy table."""
+"""The user's questions, answered with records or, for a notebook, with tables."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from models.arrays import UNKNOWN, Floats
+from models.arrays import UNKNOWN, Codes, Floats
+from models.compare.needs import SettingNeed
+from models.conditions import conditions_of
 from models.errors import ModelError, listing, whole_number
 from models.failures.risks import Risks
+from models.joint.cases import CaseModel
 from models.joint.effects import Effects, Interaction, OptionEffect
 from models.joint.matching import Matcher
 from models.levels import as_text
 from models.limits import Limit, parse_limits
-from models.recommend import ranking
-from models.recommend.estimates import Estimates
+from models.recommend import picks as ranking
 from models.recommend.finder import Criteria, Finder
-from models.recommend.leaders import Confirmed
+from models.recommend.picks import ConditionPick, MetricValue, Pick, as_frame
 from models.recommend.scope import Scope
 from models.recommend.speeds import machine_speeds
 from models.spaces import SearchSpace
@@ -39,14 +42,20 @@ def as_table(records: Sequence[object], kind: type) -> pd.DataFrame:
     return table.astype({name: each for name, each in types.items() if each in (float, bool)})
 
 
-class Advisor:
-    """Fits a model for each metric when it is first needed.
+@dataclass(frozen=True)
+class Confirmed:
+    """The pick that a search ended with on one machine, and the search's goal."""
 
-    A table of picks has `machine` and the options, then for each metric involved its value, and
-    `.low`, `.high` and `.measured` after its name. `pick.tied` says that the row's difference from
-    its rival is within the uncertainty, and `pick.sure` that its whole intervals meet the limits.
-    `pick.repeats` counts its trials, and `pick.confirmed` marks the pick of a search.
-    A configuration that is likely to fail, by the table's `status`, is never picked.
+    levels: Mapping[str, str]
+    metric: str
+    maximize: bool
+    where: Sequence[str]
+
+
+class Advisor:
+    """Fits a model for each metric when it is first needed. What is likely to fail is not picked.
+
+    The methods that give picks take `metric`, `maximize` (names of metrics) and `where`.
     """
 
     def __init__(
@@ -55,9 +64,10 @@ class Advisor:
         space: pd.DataFrame,
         seed: int = 0,
         *,
-        conditions: Sequence[str] = (),
+        conditions: Sequence[str] | None = None,
         searched: pd.DataFrame | SearchSpace | None = None,
         confirmed: Mapping[str, Confirmed] | None = None,
+        models: Sequence[CaseModel] = (),
         progress: Stages = unreported,
     ) -> None:
         """Answers lie in `searched`, which is `space` unless it is given.
@@ -66,14 +76,14 @@ class Advisor:
         """
         self._table, self._space = table, space if space.shape[1] else space[:1]
         self._seed, self._confirmed = whole_number("seed", seed), confirmed or {}
+        conditions = conditions_of(table, space, conditions)
         self.scope = Scope(self._space if searched is None else searched, conditions)
-        self._progress = progress
-        self._estimates: dict[str, Estimates] = {}
+        self._progress, self._models = progress, {model.metric: model for model in models}
         self._matchers: dict[str, Matcher] = {}
         self._effects: dict[tuple[str, str], Effects] = {}
-        self._tops: dict[tuple[object, ...], tuple[int, pd.DataFrame]] = {}
+        self._tops: dict[tuple[object, ...], tuple[int, list[Pick]]] = {}
 
-    def best(
+    def picks(
         self,
         machine: object = None,
         *,
@@ -81,45 +91,43 @@ class Advisor:
         maximize: Collection[str] = (),
         where: Where = (),
         count: int = 5,
-    ) -> pd.DataFrame:
+    ) -> list[Pick]:
         """The best configurations on a machine, or in the whole lab. The rival is the first."""
         count, largest = whole_number("count", count, 1), metric in maximize
         tops = self._top(machine, metric, largest, self._limits(where, [metric]), count)
         return self._against_first(ranking.merged(tops, metric, largest)[:count], metric, largest)
 
-    def front(
+    def front_picks(
         self,
-        first: str,
-        second: str,
+        metrics: Sequence[str],
         machine: object = None,
         *,
-        more: Sequence[str] = (),
         maximize: Collection[str] = (),
         where: Where = (),
-    ) -> pd.DataFrame:
-        """What no other beats in every one of these metrics, the best in `first` first.
+    ) -> list[Pick]:
+        """What no other beats in every one of these metrics, the best in the first at the top.
 
-        `pick.tied` says that an earlier row could be as good in all the other metrics.
+        A pick is tied if an earlier one could be as good in all the other metrics.
         """
-        metrics = [first, second, *more]
         if twice := [name for name in metrics if metrics.count(name) > 1]:
             raise ModelError(f"a front needs two different metrics or more, not {twice[0]} twice")
         scope, goal = self._goal(metrics, maximize, self._limits(where, metrics))
-        fronts = self._each(machine, first, lambda name: self._finder(scope, goal, name).front())
-        rows = pd.concat(fronts, ignore_index=True)
-        costs = (ranking.cost(rows, name, name in maximize) for name in metrics)
-        rows = rows.iloc[ranking.undominated(*costs)].reset_index(drop=True)
-        return rows.assign(**{"pick.tied": ranking.needless(rows, metrics[1:], maximize)})
+        fronts = self._each(machine, metrics[0], lambda on: self._finder(scope, goal, on).front())
+        every = [pick for front in fronts for pick in front]
+        costs = (ranking.costs(every, name, name in maximize)[0] for name in metrics)
+        picks = [every[at] for at in ranking.undominated(*costs)]
+        ties = ranking.needless(picks, metrics[1:], maximize).tolist()
+        return [replace(pick, tied=tied) for pick, tied in zip(picks, ties, strict=True)]
 
-    def machines(
+    def machine_picks(
         self,
         configuration: Mapping[str, object] | None = None,
         *,
         metric: str = "time_s",
         maximize: Collection[str] = (),
         where: Where = (),
-    ) -> pd.DataFrame:
-        """A row per machine, the best first, which is the rival.
+    ) -> list[Pick]:
+        """A pick for each machine, the best first, which is the rival.
 
         Each machine gets its own best level of the options that `configuration` leaves open.
         """
@@ -128,34 +136,102 @@ class Advisor:
         tops = self._top(None, metric, largest, limits, 1)
         return self._against_first(ranking.merged(tops, metric, largest), metric, largest)
 
+    def best(self, machine: object = None, **asked: Any) -> pd.DataFrame:
+        """`picks` as a table: `machine`, the options, and the metrics with their intervals."""
+        return self._frame(self.picks(machine, **asked), asked)
+
+    def front(
+        self,
+        first: str,
+        second: str,
+        machine: object = None,
+        *,
+        more: Sequence[str] = (),
+        **asked: Any,
+    ) -> pd.DataFrame:
+        metrics = [first, second, *more]
+        return self._frame(self.front_picks(metrics, machine, **asked), asked, metrics)
+
+    def machines(
+        self, configuration: Mapping[str, object] | None = None, **asked: Any
+    ) -> pd.DataFrame:
+        return self._frame(self.machine_picks(configuration, **asked), asked)
+
     def by_condition(
         self,
         machine: object,
-        overall: Mapping[str, object],
+        overall: Mapping[str, object] | None,
         *,
         metric: str = "time_s",
         maximize: Collection[str] = (),
         where: Where = (),
-    ) -> pd.DataFrame:
-        """The best pick in each case, after the levels of its conditions.
+        misses: bool = False,
+    ) -> list[ConditionPick]:
+        """The best pick in each case that has one, beside the value of the levels `overall` there.
 
-        `pick.overall`, with `.low`, `.high` and `.measured`, is the value of the levels `overall`
-        there. `pick.overall_cost` is how much worse they do: 0.1 for 10%.
+        With `misses`, for each of the other cases what comes nearest to the limits.
         """
         scope, goal = self._goal([metric], maximize, self._limits(where, [metric]))
-        name, found = self._names(machine, metric)[0], []
-        for case in scope.by_case():
-            finder = self._finder(case, goal, name)
-            pick, rival = finder.best(1), finder.describe(pd.DataFrame([overall]))
-            pick = pd.concat([case.cases[: len(pick)], pick.reset_index(drop=True)], axis=1)
-            for part in "", ".low", ".high", ".measured":
-                pick[f"pick.overall{part}"] = rival[metric + part][0]
-            found.append(pick)
-        rows = pd.concat(found, ignore_index=True)
-        loss = (rows["pick.overall"] - rows[metric]) * (-1 if metric in maximize else 1)
-        cost = (loss / rows[metric].abs()).where(loss != 0, 0).replace([np.inf, -np.inf], np.nan)
-        rows["pick.overall_cost"], rows["pick.tied"] = cost, False
-        return rows
+        names, largest, found = self._names(machine, metric), metric in maximize, []
+        for case, levels in zip(scope.by_case(), _texts(scope.cases), strict=True):
+            finders = {name: self._finder(case, goal, name) for name in names}
+            picks = ranking.merged([each.best(1) for each in finders.values()], metric, largest)
+            if misses:
+                nearest = [] if picks else [p for each in finders.values() for p in each.nearest()]
+                picks = sorted(nearest, key=goal.breach)
+            for pick in picks[:1]:
+                own = ConditionPick(**vars(pick), conditions=levels)
+                if overall is not None:
+                    rival = (
+                        finders[pick.machine].describe(pd.DataFrame([overall]))[0].metrics[metric]
+                    )
+                    value = pick.metrics[metric].value
+                    loss = (rival.value - value) * (-1 if largest else 1)
+                    cost = loss / abs(value) if value else None if loss else 0.0
+                    own = replace(own, overall=rival, overall_cost=cost)
+                found.append(own)
+        return found
+
+    def needs(
+        self,
+        pick: Pick,
+        *,
+        metric: str = "time_s",
+        maximize: Collection[str] = (),
+        where: Where = (),
+    ) -> list[SettingNeed]:
+        """Which of the pick's settings it is measured to be worse without."""
+        scope, goal = self._goal([metric], maximize, self._limits(where, [metric]))
+        return self._finder(scope, goal, pick.machine).needs(pick)
+
+    def order(
+        self,
+        machine: str,
+        configurations: pd.DataFrame,
+        metric: str,
+        maximize: bool,
+        limits: Sequence[Limit],
+    ) -> Codes:
+        """Their positions: each case's as `picks` ranks them, and last what it would not pick."""
+        on_metrics = [each for each in limits if each.name not in self._space]
+        scope, goal = self._goal([metric], [metric] if maximize else [], on_metrics)
+        held, keys = self._held(machine, scope, goal, limits), np.ones((3, len(configurations)))
+        is_allowed = np.ones(len(configurations), dtype=bool)
+        for limit in set(limits) - set(on_metrics):
+            levels = pd.concat([configurations[limit.name], self._space[limit.name]])
+            is_allowed &= limit.allows(levels)[: len(configurations)]
+        for case, rows in self.model(metric).folded.split(configurations, machine):
+            alone = self.scope.narrowed(self._fixing(dict(case.levels)))
+            finder = self._finder(alone, goal, machine, None if len(scope.cases) > 1 else held)
+            order, costs = finder.order(configurations.iloc[rows], is_allowed[rows])
+            keys[1, rows] = costs
+            places = (
+                np.arange(len(order)),
+                np.maximum.accumulate(costs[order]),
+                np.zeros(len(order)),
+            )
+            keys[:, rows[order]] = places
+        return np.lexsort(keys)
 
     def value(
         self,
@@ -164,17 +240,16 @@ class Advisor:
         *,
         metric: str = "time_s",
         where: Where = (),
-    ) -> pd.DataFrame:
-        """These levels as a table of one pick. It is taken over the conditions that they lack."""
+    ) -> MetricValue:
+        """Of these levels. It is taken over the conditions that they lack."""
         given = {name: level for name, level in levels.items() if name in self.scope.conditions}
         scope, goal = self._goal([metric], (), [*self._fixing(given), *self._on_conditions(where)])
         finder = self._finder(scope, goal, self._names(machine, metric)[0])
-        return finder.describe(pd.DataFrame([levels]))
+        return finder.describe(pd.DataFrame([levels]))[0].metrics[metric]
 
     def cases(self, where: Where = ()) -> list[dict[str, str]]:
         """The levels of the conditions that an answer within these limits is taken over."""
-        rows = self.scope.narrowed(self._on_conditions(where)).cases.to_dict("records")
-        return [{str(name): as_text(level) for name, level in row.items()} for row in rows]
+        return _texts(self.scope.narrowed(self._on_conditions(where)).cases)
 
     def is_all_measured(self, machine: object, *, metric: str = "time_s") -> bool:
         """Configurations that are likely to fail do not count."""
@@ -187,19 +262,19 @@ class Advisor:
         the same over the first's. `wins` is the share of the configurations in which it is best,
         and is not likely to fail.
         """
-        estimates, matcher = self.estimates(metric), self._matcher(metric)
+        model, matcher = self.model(metric), self._matcher(metric)
         progress = partial(self._progress, "comparing machines")
-        return machine_speeds(estimates, matcher, self.risks, metric in maximize, progress)
+        return machine_speeds(model, matcher, self.risks, metric in maximize, progress)
 
     def effects(self, machine: object, *, metric: str = "time_s") -> Effects:
         key = self._names(machine, metric)[0], metric
         if key not in self._effects:
-            estimates, matcher = self.estimates(metric), self._matcher(metric)
-            response = estimates.response(key[0])
+            model, matcher = self.model(metric), self._matcher(metric)
+            response = model.response(key[0])
             kept = response.covers(matcher.space)
             if self.risks.failures:
                 # What does not run has no value to compare, and leaves nothing to predict.
-                runs = ~self.risks.broken(estimates.data.decode(matcher.space), key[0])
+                runs = ~self.risks.broken(model.data.decode(matcher.space), key[0])
                 runs |= response.find(matcher.space) != UNKNOWN
                 kept = kept & runs if (kept & runs).any() else kept
             if not kept.all():
@@ -219,20 +294,18 @@ class Advisor:
         """first, second, share, clear, basis: what two options explain beyond their own effects."""
         return as_table(self.effects(machine, metric=metric).pairs(), Interaction)
 
-    def estimates(self, metric: str) -> Estimates:
-        if metric not in self._estimates:
-            least = (lambda *asked: self.risks.least_time(*asked)) if metric == "time_s" else None
-            self._estimates[metric] = Estimates(
-                self._table,
-                self._space,
-                metric,
-                self._seed,
-                conditions=self.scope.conditions,
-                least=least,
-                may_add_up=self.scope.listed is None,
+    def model(self, metric: str) -> CaseModel:
+        if metric not in self._models:
+            self._models[metric] = CaseModel(
+                *(self._table, self._space, self.scope.conditions),
+                metric=metric,
+                seed=self._seed,
+                risks=self.risks,
+                is_huge=self.scope.listed is None,
                 progress=partial(self._progress, f"learning {metric}"),
             )
-        return self._estimates[metric]
+        self._models[metric].require_data()
+        return self._models[metric]
 
     @cached_property
     def risks(self) -> Risks:
@@ -240,7 +313,7 @@ class Advisor:
 
     def _matcher(self, metric: str) -> Matcher:
         if metric not in self._matchers:
-            data, scope, seed = self.estimates(metric).data, self.scope, self._seed
+            data, scope, seed = self.model(metric).data, self.scope, self._seed
             if not len(codes := scope.codes(data, seed)):
                 raise ModelError("the space is empty, so there is nothing to compare in it")
             self._matchers[metric] = Matcher(data.options, codes, seed, scope.membership(data))
@@ -274,19 +347,29 @@ class Advisor:
             metrics, maximize, [each for each in limits if each.name not in self._space]
         )
 
-    def _finder(self, scope: Scope, goal: Criteria, machine: str) -> Finder:
-        involved = [*goal.metrics, *(limit.name for limit in goal.limits)]
-        estimates = {name: self.estimates(name) for name in involved}
-        return Finder(scope, goal, machine, estimates, self.risks, self._seed)
+    def _finder(
+        self, scope: Scope, goal: Criteria, machine: str, held: Mapping[str, str] | None = None
+    ) -> Finder:
+        models = {name: self.model(name) for name in goal.involved}
+        return Finder(scope, goal, machine, models, self.risks, self._seed, held)
+
+    def _frame(
+        self, picks: list[Pick], asked: Mapping[str, Any], metrics: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        metrics = metrics or [asked.get("metric", "time_s")]
+        goal = self._goal(metrics, (), self._limits(asked.get("where", ()), metrics))[1]
+        return as_frame(
+            picks, self.scope.options, list(picks[0].metrics if picks else goal.involved)
+        )
 
     def _names(self, machine: object, metric: str) -> list[str]:
-        data = self.estimates(metric).data
+        data = self.model(metric).data
         texts = data.machines.texts
         return list(texts) if machine is None else [texts[data.machine_code(machine)]]
 
     def _each(
-        self, machine: object, metric: str, find: Callable[[str], pd.DataFrame]
-    ) -> list[pd.DataFrame]:
+        self, machine: object, metric: str, find: Callable[[str], list[Pick]]
+    ) -> list[list[Pick]]:
         names, found = self._names(machine, metric), []
         for name in names:
             found.append(find(name))
@@ -295,39 +378,46 @@ class Advisor:
 
     def _top(
         self, machine: object, metric: str, maximize: bool, limits: list[Limit], count: int
-    ) -> list[pd.DataFrame]:
+    ) -> list[list[Pick]]:
         """Each machine's best. They are kept, since the next question often needs the same."""
         scope, goal = self._goal([metric], [metric] if maximize else [], limits)
 
-        def top(name: str) -> pd.DataFrame:
+        def top(name: str) -> list[Pick]:
             key = name, metric, maximize, *limits
             if key not in self._tops or self._tops[key][0] < count:
-                confirmed = self._confirmed.get(name)
-                if confirmed and not (
-                    (confirmed.metric, confirmed.maximize) == (metric, maximize)
-                    and set(self._limits(confirmed.where, [metric])) <= set(limits)
-                    and len(scope.cases) == len(self.scope.cases)
-                ):
-                    confirmed = None
-                self._tops[key] = count, self._finder(scope, goal, name).best(count, confirmed)
+                finder = self._finder(scope, goal, name, self._held(name, scope, goal, limits))
+                self._tops[key] = count, finder.best(count)
             return self._tops[key][1][:count]
 
         return self._each(machine, metric, top)
 
-    def _against_first(self, rows: pd.DataFrame, metric: str, maximize: bool) -> pd.DataFrame:
-        rows = rows.reset_index(drop=True)
-        first = np.zeros(len(rows), dtype=np.intp)
-        doubt = ranking.tied(rows, metric, maximize, first, self._correlation(rows, metric))
-        return rows.assign(**{"pick.tied": doubt & (rows.index > 0)})
+    def _held(
+        self, machine: str, scope: Scope, goal: Criteria, limits: Sequence[Limit]
+    ) -> Mapping[str, str] | None:
+        """The pick of the machine's search, if that had this goal, or one with fewer limits."""
+        found, metric = self._confirmed.get(machine), goal.metrics[0]
+        if not found or (found.metric, found.maximize) != (metric, metric in goal.maximize):
+            return None
+        is_wider = set(self._limits(found.where, [metric])) <= set(limits)
+        return found.levels if is_wider and len(scope.cases) == len(self.scope.cases) else None
 
-    def _correlation(self, rows: pd.DataFrame, metric: str) -> Floats:
-        """Of each row's error with the first's. One machine's predictions tend to err together."""
-        correlation, cases = np.zeros(len(rows)), len(self.scope.cases)
-        if len(rows) > 1 and not rows[f"{metric}.measured"][0]:
-            machine = rows["machine"][0]
-            alike = ~rows[f"{metric}.measured"] & (rows["machine"] == machine)
+    def _against_first(self, picks: list[Pick], metric: str, maximize: bool) -> list[Pick]:
+        ties = ranking.tied(picks, metric, maximize, self._correlation(picks, metric)).tolist()
+        return [replace(pick, tied=ties[at] and at > 0) for at, pick in enumerate(picks)]
+
+    def _correlation(self, picks: list[Pick], metric: str) -> Floats:
+        """Of each pick's error with the first's. One machine's predictions tend to err together."""
+        correlation, cases = np.zeros(len(picks)), len(self.scope.cases)
+        if len(picks) > 1 and metric in picks[0].predicted:
+            machine = picks[0].machine
+            alike = [metric in pick.predicted and pick.machine == machine for pick in picks]
             at = np.flatnonzero(alike)[:_MOST_CORRELATED]
-            configurations = self.scope.expand(rows.iloc[at])
-            covariance = self.estimates(metric).covariance(configurations, machine, cases)
+            configurations = self.scope.expand(pd.DataFrame([picks[each].levels for each in at]))
+            covariance = self.model(metric).covariance(configurations, machine, cases)
             correlation[at] = covariance[0] / np.sqrt(covariance[0, 0] * covariance.diagonal())
         return correlation
+
+
+def _texts(cases: pd.DataFrame) -> list[dict[str, str]]:
+    rows = cases.to_numpy(dtype=object)
+    return [dict(zip(cases.columns, map(as_text, row), strict=True)) for row in rows]

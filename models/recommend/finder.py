@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from models.arrays import Codes, Flags, Floats
+from models.arrays import UNKNOWN, Codes, Flags, Floats
+from models.compare.leader import FEWEST_REPEATS, ranked
+from models.compare.needs import SettingNeed, needs
+from models.evidence import over_cases
 from models.failures.risks import Risks
+from models.joint.cases import CaseModel
 from models.levels import as_text
 from models.limits import Limit
-from models.recommend import ranking
-from models.recommend.estimates import Estimates
-from models.recommend.leaders import Confirmed, leader
+from models.measurements import outcomes_on
+from models.recommend.picks import MetricValue, Pick, tied, undominated
 from models.recommend.scope import Scope, distinct_rows
 from models.spaces import climb
 
@@ -28,19 +31,35 @@ class Criteria:
     limits: Sequence[Limit]
     """Those on metrics. Each must hold in every case."""
 
+    @property
+    def involved(self) -> list[str]:
+        return list(dict.fromkeys([*self.metrics, *(limit.name for limit in self.limits)]))
+
+    def breach(self, pick: Pick) -> float:
+        values = {name: np.array([each.value]) for name, each in pick.metrics.items()}
+        return sum(limit.breach(values[limit.name]).item() for limit in self.limits)
+
 
 @dataclass(frozen=True)
 class _Rating:
     """A row for each choice."""
 
     costs: Floats  # a column for each ranked metric; lower is better
-    repeats: Codes  # of the first metric in its least measured case
+    cells: Codes  # of the first metric, with a column for each case
     breach: Floats  # how far the limits are missed; 0 if they are met
     is_unfit: Flags
 
     @property
+    def runs(self) -> Flags:
+        return np.asarray(~self.is_unfit & ~np.isnan(self.costs).any(axis=1))
+
+    @property
     def is_eligible(self) -> Flags:
-        return np.asarray((self.breach == 0) & ~self.is_unfit & ~np.isnan(self.costs).any(axis=1))
+        return np.asarray((self.breach == 0) & self.runs)
+
+    @property
+    def is_measured(self) -> Flags:
+        return np.asarray((self.cells != UNKNOWN).all(axis=1))
 
 
 @dataclass(frozen=True)
@@ -48,81 +67,120 @@ class Finder:
     scope: Scope
     goal: Criteria
     machine: str
-    estimates: Mapping[str, Estimates]
+    models: Mapping[str, CaseModel]
     """Of the metrics that are ranked or limited."""
     risks: Risks
     seed: int
+    held: Mapping[str, str] | None = None
+    """The levels that a search with this goal has picked."""
 
-    def best(self, count: int, confirmed: Confirmed | None = None) -> pd.DataFrame:
-        metric, maximize = self.goal.metrics[0], self.goal.metrics[0] in self.goal.maximize
-        choices, costs, repeats = self._eligible([np.ones(1)])
-        order = np.lexsort([-repeats, costs[:, 0]])
-        is_confirmed = np.full(len(choices), confirmed is not None)
-        for name, level in confirmed.levels.items() if confirmed else ():
-            is_confirmed &= (choices[name].map(as_text) == level).to_numpy(dtype=bool)
-        is_contested = is_confirmed.any() or len(np.unique(repeats[repeats > 0])) > 1
-        order = order[(np.arange(len(order)) < count) | (is_contested & (repeats[order] > 0))]
-        rows = self.describe(choices.iloc[order])
-        if not is_contested:
-            return rows
-        if confirmed:
-            rows["pick.confirmed"] = is_confirmed[order]
-            figure = [confirmed.value, confirmed.low, confirmed.high]
-            rows.loc[is_confirmed[order], [metric, f"{metric}.low", f"{metric}.high"]] = figure
-            rows = rows.sort_values(
-                metric, ascending=not maximize, kind="stable", ignore_index=True
+    def best(self, count: int) -> list[Pick]:
+        choices = self._choices([np.ones(1)])
+        return self.describe(choices.iloc[self.order(choices)[0][:count]])
+
+    def nearest(self) -> list[Pick]:
+        """The choice that misses the limits by the least, if any runs."""
+        choices = self._choices([np.ones(1)])
+        rating = self._rate(choices)
+        order = np.lexsort([rating.costs[:, 0], rating.breach])
+        return self.describe(choices.iloc[order[rating.runs[order]][:1]])
+
+    def order(self, choices: pd.DataFrame, among: Flags | bool = True) -> tuple[Codes, Floats]:
+        """The positions of the eligible choices, the best first, and the costs of all."""
+        metric, rating = self.goal.metrics[0], self._rate(choices)
+        evidence, maximize = self.models[metric].data.evidence, metric in self.goal.maximize
+        order = np.lexsort([~rating.is_measured, rating.costs[:, 0]])
+        order = order[(rating.is_eligible & among)[order]]
+        if not len(places := np.flatnonzero(rating.is_measured[order])):
+            return order, rating.costs[:, 0]
+        # In the order of the space, as the other commands see them.
+        measured = np.sort(order[places])
+        held = next(iter(np.flatnonzero(self._is_held(choices.iloc[measured])).tolist()), None)
+        first = ranked(evidence, rating.cells[measured], maximize, held)[0]
+        leader, place = measured[first], places[0]
+        repeats = evidence.count[rating.cells[measured]].min(axis=1)
+        # The lowest of many predictions is a lucky one too.
+        if place and (
+            first == held
+            or (
+                repeats[first] >= max(2 * np.median(repeats), FEWEST_REPEATS)
+                and tied(self.describe(choices.iloc[[order[0], leader]]), metric, maximize)[1]
             )
-        first = leader(rows, metric, maximize)
-        return pd.concat([rows[first : first + 1], rows.drop(index=first)])[:count]
+        ):
+            place = 0
+        return np.insert(order[order != leader], place, leader), rating.costs[:, 0]
 
-    def front(self) -> pd.DataFrame:
+    def front(self) -> list[Pick]:
         size = len(self.goal.metrics)
         mixes = np.random.default_rng(self.seed).dirichlet(np.ones(size), _MIXES)
-        choices, costs, repeats = self._eligible([*(np.eye(size) + 1e-6), *mixes])
-        order = np.argsort(-repeats, kind="stable")
-        return self.describe(choices.iloc[order[ranking.undominated(*costs[order].T)]])
+        choices = self._choices([*(np.eye(size) + 1e-6), *mixes])
+        rating = self._rate(choices)
+        order = np.argsort(~rating.is_measured, kind="stable")
+        order = order[rating.is_eligible[order]]
+        return self.describe(choices.iloc[order[undominated(*rating.costs[order].T)]])
 
-    def describe(self, choices: pd.DataFrame) -> pd.DataFrame:
-        """These choices as a table of picks."""
+    def needs(self, pick: Pick) -> list[SettingNeed]:
+        metric, scope = self.goal.metrics[0], self.scope
+        if not scope.options:
+            return []
+        tried, evidence = outcomes_on(self.machine, self.models[metric].data)
+        choices = pd.concat([pd.DataFrame([pick.levels]), tried[scope.options]]).map(as_text)
+        choices = choices.drop_duplicates(ignore_index=True)
+        asked = scope.expand(choices).map(as_text)
+        cells = asked.merge(tried.reset_index(), how="left")["index"].fillna(UNKNOWN)
+        grid = cells.to_numpy(dtype=np.intp).reshape(len(choices), -1)
+        is_within = np.ones(len(choices), dtype=bool)
+        if self.goal.limits:
+            works = (evidence.works[grid] & (grid != UNKNOWN)).all(axis=1)
+            is_within[works] = self._rate(choices[works]).breach == 0
+        levels = {name: choices[name].tolist() for name in scope.options}
+        return needs(evidence, levels, grid, 0, metric in self.goal.maximize, is_within)
+
+    def describe(self, choices: pd.DataFrame) -> list[Pick]:
+        if not len(choices):
+            return []
         configurations, shape = self.scope.expand(choices), (len(choices), len(self.scope.cases))
-        columns: dict[str, object] = {}
-        sure, repeats = np.ones(len(choices), dtype=bool), {}
-        for name, estimates in self.estimates.items():
-            values, counts = estimates.intervals(configurations, self.machine)
-            value, low, high = values.T.reshape(3, *shape)
-            repeats[name] = counts.reshape(shape)
-            overall = estimates.overall(value, low, high, repeats[name] > 0)
-            columns |= zip(estimates.columns, overall, strict=True)
+        sure, values, repeats = np.ones(len(choices), dtype=bool), {}, {}
+        for name, model in self.models.items():
+            found, cells = model.estimate(configurations, self.machine)
+            (value, low, high), evidence = found.T.reshape(3, *shape), model.data.evidence
+            is_measured = (cells != UNKNOWN).reshape(shape)
+            repeats[name] = (evidence.ok[cells].reshape(shape) * is_measured).min(axis=1).tolist()
+            ends = over_cases(value, low, high, is_measured, evidence.is_positive)
+            columns = (each.tolist() for each in (*ends, is_measured.all(axis=1)))
+            values[name] = list(map(MetricValue, *columns))
             for limit in self.goal.limits:
                 if limit.name == name:
                     sure &= (limit.holds(low) & limit.holds(high)).all(axis=1)
-        columns |= {
-            "pick.sure": sure,
-            "pick.repeats": repeats[self.goal.metrics[0]].min(axis=1, initial=2**62),
-            "pick.confirmed": False,
-        }
-        levels = choices[self.scope.options].reset_index(drop=True)
-        machine = pd.DataFrame({"machine": self.machine}, levels.index)
-        return pd.concat([machine, levels, pd.DataFrame(columns, levels.index)], axis=1)
+        options, is_held = self.scope.options, self._is_held(choices)
+        return [
+            Pick(
+                machine=self.machine,
+                levels=dict(zip(options, levels, strict=True)),
+                metrics={name: each[at] for name, each in values.items()},
+                tied=False,
+                within_limits_surely=bool(sure[at]),
+                repeats=repeats[self.goal.metrics[0]][at],
+                confirmed=bool(is_held[at]),
+            )
+            for at, levels in enumerate(choices[options].to_numpy(dtype=object).tolist())
+        ]
 
-    def _eligible(self, mixes: Sequence[Floats]) -> tuple[pd.DataFrame, Floats, Codes]:
-        """Choices, costs and repeats. A space that is not listed is climbed once for each mix."""
-        choices = self.scope.choices
-        if choices is None:
-            choices = self._climbed(mixes)
-        if not len(choices):
-            return choices, np.zeros((0, len(self.goal.metrics))), np.zeros(0, dtype=np.intp)
-        rating = self._rate(choices)
-        kept = rating.is_eligible
-        return choices if kept.all() else choices[kept], rating.costs[kept], rating.repeats[kept]
+    def _is_held(self, choices: pd.DataFrame) -> Flags:
+        found = np.full(len(choices), self.held is not None)
+        for name, level in (self.held or {}).items():
+            found[found] = [as_text(each) == level for each in choices[name].to_numpy()[found]]
+        return found
+
+    def _choices(self, mixes: Sequence[Floats]) -> pd.DataFrame:
+        """A space that is not listed is climbed once for each mix of the costs."""
+        return self._climbed(mixes) if self.scope.choices is None else self.scope.choices
 
     def _climbed(self, mixes: Sequence[Floats]) -> pd.DataFrame:
         """The measured choices, and all that the climbs meet."""
         scope, lattice = self.scope, self.scope.first_case
         rng = np.random.default_rng(self.seed)
-        tried = distinct_rows(
-            self.estimates[self.goal.metrics[0]].tried(self.machine), scope.options
-        )
+        tried = distinct_rows(self.models[self.goal.metrics[0]].tried(self.machine), scope.options)
         tried = tried[scope.has(tried)]
         known = lattice.encode(tried.merge(scope.cases[:1], how="cross"))
         codes = lattice.unique(np.concatenate([known, lattice.sample(_STARTS, rng)]))
@@ -155,18 +213,17 @@ class Finder:
 
     def _rate(self, choices: pd.DataFrame) -> _Rating:
         configurations, shape = self.scope.expand(choices), (len(choices), len(self.scope.cases))
-        found = {
-            name: each.values(configurations, self.machine) for name, each in self.estimates.items()
-        }
-        values = {name: each.reshape(shape) for name, (each, _) in found.items()}
-        breach = np.zeros(len(choices))
-        for limit in self.goal.limits:
-            breach += limit.breach(values[limit.name]).max(axis=1)
-        costs = [
-            self.estimates[name].score(values[name]) * (-1 if name in self.goal.maximize else 1)
-            for name in self.goal.metrics
-        ]
-        repeats = found[self.goal.metrics[0]][1]
-        unfit = self.risks.unfit(configurations, self.machine, repeats > 0).reshape(shape)
-        fewest = repeats.reshape(shape).min(axis=1)
-        return _Rating(np.transpose(costs), fewest, breach, np.asarray(unfit.any(axis=1)))
+        breach, costs, cells = np.zeros(len(choices)), {}, {}
+        for name, model in self.models.items():
+            values, found = model.estimate(configurations, self.machine, with_ends=False)
+            values, cells[name] = values.reshape(shape), found.reshape(shape)
+            for limit in self.goal.limits:
+                if limit.name == name:
+                    breach += limit.breach(values).max(axis=1, initial=0)
+            scores = np.log(values) if model.data.evidence.is_positive else values
+            sign = -1 if name in self.goal.maximize else 1
+            costs[name] = sign * scores.sum(axis=1) / max(shape[1], 1)
+        own = cells[self.goal.metrics[0]]
+        unfit = self.risks.unfit(configurations, self.machine, own.ravel() != UNKNOWN)
+        ranked_costs = np.transpose([costs[name] for name in self.goal.metrics])
+        return _Rating(ranked_costs, own, breach, np.asarray(unfit.reshape(shape).any(axis=1)))

@@ -8,34 +8,34 @@ import pandas as pd
 from models.arrays import UNKNOWN, Codes
 from models.errors import ModelError
 from models.failures.risks import Risks
+from models.joint.cases import CaseModel
 from models.joint.contrasts import MatchedMean
 from models.joint.matching import Matcher
-from models.recommend.estimates import Estimates
 
 _COMPARED = 300
 
 
 def machine_speeds(
-    estimates: Estimates,
+    model: CaseModel,
     matcher: Matcher,
     risks: Risks,
     maximize: bool,
     progress: Callable[[int, int], None],
 ) -> pd.DataFrame:
-    compared = _compared(estimates, matcher)
+    compared = _compared(model, matcher)
     # Machines are compared in the cases that all of them have. If there is none, some drop out.
-    covers = {name: estimates.response(name).covers(compared) for name in estimates.machines}
+    covers = {name: model.response(name).covers(compared) for name in model.data.machines.texts}
     common, machines = np.ones(len(compared), dtype=bool), []
     for name in sorted(covers, key=lambda name: -covers[name].sum()):
         if (common & covers[name]).any():
             common &= covers[name]
             machines.append(name)
     if not machines:
-        raise ModelError(f"no machine has a measurement of {estimates.metric} in this space")
+        raise ModelError(f"no machine has a measurement of {model.metric} in this space")
     compared = compared[common]
-    rows, costs, levels = [], [], estimates.data.decode(compared)
+    rows, costs, levels = [], [], model.data.decode(compared)
     for machine in machines:
-        response = estimates.response(machine)
+        response = model.response(machine)
         mean = MatchedMean(response, compared[:, None], np.ones(1), True, len(compared))
         rows.append((machine, mean.value, mean.margin(), mean.basis, mean.measured_share))
         costs.append(response.values(compared) * (-1 if maximize else 1))
@@ -56,9 +56,9 @@ def machine_speeds(
     return table.assign(tied=(gap.abs() <= reach) & (table.index > 0), configurations=len(compared))
 
 
-def _compared(estimates: Estimates, matcher: Matcher) -> Codes:
+def _compared(model: CaseModel, matcher: Matcher) -> Codes:
     """The space or, of a large one, what the most machines have measured."""
-    data = estimates.data
+    data = model.data
     inside = data.codes[matcher.has(data.codes)]
     every = np.concatenate([inside, matcher.space[:_COMPARED]])
     keys = matcher.hasher(every)

@@ -45,7 +45,13 @@ def test_limits_bind_measured_and_predicted_picks(store):
 
 def test_the_text_marks_basis_and_ties(store):
     text = harness("recommend", store, "--target", "new", "-n", 20).stdout
-    for words in ("predicted", "measured", "within the uncertainty of the first", "What matters"):
+    for words in (
+        "predicted",
+        "measured",
+        "within the uncertainty of the first",
+        "Average effect",
+        "What the pick needs",
+    ):
         assert words in text
 
 

@@ -14,7 +14,7 @@ from harness.benchmark.space import Space
 from harness.store.database import Store
 from harness.store.definitions import read_definitions, write_definition
 from models.recommend import Advisor
-from models.recommend.leaders import Confirmed
+from models.recommend.advisor import Confirmed
 from tests.support.inline import harness
 from tests.support.lab import Lab
 from tests.support.planted import space_of
@@ -177,11 +177,11 @@ def test_one_trial_outranks_many_only_beyond_luck(singles, first):
     assert Advisor(table, table[["x"]]).best()["x"][0] == first
 
 
-def test_a_confirmed_pick_leads_with_its_fresh_figure():
+def test_a_confirmed_pick_leads_until_it_is_clearly_beaten():
     table = raced(1.01, 1.02)
-    confirmed = {"m": Confirmed({"x": "2"}, "time_s", False, [], 1.03, 1.0, 1.06)}
+    confirmed = {"m": Confirmed({"x": "2"}, "time_s", False, [])}
     advisor = Advisor(table, table[["x"]], confirmed=confirmed)
-    assert tuple(advisor.best().loc[0, ["x", "time_s", "pick.confirmed"]]) == ("2", 1.03, True)
+    assert tuple(advisor.best().loc[0, ["x", "time_s", "pick.confirmed"]]) == ("2", 1.02, True)
     assert not advisor.best(maximize=["time_s"])["pick.confirmed"].any()
 
 

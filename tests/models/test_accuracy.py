@@ -23,7 +23,7 @@ def noisy(repeats, noise=0.2):
 
 def test_noise_calls_for_repeats_or_for_quiet_and_not_for_configurations():
     found = models.fit(noisy(2), SPACE).accuracy("m")
-    assert found.remedy == "repeats" and found.amount > 2 and "raise repeats" in found.warning
+    assert found.remedy == "repeats" and found.amount > 2 and "raise repeats" in found.advice
     assert found.noise == pytest.approx(0.2 / np.sqrt(2) * np.sqrt(2 / np.pi), rel=0.25)
     disturbed = noisy(2).assign(**{"trial.disturbed": True})
     assert models.fit(disturbed, SPACE).accuracy("m").remedy == "quiet"
@@ -34,20 +34,22 @@ def test_a_rough_response_with_exact_repeats_calls_for_configurations():
     found = model.accuracy("m")
     assert (found.remedy, found.amount) == ("configurations", 8)
     assert found.noise < 0.01 < 0.1 < found.lack_of_data and found.error == model.error("m")
-    assert [each for each in model.warnings("m") if "measure 8 more" in each] == [found.warning]
+    assert [each for each in model.warnings("m") if "measure 8 more" in each] == [
+        str(found.doubts[0])
+    ]
 
 
 def test_a_burst_of_load_moves_the_stated_error_but_hardly_the_predictions():
     table = noisy(1, 0.01)
     table.loc[[3, 10, 21, 28, 38], "time_s"] *= 1.4
     model = models.fit(pd.concat([lab(0.01, old=lambda t, s: t), table]), SPACE)
-    assert (model.predict(SPACE, "m")["predicted"] / base_time(SPACE) - 1).abs().mean() < 0.015
+    assert (model.joint.values(SPACE, "m") / base_time(SPACE) - 1).abs().mean() < 0.015
     assert model.error("m") > 0.03
 
 
 def test_a_good_model_needs_nothing():
     found = models.fit(noisy(2, 0.003), SPACE).accuracy("m")
-    assert (found.remedy, found.advice, found.warning) == ("nothing", "", "")
+    assert (found.remedy, found.advice, found.doubts) == ("nothing", "", [])
 
 
 @pytest.mark.parametrize(

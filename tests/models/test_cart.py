@@ -40,7 +40,9 @@ def test_the_tree_is_scikit_learns_on_indicator_columns():
     times = 3.0 ** space["a"].map(levels["a"].index) * (1 + 0.01 * space["b"].astype(int))
     columns = pd.get_dummies(space).drop(columns="b_0")
     expected = DecisionTreeRegressor(max_depth=10).fit(columns, times).predict(columns)
-    found = cart(space.assign(machine="m", time_s=times), space).predict(space, "m")["predicted"]
+    model = cart(space.assign(machine="m", time_s=times), space)
+    assert list(model.predict(space, "m")["predicted"]) == list(times)
+    found = model.model_of(*model.cases("m")).predict(space, "m")["predicted"]
     assert found.to_numpy() == pytest.approx(expected)
     assert found.to_numpy() != pytest.approx(times.to_numpy())
 
@@ -90,7 +92,7 @@ def test_no_prediction_is_zero_or_negative_whatever_the_times(seed):
         ({"old": 4, "new": 4}, "a tree needs 5 configurations, and old has 4; measure 23 more"),
         ({"new": 2}, "a line needs 3 .* there are 2; measure 8 more on new"),
         ({"new": 0}, "there are 0 .there are measurements on old.; measure 10 more on new"),
-        ({"old": 0, "new": 0}, "measure at least 5"),
+        ({"old": 0, "new": 0}, "no successful measurement"),
     ],
 )
 def test_too_little_data_says_what_to_measure(counts, message):

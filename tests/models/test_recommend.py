@@ -5,7 +5,7 @@ import pytest
 from models import ModelError
 from models.limits import Limit, parse_limits
 from models.recommend import Advisor
-from models.recommend.ranking import undominated
+from models.recommend.picks import undominated
 from tests.support.planted import lab, space_of, thinned
 
 
@@ -67,8 +67,8 @@ def test_intervals_follow_the_noise_of_a_metric_that_reaches_zero(noise):
     levels = np.repeat(np.arange(41), 3).astype(str)
     table = pd.DataFrame({"machine": "m", "k": levels, "rps": values})
     space = table[["k"]].drop_duplicates()
-    found = Advisor(table, space).estimates("rps").of(space, "m")
-    stated = (found["rps.high"] - found["rps"]).to_numpy()[1:] / (1.86 / np.sqrt(3))
+    found = Advisor(table, space).model("rps").predict(space, "m")
+    stated = (found["high"] - found["predicted"]).to_numpy()[1:] / (1.86 / np.sqrt(3))
     ratios = stated / deviation[3::3]
     assert [ratios[:10].mean(), ratios[-10:].mean()] == pytest.approx([1, 1], abs=0.25)
 

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from models import joint
+import models
 from models.adaptive import next_round
 
 
@@ -55,7 +55,7 @@ def replay(lab, target, seed, budget=None, bursts=False):
                 trials.append((now, machine, row))
             heapq.heappush(idle, (now, machine))
         else:
-            true = true_error(lab, joint.fit(table, lab.space, seed=seed), machine, measured)
+            true = true_error(lab, models.fit(table, lab.space, seed=seed), machine, measured)
             ends.append([machine, step.state, len(measured[machine]), step.error, true])
     frame = pd.DataFrame(ends, columns=["machine", "state", "measured", "reported", "true"])
     return frame.astype({"reported": float}).assign(share=frame["measured"] / len(lab.space))

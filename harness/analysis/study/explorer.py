@@ -77,12 +77,8 @@ def _neighbours(study: Study, levels: "pd.Series[str]") -> pd.DataFrame:
 
 
 def _values(study: Study, rows: pd.DataFrame, machine: str) -> pd.DataFrame:
-    metric = study.metric
-    known = study.advisor.estimates(metric).of(rows, machine)
-    found = known[[metric, f"{metric}.low", f"{metric}.high"]].set_axis(
-        ["value", "low", "high"], axis=1
-    )
-    is_measured = known[f"{metric}.measured"].to_numpy(dtype=bool)
+    values, cells = study.advisor.model(study.metric).estimate(rows, machine)
+    found, is_measured = pd.DataFrame(values, rows.index, ["value", "low", "high"]), cells >= 0
     evidence, cell = study.cells.evidence, study.cells.find(rows, machine)
     fails = (cell >= 0) & ((evidence.failed > 0) & ~evidence.works)[cell]
     found[fails & ~is_measured] = np.nan

@@ -6,7 +6,7 @@ import pandas as pd
 
 from harness.analysis.study.base import Study
 from harness.analysis.study.cells import Cells
-from models.recommend.ranking import undominated
+from models.recommend.picks import undominated
 
 LISTED = 10
 

@@ -50,7 +50,7 @@ class Step:
 
 
 def model_of(study: Study) -> CaseModel:
-    return study.advisor.estimates(study.metric).cases
+    return study.advisor.model(study.metric)
 
 
 def accuracies(study: Study, shown: Sequence[str]) -> Accuracies:

@@ -59,10 +59,11 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """Name the best configuration and machine under limits, and the options that matter."""
-    from harness.analysis.advice import Advice, Pick
+    from harness.analysis.advice import Advice
     from harness.analysis.question import Question
     from harness.analysis.recommendation import advise
     from harness.cli.recommendation_text import advice_record, print_advice, print_commands
+    from models.recommend.picks import Pick
 
     def ask(question: Question, earlier: Sequence[Pick] = ()) -> Advice:
         with stages() as progress:

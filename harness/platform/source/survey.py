@@ -34,7 +34,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class SourceDoubt:
     """A function whose name or source metrics may be wrong."""
 
     file: str
@@ -51,7 +51,7 @@ class Survey:
     gaps: defaultdict[str, Gap] = field(default_factory=lambda: defaultdict(Gap))
     lost: set[str] = field(default_factory=set)
     """Functions that gcc compiled, but that were not found in the text."""
-    doubts: list[Doubt] = field(default_factory=list)
+    doubts: list[SourceDoubt] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)
     """Places of code that seems to belong to a function, but to none that was found."""
     guessed_folders: set[str] = field(default_factory=set)
@@ -139,7 +139,7 @@ def _add(result: Survey, program: Program, analyses: list[FileAnalysis], with_gc
         row: Row = dict(zip(LABELS, (*labels, *marks), strict=True))
         if function.doubt:
             result.doubts.append(
-                Doubt(named(found.file), function.line, function.name, function.doubt)
+                SourceDoubt(named(found.file), function.line, function.name, function.doubt)
             )
         row |= source_metrics(function.body, function.parameters, function.inline)
         if found.graphs:

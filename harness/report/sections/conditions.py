@@ -18,9 +18,17 @@ def section(study: StyledStudy) -> Section | None:
     given = [name for name in study.varied if name in study.results.conditions and name != REVISION]
     if not given or not (found := study.picks):
         return None
-    rows = study.advisor.by_condition(found.machine, found.levels, **study.goal)
-    if rows.empty:
+    picks = study.advisor.by_condition(found.machine, found.levels, **study.goal)
+    if not picks:
         return None
+    rows = pd.DataFrame(
+        [{"machine": each.machine} | each.conditions | each.levels for each in picks]
+    )
+    rows[study.metric] = [each.metrics[study.metric].value for each in picks]
+    rows[f"{study.metric}.measured"] = [study.metric not in each.predicted for each in picks]
+    rows["pick.overall"] = [each.overall.value for each in picks if each.overall]
+    rows["pick.overall.measured"] = [each.overall.measured for each in picks if each.overall]
+    rows[_COST] = np.array([each.overall_cost for each in picks], dtype=float)
     noun, pick = some(given, 9, prose=True), " ".join(settings(found.levels, study.varied_choices))
     names = [", ".join(map(level, each)) for each in rows[given].to_numpy()]
     rows["pick.known"] = rows[f"{study.metric}.measured"] & rows["pick.overall.measured"]

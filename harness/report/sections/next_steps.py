@@ -58,7 +58,7 @@ def _headline(study: StyledStudy, step: Step) -> str:
 
 
 def _advice(study: StyledStudy, step: Step) -> str:
-    return sentence(study.completed(step.accuracy.advice))
+    return sentence(study.worded(step.accuracy.fix))
 
 
 def _enough(study: StyledStudy, picked: list[Step]) -> str:

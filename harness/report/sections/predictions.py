@@ -176,7 +176,9 @@ def _table(study: StyledStudy, test: HeldOut | None) -> Table:
 
 def _warnings(study: StyledStudy) -> list[Text]:
     names = [name for name in study.accuracy if study.lab.unmeasured[name]][:_MOST_WARNINGS]
-    texts = list(dict.fromkeys(text for name in names for text in model_of(study).warnings(name)))
+    model = model_of(study)
+    doubts = (each for name in names for each in model.doubts(model.accuracy(name)))
+    texts = list(dict.fromkeys(map(study.worded, doubts)))
     rough = sum(each.is_rough for name, each in study.accuracy.items() if name not in names)
     texts += [f"predictions are rough on {counted(rough, 'more machine')}"] if rough else []
-    return [Text(f"Caution: {study.completed(text)}.", "warning") for text in texts]
+    return [Text(f"Caution: {text}.", "warning") for text in texts]
