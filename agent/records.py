@@ -227,3 +227,12 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
         return lambda value: value
     read = _decoder(inner)
     return lambda value: list(map(read, value)) if isinstance(value, list) else read(value)
+
+
+def warning_kinds(warning: Optional[str]) -> Dict[str, str]:
+    """A trial's warnings by kind. Each is a line, and its first two words name its kind.
+
+    Journals and stores hold only the lines, so warnings of different kinds must start differently.
+    """
+    lines = filter(str.strip, (warning or "").split("\n"))
+    return {" ".join(line.split()[:2]): line for line in lines}

@@ -21,8 +21,8 @@ from harness.analysis.compare.commands import against_first
 from harness.campaign.timing import Pace, TimeRequest
 from harness.importing.importer import import_file
 from harness.importing.request import ImportRequest
-from harness.store.repeats import Repeat
-from models.compare.pace import FINAL_RISK
+from models.compare.pace import FINAL_RISK, FIRST_RUNS
+from models.evidence import Observations
 from tests.support.comparisons import compared, planted, simulated_bisect
 
 DATA = Path(os.environ.get("HARNESS_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -121,16 +121,14 @@ def stopping(rounds=200):
     """The rounds of `time`, on two commands that are alike and have 20% of noise."""
     false = 0
     for seed in range(rounds):
-        rng, trials = np.random.default_rng(seed), {"a": [], "b": []}
+        rng, rows, count = np.random.default_rng(seed), [], FIRST_RUNS
         pace = Pace(TimeRequest(["a", "b"]), ["a", "b"])
-        counts = pace.next_round("m", {})
         for run in itertools.count():
-            for (name,), count in counts.items():
-                times = rng.lognormal(-3, 0.2, count)
-                trials[name] += [Repeat(0, 0, run, "ok", each, *[None] * 4) for each in times]
-            if not (counts := pace.next_round("m", {(k,): own for k, own in trials.items()})):
+            rows += [(at, t, run, False) for at in (0, 1) for t in rng.lognormal(-3, 0.2, count)]
+            runs = Observations(*map(np.array, zip(*rows, strict=True)))
+            if not (count := pace.more("m", runs)):
                 break
-        false += against_first(trials, "m", 0.02, FINAL_RISK).is_worse
+        false += against_first(runs, ["a", "b"], "m", 0.02, FINAL_RISK).is_worse
     print(f"stopping: {false} of {rounds} falsely worse")
     return false <= 0.08 * rounds
 

@@ -1,32 +1,35 @@
 """What a store holds: the machines, how much each has measured, and the values measured."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from agent.records import warning_kinds
 from harness.analysis.question import Question, Topic, open_question
-from harness.analysis.remarks import Remarks
-from harness.analysis.repeats import COUNTS, summarise
-from harness.benchmark.columns import MEASUREMENTS
+from harness.analysis.searches import read_searches
+from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.benchmark.space import Configuration
+from harness.designs.search.goal import Goal
 from harness.errors import InputError, NotMeasuredError
 from harness.store.definitions import Definition
-from harness.store.table import parse_metrics
-from harness.store.view import DISTURBED, NOT_OK, WARNED, View
+from harness.store.trials import StoredTrials, read_trials
+from harness.store.view import View
 from harness.text import some
+from models.arrays import Codes, Flags, Floats, medians
+from models.compare.leader import ranked
 
 _UNSTEADY_SPREAD = 0.05
-_TRIAL = np.dtype(
-    [("group", "i8"), ("time_s", "f8"), ("value", "f8"), ("flags", "u1"), ("cut_short", "?")]
-)
-_STATISTICS = ["median_s", "mean_s", "min_s", "max_s", "spread"]
+_AT_ONCE = 5000
+_COUNTS = ("ok", "failed", "cut_short", "disturbed", "outliers")
 
 
 class Range(NamedTuple):
-    """Of the medians of a machine's configurations. `spread` is their typical one."""
+    """Of the means of a machine's configurations. `spread` is their typical one."""
 
     lowest: float
     median: float
@@ -45,6 +48,8 @@ class MachineCoverage(NamedTuple):
 
 
 class Statistics(NamedTuple):
+    """`mean` is of the trials that count, and the others are of all that are ok."""
+
     median: float
     mean: float
     min: float
@@ -61,6 +66,20 @@ class ConfigurationSummary(NamedTuple):
     time: Statistics
     objective: Statistics
     is_in_space: bool
+    works: bool
+    broken_limits: list[str]
+
+
+class Failure(NamedTuple):
+    step: str | None
+    error: str
+    trials: int
+
+
+class TrialWarning(NamedTuple):
+    warning: str
+    """The first of its kind."""
+    trials: int
 
 
 @dataclass(frozen=True)
@@ -69,15 +88,17 @@ class Overview:
     options: list[str]
     conditions: list[str]
     objective: Objective
+    metric: Metric
     space_size: int
     not_current: int
     specs: dict[str, dict[str, Any]]
-    remarks: Remarks
+    failures: list[Failure]
+    trial_warnings: list[TrialWarning]
     coverage: list[MachineCoverage]
     configurations: list[ConfigurationSummary]
-    warnings: list[str]
     left_out: int
     """How many more configurations there are."""
+    warnings: list[str]
 
 
 def read_overviews(
@@ -93,92 +114,145 @@ def read_overviews(
     return overviews
 
 
-class _Trials:
-    """A benchmark's current trials. A `group` is a machine's code and a configuration's in one."""
-
-    def __init__(self, view: View, metric: str, machines: list[str] | None) -> None:
-        self.codes: dict[Configuration, int] = {}
-        self.specs: dict[str, dict[str, Any]] = {}
-        self.remarks, self.current = Remarks(), 0
-        codes = self.codes
-        code_of = {k: codes.setdefault(each, len(codes)) for k, each in view.configurations.items()}
-        field = metric if metric in MEASUREMENTS else "metrics"
-        parts = [np.empty(0, _TRIAL)]
-        for context, batch in view.scan("flags", *{"time_s", field}):
-            self.current += len(batch["id"])
-            if machines and context.machine not in machines:
-                continue
-            self.specs.setdefault(context.machine, {}).update(context.specs)
-            parts.append(part := np.zeros(len(batch["id"]), _TRIAL))
-            part["group"] = list(map(code_of.__getitem__, batch["configuration"]))
-            part["group"] += list(self.specs).index(context.machine) * len(codes)
-            part["time_s"], part["flags"] = batch["time_s"], batch["flags"]
-            if metric in context.outdated_metrics(view.definition):
-                part["value"] = np.nan
-            elif field == "metrics":
-                part["value"] = [each.get(metric) for each in parse_metrics(batch)]
-            else:
-                part["value"] = part["time_s"] if field == "time_s" else batch[field]
-            if len(places := np.flatnonzero(part["flags"] & (NOT_OK | WARNED))):
-                part["cut_short"][places] = self._note(view, np.array(batch["id"])[places].tolist())
-        self.frame = frame = pd.DataFrame(np.concatenate(parts))
-        frame["machine"] = frame["group"] // max(len(codes), 1)
-        frame["ok"] = frame["flags"] & NOT_OK == 0
-        frame["disturbed"] = frame["flags"] & DISTURBED > 0
-
-    def _note(self, view: View, ids: list[int]) -> list[bool]:
-        """Takes these trials' remarks, and says which were cut short."""
-        rows = view.details(ids, "status", "step", "error", "warning", "is_cut_short")
-        for status, step, error, warning, is_cut_short in rows:
-            if status != "ok" and not is_cut_short:
-                self.remarks.add_failure(step, error or status)
-            if warning:
-                self.remarks.add_warnings(warning)
-        return [bool(is_cut_short) for *_, is_cut_short in rows]
-
-
 def _overview(topic: Topic, machines: list[str] | None, most: int | None, few: int) -> Overview:
     if not (view := topic.view):
         raise NotMeasuredError(f"{topic.data} has no trial yet; `harness run` measures it")
-    objective = topic.objective
-    definition, trials = view.definition, _Trials(view, objective.metric, machines)
-    rows = times = summarise(trials.frame)
-    if objective.metric != "time_s":
-        times = summarise(trials.frame.assign(value=trials.frame["time_s"]))
-    rows = rows.assign(**{f"time.{name}": times[name] for name in _STATISTICS})
-    space, levels = definition.space, list(trials.codes)
-    machine, code = np.divmod(rows.index.to_numpy(), max(len(levels), 1))
-    rows["machine"] = pd.Categorical.from_codes(machine, pd.Index(trials.specs))
-    rows["code"], rows["case"] = code, _cases(definition, levels)[code]
-    rows["is_in_space"] = np.array([not space or each in space for each in levels], bool)[code]
-    listed = _chosen(rows, objective.maximize, most, few)
+    definition = topic.definition
+    limited = [limit.name for limit in topic.limits if limit.name in topic.metrics]
+    trials = read_trials(view, "time_s", topic.metric.name, *limited, required=topic.required)
+    # What other machines measured bears on this one's noise, so they are read all the same.
+    specs = {name: own for name, own in trials.specs.items() if not machines or name in machines}
+    is_shown = np.array([name in specs for name in trials.specs], dtype=bool)[trials.machine]
+    cells = _Cells(topic, view, trials)
+    listed = cells.listed(np.flatnonzero(is_shown), most, few)
+    failures, warnings = _remarks(view, trials, trials.has_remark & is_shown[trials.cell])
+    space = definition.space
     return Overview(
         name=definition.name,
         options=list(definition.options),
         conditions=definition.conditions,
-        objective=objective,
-        space_size=space.size if space else len(levels),
-        not_current=view.count_all() - trials.current,
-        specs=trials.specs,
-        remarks=trials.remarks,
-        coverage=_coverage(rows[rows["is_in_space"]]),
-        configurations=[
-            ConfigurationSummary(
-                machine=row["machine"],
-                levels=levels[row["code"]],
-                counts={name: row[name] for name in COUNTS},
-                time=Statistics(*(row[f"time.{name}"] for name in _STATISTICS)),
-                objective=Statistics(*(row[name] for name in _STATISTICS)),
-                is_in_space=row["is_in_space"],
-            )
-            for row in listed.to_dict("records")
-        ],
+        objective=topic.objective,
+        metric=topic.metric,
+        space_size=space.size if space else len(set(view.configurations.values())),
+        not_current=view.count_all() - len(trials.id),
+        specs=specs,
+        failures=failures,
+        trial_warnings=warnings,
+        coverage=cells.coverage(is_shown),
+        configurations=list(map(cells.summary, listed)),
+        left_out=int(is_shown.sum()) - len(listed),
         warnings=topic.warnings,
-        left_out=len(rows) - len(listed),
     )
 
 
-def _cases(definition: Definition, configurations: list[Configuration]) -> np.ndarray:
+class _Cells:
+    """Each array has an entry, or a row, for each machine and configuration."""
+
+    def __init__(self, topic: Topic, view: View, trials: StoredTrials) -> None:
+        definition, name, size = topic.definition, topic.metric.name, len(trials.cells)
+        self._trials, self._maximize = trials, topic.metric.maximize
+        self._evidence = evidence = trials.evidence(name)
+        self._values = self._times = _statistics(trials, name, evidence.mean)
+        if name != "time_s":
+            self._times = _statistics(trials, "time_s", trials.evidence("time_s").mean)
+        is_failed = ~trials.is_ok & ~trials.is_cut_short
+        flags = trials.is_ok, is_failed, trials.is_cut_short, trials.is_disturbed
+        counts = [np.bincount(trials.cell[each], minlength=size) for each in flags]
+        self._counts = np.column_stack([*counts, evidence.tally(evidence.outlier != 0)])
+        codes: dict[Configuration, int] = {}
+        code = np.array([codes.setdefault(each, len(codes)) for _, each in trials.cells], np.intp)
+        space, options = definition.space, list(definition.options)
+        self._is_in_space = np.array([not space or each in space for each in codes], bool)[code]
+        self._case = _cases(definition, list(codes))[code]
+        self._breaks: dict[str, Flags] = {}
+        for limit in topic.limits:
+            if limit.name in options:
+                at = options.index(limit.name)
+                levels = [*(each[at] for each in codes), *definition.options[limit.name]]
+                holds = limit.allows(pd.Series(levels, name=limit.name))[code]
+            else:
+                holds = limit.holds(trials.evidence(limit.name).mean)
+            self._breaks[str(limit)] = ~holds & (evidence.count > 0)
+        faults = [~evidence.works, ~self._is_in_space, *self._breaks.values()]
+        self._is_eligible = ~np.any(faults, axis=0)
+        self._held = _held(topic, view)
+
+    def listed(self, cells: Codes, most: int | None, few: int) -> list[int]:
+        """All, or else the best of each machine and case, and those whose repeats agree least."""
+        machine, case, works = self._trials.machine, self._case, self._evidence.works
+        cost = self._evidence.mean * (-1 if self._maximize else 1)
+        cells = cells[
+            np.lexsort([k[cells] for k in (cost, ~self._is_eligible, ~works, case, machine)])
+        ]
+        starts = np.flatnonzero(np.diff(machine[cells]) | np.diff(case[cells])) + 1
+        groups = np.split(cells, starts)
+        if most is None or len(cells) <= most:
+            return [cell for group in groups for cell in self._leader_first(group)]
+        each = max(1, few // len(groups))
+        best = [cell for own in islice(groups, most) for cell in self._leader_first(own)[:each]]
+        outliers, spread = self._counts[cells, -1], self._values[cells, -1]
+        worst = np.lexsort([-spread, -outliers])[:few]
+        worst = worst[(outliers[worst] > 0) | (spread[worst] > _UNSTEADY_SPREAD)]
+        kept = dict.fromkeys([*best, *cells[np.sort(worst)].tolist()])
+        return sorted(kept, key=lambda cell: (machine[cell], case[cell]))
+
+    def _leader_first(self, group: Codes) -> list[int]:
+        """`group` is one machine's cells in one case."""
+        among = np.sort(group[self._is_eligible[group]])
+        if len(among) > 1:
+            keys = map(self._trials.cells.__getitem__, among.tolist() if self._held else ())
+            held = next((at for at, key in enumerate(keys) if key in self._held), None)
+            among = among[ranked(self._evidence, among[:, None], self._maximize, held)]
+        return [*among.tolist(), *group[~self._is_eligible[group]].tolist()]
+
+    def summary(self, cell: int) -> ConfigurationSummary:
+        return ConfigurationSummary(
+            *self._trials.cells[cell],
+            counts=dict(zip(_COUNTS, self._counts[cell].tolist(), strict=True)),
+            time=Statistics(*self._times[cell].tolist()),
+            objective=Statistics(*self._values[cell].tolist()),
+            is_in_space=bool(self._is_in_space[cell]),
+            works=bool(self._evidence.works[cell]),
+            broken_limits=[text for text, breaks in self._breaks.items() if breaks[cell]],
+        )
+
+    def coverage(self, is_shown: Flags) -> list[MachineCoverage]:
+        def range_of(statistics: Floats) -> Range:
+            means, spreads = (pd.Series(statistics[:, at]).dropna() for at in (1, -1))
+            return Range(means.min(), means.median(), means.max(), spreads.median())
+
+        cells, names = np.flatnonzero(is_shown & self._is_in_space), list(self._trials.specs)
+        groups = np.split(cells, np.flatnonzero(np.diff(self._trials.machine[cells])) + 1)
+        return [
+            MachineCoverage(
+                machine=names[self._trials.machine[own[0]]],
+                configurations=int((self._counts[own, 0] > 0).sum()),
+                counts=dict(zip(_COUNTS, self._counts[own].sum(axis=0).tolist(), strict=True)),
+                time=range_of(self._times[own]),
+                objective=range_of(self._values[own]),
+            )
+            for own in groups
+            if len(own)
+        ]
+
+
+def _statistics(trials: StoredTrials, metric: str, value: Floats) -> Floats:
+    """A row for each cell, and a column for each field of `Statistics`."""
+    kept, size = trials.is_ok & np.isfinite(trials.values[metric]), len(value)
+    cell, values = trials.cell[kept], trials.values[metric][kept]
+    least, most = np.full((2, size), np.nan)
+    np.fmin.at(least, cell, values)
+    np.fmax.at(most, cell, values)
+    count = np.bincount(cell, minlength=size)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = np.where(least == most, least, np.bincount(cell, values, size) / count)
+        spread = np.sqrt(np.bincount(cell, (values - mean[cell]) ** 2, size) / (count - 1))
+        return np.column_stack(
+            [medians(cell, values, size), value, least, most, spread / abs(mean)]
+        )
+
+
+def _cases(definition: Definition, configurations: list[Configuration]) -> Codes:
     """A number for each configuration's levels of the conditions, in the order of those levels."""
     cases = np.zeros(len(configurations), np.int64)
     for index, (name, levels) in enumerate(definition.options.items()):
@@ -189,30 +263,34 @@ def _cases(definition: Definition, configurations: list[Configuration]) -> np.nd
     return cases
 
 
-def _coverage(rows: pd.DataFrame) -> list[MachineCoverage]:
-    def range_of(own: pd.DataFrame, prefix: str) -> Range:
-        medians, spreads = (own[prefix + name].dropna() for name in ("median_s", "spread"))
-        return Range(medians.min(), medians.median(), medians.max(), spreads.median())
-
-    return [
-        MachineCoverage(
-            machine=str(machine),
-            configurations=int((own["ok"] > 0).sum()),
-            counts={name: int(own[name].sum()) for name in COUNTS},
-            time=range_of(own, "time."),
-            objective=range_of(own, ""),
-        )
-        for machine, own in rows.groupby("machine", observed=True)
-    ]
+def _held(topic: Topic, view: View) -> set[tuple[str, Configuration]]:
+    """The confirmed picks of the searches for this objective. One for several cases leads none."""
+    definition, held = topic.definition, set()
+    for machine, found in read_searches(view).items():
+        if found.is_confirmed and found.levels is not None and definition.space:
+            goal = Goal(definition.space, definition.conditions, definition.objective)
+            if topic.objective == goal.objective and len(goal.cases) == 1:
+                choice = tuple(found.levels[name] for name in goal.options)
+                held.add((machine, goal.joined(choice, goal.cases[0])))
+    return held
 
 
-def _chosen(rows: pd.DataFrame, maximize: bool, most: int | None, few: int) -> pd.DataFrame:
-    """All, or else the best of each machine and condition, and those whose repeats agree least."""
-    rows = rows.sort_values(["machine", "case", "median_s"], ascending=[True, True, not maximize])
-    if most is None or len(rows) <= most:
-        return rows
-    groups = rows.groupby(["machine", "case"], observed=True)
-    best = groups.head(max(1, few // groups.ngroups)).index[:most]
-    unsteady = rows[(rows["outliers"] > 0) | (rows["spread"] > _UNSTEADY_SPREAD)]
-    worst = unsteady.nlargest(few, ["outliers", "spread"])
-    return rows[rows.index.isin([*best, *worst.index])]
+def _remarks(
+    view: View, trials: StoredTrials, which: Flags
+) -> tuple[list[Failure], list[TrialWarning]]:
+    """The errors by step, and the warnings by kind, the commonest first."""
+    errors, warned, examples = Counter[tuple[str | None, str]](), Counter[str](), dict[str, str]()
+    at = np.flatnonzero(which)
+    for part in np.split(at, range(_AT_ONCE, len(at), _AT_ONCE)):
+        rows = view.details(trials.id[part].tolist(), "status", "step", "error", "warning")
+        are_failed = ~trials.is_ok[part] & ~trials.is_cut_short[part]
+        for is_failed, (status, step, error, warning) in zip(are_failed, rows, strict=True):
+            if is_failed:
+                errors[step, error or status] += 1
+            for kind, line in warning_kinds(warning).items():
+                warned[kind] += 1
+                examples.setdefault(kind, line)
+    return (
+        [Failure(step, error, count) for (step, error), count in errors.most_common()],
+        [TrialWarning(examples[kind], count) for kind, count in warned.most_common()],
+    )

@@ -20,9 +20,7 @@ def read_searches(view: View) -> dict[str, Search]:
     goal = Goal(space, definition.conditions, definition.objective)
     try:
         return {
-            machine: describe(
-                machine, state, TriedChoices.read(View(store, definition, machine), goal)
-            )
+            machine: describe(machine, state, TriedChoices.read(view.of(machine), goal))
             for machine, state in states.items()
         }
     except InputError:

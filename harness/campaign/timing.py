@@ -1,5 +1,6 @@
 """`harness time`: times commands that come with no file. It imports little until trials exist."""
 
+import math
 import os
 import shlex
 import tempfile
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.analysis.compare.records import Comparison
-from harness.benchmark.space import Configuration
 from harness.campaign.events import Observer
 from harness.campaign.noise import disturbance_warning
 from harness.campaign.running import INTERRUPTED, measure
@@ -18,12 +18,12 @@ from harness.config.inventory import Inventory, read_inventory
 from harness.designs.further import Counts, Further
 from harness.errors import InputError, MachineError
 from harness.store.database import Store
-from harness.store.repeats import Repeat, read_repeats
 from harness.store.view import View
 from models.compare.pace import FINAL_RISK, FIRST_RUNS, is_precise, more_runs, risk_of_look
 
 if TYPE_CHECKING:
     from harness.analysis.compare.commands import CommandTimes
+    from models.evidence import Observations
 
 _OPERATORS = {"|", "||", "&&", "&", "<", ">", ">>", "2>", "2>&1", ">/dev/null", "2>/dev/null"}
 
@@ -58,35 +58,39 @@ def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
     words = _words(asked, observer)
     with tempfile.TemporaryDirectory(prefix="harness-time-") as folder:
         inventory = _inventory(asked, words, Path(folder))
-        design = Further(Pace(asked, list(words)).next_round)
+        pace, names = Pace(asked, list(words)), list(words)
+        design = Further(pace.next_round)
         benchmark = replace(inventory.benchmarks[0], design=design)
         benchmark = replace(benchmark, folder="~" if asked.host else os.getcwd())
         outcome = measure(replace(inventory, benchmarks=[benchmark]), observer)
         (state,) = outcome.states
+        from harness.analysis.compare.commands import USAGE, against_first, runs_of, times_of
+        from harness.store.trials import read_trials
+
         with Store(inventory.store) as store:
-            stored = read_repeats(View(store, benchmark.definition, state.name))
-    trials = {name: design.added_among(state.name, stored[name,]) for name in words}
-    for name, own in trials.items():
-        for trial in (each for each in own if each.status != "ok"):
-            raise MachineError(f"`{name}` failed: {trial.error or trial.status}")
+            view = View(store, benchmark.definition, state.name)
+            trials = read_trials(view, *USAGE)
+            is_new = trials.id > pace.start
+            runs = runs_of(trials, names, is_new)
+            remarks = view.details(trials.id[is_new].tolist(), "status", "error", "disturbance")
+    for cell, (status, error, _) in zip(runs.cell, remarks, strict=True):
+        if status != "ok":
+            raise MachineError(f"`{names[cell]}` failed: {error or status}")
     if state.error:
         raise type(state.error)(f"{state.name}: {state.error}")
     if state.skipped:
         raise MachineError(f"{state.name}: {'; '.join(state.skipped.values())}")
-    if not all(trials.values()):
+    if len(set(runs.cell.tolist())) < len(names):
         raise KeyboardInterrupt
-
-    from harness.analysis.compare.commands import against_first, times_of
-
     comparison = (
-        against_first(trials, state.name, asked.threshold, FINAL_RISK) if len(trials) > 1 else None
+        against_first(runs, names, state.name, asked.threshold, FINAL_RISK) if names[1:] else None
     )
-    marks = filter(None, (trial.disturbance for own in trials.values() for trial in own))
+    marks = filter(None, (disturbance for *_, disturbance in remarks))
     kinds = Counter(kind for mark in marks for kind in mark.split(",")).most_common()
     warnings = [disturbance_warning(kind, count, [state.name]) for kind, count in kinds]
     return Timed(
         machine=state.name,
-        commands=[times_of(name, own) for name, own in trials.items()],
+        commands=times_of(trials, names, is_new),
         comparison=comparison,
         warnings=[*warnings, *(comparison.warnings if comparison else ())],
         exit_status=INTERRUPTED if outcome.exit_status == INTERRUPTED else 0,
@@ -98,25 +102,36 @@ class Pace:
 
     def __init__(self, asked: TimeRequest, names: list[str]) -> None:
         self._asked, self._names, self._looks = asked, names, 0
+        self.start = math.inf
+        """The id of the last trial that the store held before."""
 
-    def next_round(self, machine: str, added: dict[Configuration, list[Repeat]]) -> Counts:
-        trials = {name: own for (name,), own in added.items()}
-        times = [[trial.time_s or 0.0 for trial in own] for own in trials.values()]
-        if not trials:
-            count = self._asked.runs or FIRST_RUNS
-        elif self._asked.runs or any(t.status != "ok" for own in trials.values() for t in own):
+    def next_round(self, machine: str, view: View) -> Counts:
+        if self.start == math.inf:
+            self.start, count = view.last_id, self._asked.runs or FIRST_RUNS
+        elif self._asked.runs:
             count = 0
         else:
-            count = more_runs(times, lambda: self._is_clear(machine, trials, times[0]))
+            from harness.analysis.compare.commands import runs_of
+            from harness.store.trials import read_trials
+
+            trials = read_trials(view, "time_s")
+            is_new = trials.id > self.start
+            runs = runs_of(trials, self._names, is_new)
+            count = self.more(machine, runs) if trials.is_ok[is_new].all() else 0
         return {(name,): count for name in self._names if count}
 
-    def _is_clear(self, machine: str, trials: dict[str, list[Repeat]], first: list[float]) -> bool:
-        if len(trials) == 1:
+    def more(self, machine: str, runs: "Observations") -> int:
+        times = [runs.value[runs.cell == at].tolist() for at in range(len(self._names))]
+        return more_runs(times, lambda: self._is_clear(machine, runs, times[0]))
+
+    def _is_clear(self, machine: str, runs: "Observations", first: list[float]) -> bool:
+        if len(self._names) == 1:
             return is_precise(first)
         from harness.analysis.compare.commands import against_first
 
         self._looks += 1
-        so_far = against_first(trials, machine, self._asked.threshold, risk_of_look(self._looks))
+        risk = risk_of_look(self._looks)
+        so_far = against_first(runs, self._names, machine, self._asked.threshold, risk)
         return all(row.verdict != "unclear" for row in so_far.rows)
 
 

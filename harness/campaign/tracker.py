@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from agent.journal import Line
-from agent.records import ContextLine, PlanStatus, StepLine
+from agent.records import ContextLine, PlanStatus, StepLine, warning_kinds
 from harness.campaign import noise
 from harness.campaign.events import Event
 from harness.campaign.lab import Lab
@@ -63,9 +63,8 @@ class Tracker:
                 tally.planned += (
                     record.repeat > self._benchmarks[name].repeats.min and name not in self.counted
                 )
-            for text in record.warning.split("\n") if record.warning else ():
-                # The start says which step it is about, and what kind of thing happened.
-                self.warn(f"{name}: {text}", (name, *text.split()[:2]))
+            for kind, text in warning_kinds(record.warning).items():
+                self.warn(f"{name}: {text}", (name, kind))
             if record.is_cut_short:
                 continue
             if record.status != "ok":

@@ -78,7 +78,13 @@ class View:
         self.last_id = last_trial_id(store)
         self._machine = machine
         self._workload = workload and as_stored(store, definition.name, workload)
-        self.contexts = dict(self._read_contexts(settings or {}))
+        self._settings = settings or {}
+        self.contexts = dict(self._read_contexts(self._settings))
+
+    def of(self, machine: str) -> "View":
+        return View(
+            self.store, self.definition, machine, workload=self._workload, settings=self._settings
+        )
 
     def _read_contexts(
         self, settings: Mapping[str, dict[str, str]]

@@ -4,7 +4,7 @@ import statistics
 import pandas as pd
 import pytest
 
-from harness.analysis.repeats import outliers
+from harness import compare
 from harness.text import timing
 from tests.support.inline import harness
 from tests.support.stores import make_store
@@ -42,9 +42,48 @@ def test_a_long_list_keeps_the_fastest_and_the_outliers(tmp_path):
     assert "nobody" in harness("show", store, "--machine", "nobody", expect=2).stderr
 
 
-def test_on_a_noisy_machine_ordinary_scatter_is_no_outlier():
-    times = {str(n): [1.0, 1.1, 1.25] for n in range(5)} | {"close": [1.0, 1.0, 1.3]}
-    assert not outliers(trials(times), ["level"]).any()
+def shown_rows(store, *flags):
+    (shown,) = json.loads(harness("show", store, "--json", *flags).stdout)["benchmarks"]
+    return shown["configurations"]
+
+
+def test_ordinary_scatter_is_no_outlier(tmp_path):
+    store = make_store(tmp_path / "s.db", "work", trials({"a": [1.0, 1.1, 1.25, 1.4]}))
+    assert shown_rows(store)[0]["trials.outliers"] == 0
+
+
+@pytest.mark.parametrize(("stray", "mark"), [([9.0], ""), ([2.0, 2.1, 2.2, 2.3, 2.4], "load")])
+def test_show_and_compare_give_the_mean_of_the_trials_that_count(tmp_path, stray, mark):
+    quiet = [0.97, 1.0, 1.01, 1.06]
+    frame = trials({"slow": [1.2, 1.21, 1.23, 1.2], "fast": quiet + stray})
+    frame["trial.disturbance"] = [""] * 8 + [mark] * len(stray)
+    store = make_store(tmp_path / "s.db", "work", frame)
+    first, second = shown_rows(store)
+    assert (first["level"], first["objective.mean"]) == ("fast", pytest.approx(1.01))
+    assert (first["objective.max"], first["trials.ok"]) == (max(stray), 4 + len(stray))
+    (row,) = compare(store, base="level=fast", new="level=slow").rows
+    assert (row.base_mean, row.new_mean) == (first["time.mean_s"], second["time.mean_s"])
+    assert (row.ratio, row.verdict) == (pytest.approx(1.21 / 1.01), "worse")
+
+
+def test_a_lucky_single_trial_does_not_lead(tmp_path):
+    times = {"lucky": [0.94], "sure": [0.95, 1.05] * 10, "slow": [1.5]}
+    store = make_store(tmp_path / "s.db", "work", trials(times))
+    assert [row["level"] for row in shown_rows(store)] == ["sure", "lucky", "slow"]
+
+
+def test_what_breaks_a_limit_or_fails_too_often_comes_last(lab):
+    script = "echo v {k}; test {k} != 2 || exit 1; test {k} = 3 || echo size $((10 - {k}))"
+    metrics = {name: {"regex": rf"{name} (\d+)"} for name in ("v", "size")}
+    benchmark = {"name": "w", "options": {"k": [1, 2, 3, 4, 5, 6]}, "command": script}
+    objective = {"minimize": "v", "where": "size < 9 and k != 4"}
+    lab.write(benchmark | {"shell": True, "metrics": metrics, "objective": objective}, repeats=1)
+    lab.do(expect=1)
+    rows = shown_rows(lab.inventory)
+    assert [(row["k"], row["objective.broken_limits"]) for row in rows[:4]] == [
+        *(("5", []), ("6", []), ("1", ["size < 9"]), ("4", ["k != 4"]))
+    ]
+    assert {row["k"] for row in rows if not row["trials.work"]} == {"2", "3"}
 
 
 def test_show_ranks_by_the_objective_under_each_condition(tmp_path):
@@ -55,8 +94,9 @@ def test_show_ranks_by_the_objective_under_each_condition(tmp_path):
     flags = "-b", "w", "--maximize", "rps", "--conditions", "file"
     harness("import", file, "--store", store := tmp_path / "s.db", *flags)
     text = harness("show", store).stdout
+    assert "Each file is ranked by itself" in text
     assert "rps, higher is better" in text and "2,000   510.0  10.00" in text
-    lines = [line.split()[1:5] for line in text.splitlines()[-4:]]
+    lines = [line.split()[1:5] for line in text.splitlines()[-5:-1]]
     assert [(line[0], line[3]) for line in lines] == [
         *(("a", "20.00"), ("a", "10.00"), ("b", "2,000"), ("b", "1,000"))
     ]

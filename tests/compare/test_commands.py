@@ -199,13 +199,12 @@ def test_the_suggested_budget_covers_the_trials_that_are_said_to_be_needed(lab):
 
 
 def test_time_warns_of_disturbed_runs(monkeypatch):
-    read = timing.read_repeats
+    read = timing.View.details
 
-    def loaded(view):
-        found = read(view).items()
-        return {key: [each._replace(disturbance="load") for each in own] for key, own in found}
+    def loaded(*arguments):
+        return [(status, error, "load") for status, error, _ in read(*arguments)]
 
-    monkeypatch.setattr(timing, "read_repeats", loaded)
+    monkeypatch.setattr(timing.View, "details", loaded)
     done = harness("time", "true", "--runs", 2, "--json")
     assert "load disturbed 2 trials" in done.stderr
     assert "load disturbed 2 trials" in json.loads(done.stdout)["warnings"][0]

@@ -60,7 +60,7 @@ def test_the_same_data_gives_the_same_page(made):
         (["-o", "lab.db"], "is a store"),
         (["--figures", "lab.db"], "is a file"),
         (["-o", "lab.html", "-b", "tiny", "--source", "nobody"], "no successful trial on 'nobody'"),
-        (["-o", "lab.html", "--metric", "rps"], "no successful trial has the metric 'rps'"),
+        (["-o", "lab.html", "--metric", "rps"], "has no metric 'rps'"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_the_old_page(made, arguments, message):

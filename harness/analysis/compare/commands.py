@@ -1,6 +1,5 @@
 """The answer of `time`: each command's times, and its change against the first."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +8,14 @@ import numpy as np
 from harness.analysis.compare.findings import doubts, measured_rows
 from harness.analysis.compare.records import Cause, Comparison
 from harness.analysis.compare.wording import strength
-from harness.store.repeats import Repeat
+from harness.store.trials import StoredTrials
+from models.arrays import UNKNOWN, Flags
 from models.compare.estimates import Estimate, Standard, with_common_base
 from models.compare.judgement import finding, judge
 from models.compare.pairs import Sides
+from models.evidence import Evidence, Observations
+
+USAGE = ("time_s", "user_s", "system_s", "max_rss_bytes")
 
 
 @dataclass(frozen=True)
@@ -29,41 +32,50 @@ class CommandTimes:
     max_rss_bytes: int | None
 
 
-def times_of(command: str, trials: Sequence[Repeat]) -> CommandTimes:
-    times = np.array([trial.time_s for trial in trials], dtype=float)
-    usage = np.array([(trial.user_s, trial.system_s) for trial in trials], dtype=float)
-    user_s, system_s = (None if math.isnan(mean) else mean for mean in usage.mean(axis=0).tolist())
-    return CommandTimes(
-        command=command,
-        runs=len(times),
-        mean_s=float(times.mean()),
-        deviation_s=float(times.std(ddof=1)) if len(times) > 1 else None,
-        median_s=float(np.median(times)),
-        min_s=float(times.min()),
-        max_s=float(times.max()),
-        user_s=user_s,
-        system_s=system_s,
-        max_rss_bytes=max(trial.max_rss_bytes or 0 for trial in trials) or None,
-    )
+def runs_of(trials: StoredTrials, commands: Sequence[str], which: Flags) -> Observations:
+    """These trials, with each command's position as its cell."""
+    places = {name: at for at, name in enumerate(commands)}
+    cell = np.array([places.get(name, UNKNOWN) for _, (name,) in trials.cells], dtype=np.intp)
+    runs = Observations(cell[trials.cell], trials.values["time_s"], trials.run, trials.is_disturbed)
+    return runs.only(which)
+
+
+def times_of(trials: StoredTrials, commands: Sequence[str], which: Flags) -> list[CommandTimes]:
+    """The mean time is of the runs that count, and all else is of every run."""
+    runs, found = runs_of(trials, commands, which), []
+    means = Evidence(runs, np.zeros(len(commands), dtype=np.intp)).mean.tolist()
+    for cell, command in enumerate(commands):
+        times, user, system, memory = (
+            trials.values[name][which][runs.cell == cell] for name in USAGE
+        )
+        found.append(
+            CommandTimes(
+                command=command,
+                runs=len(times),
+                mean_s=means[cell],
+                deviation_s=float(times.std(ddof=1)) if len(times) > 1 else None,
+                median_s=float(np.median(times)),
+                min_s=float(times.min()),
+                max_s=float(times.max()),
+                user_s=None if np.isnan(user).any() else float(user.mean()),
+                system_s=None if np.isnan(system).any() else float(system.mean()),
+                max_rss_bytes=int(np.nan_to_num(memory).max()) or None,
+            )
+        )
+    return found
 
 
 def against_first(
-    trials: dict[str, list[Repeat]], machine: str, threshold: float, risk: float
+    runs: Observations, commands: Sequence[str], machine: str, threshold: float, risk: float
 ) -> Comparison:
-    """`trials` has the successful ones of two or more commands."""
-    (first, *others), standard = trials, Standard(threshold)
+    """`runs` has the successful ones of two or more commands."""
+    (first, *others), standard = commands, Standard(threshold)
     share = risk / (len(others) + 1) if others[1:] else risk
     rows, warnings, estimates = [], [], list[Estimate]()
-    for command in others:
-        both = [*trials[first], *trials[command]]
-        sides = Sides(
-            pair=np.zeros(len(both), dtype=np.intp),
-            is_new=np.arange(len(both)) >= len(trials[first]),
-            run=np.array([trial.run for trial in both]),
-            value=np.array([trial.time_s for trial in both], dtype=float),
-            is_bound=np.zeros(len(both), dtype=bool),
-            is_disturbed=np.array([bool(trial.disturbance) for trial in both]),
-        )
+    for at, command in enumerate(others, 1):
+        cell, value, run, is_disturbed = runs.only((runs.cell == 0) | (runs.cell == at))
+        is_bound = np.zeros(len(cell), dtype=bool)
+        sides = Sides(np.zeros_like(cell), cell > 0, run, value, is_bound, is_disturbed)
         judgement = judge(sides, np.zeros((1, 1), dtype=np.intp), standard, share, causes=False)
         rows += measured_rows(judgement, [{"command": command, "machine": machine}])
         warnings += [f"{command}: {text}" if others[1:] else text for text in doubts(judgement)]

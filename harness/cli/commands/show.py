@@ -1,14 +1,14 @@
 """`harness show`."""
 
 from dataclasses import asdict
+from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from harness.benchmark.metric import Metric
 from harness.cli.arguments import AsJson, BenchmarkName, Data, MachineNames
 from harness.cli.output import print_json, print_table, print_text, warn
-from harness.text import counted
+from harness.text import counted, some
 
 if TYPE_CHECKING:
     from harness.analysis.overview import ConfigurationSummary, Overview
@@ -18,7 +18,7 @@ _MOST_ROWS = 50
 _MOST_JSON_ROWS = 20_000
 _MOST_ERRORS = 3
 _MOST_WARNINGS = 12
-_SHOWN = ("median", "min", "max")
+_SHOWN = ("mean", "median", "min", "max")
 _TIME_KEYS = ("time.median_s", "time.mean_s", "time.min_s", "time.max_s", "time.spread")
 
 
@@ -85,8 +85,8 @@ def _record(overview: "Overview") -> dict[str, Any]:
             }
             for each in overview.coverage
         ],
-        "errors": [each._asdict() for each in overview.remarks.failures[:100]],
-        "warnings": [each._asdict() for each in overview.remarks.warnings[:100]],
+        "errors": [each._asdict() for each in overview.failures[:100]],
+        "warnings": [each._asdict() for each in overview.trial_warnings[:100]],
         "configurations": [
             {
                 "machine": each.machine,
@@ -95,6 +95,8 @@ def _record(overview: "Overview") -> dict[str, Any]:
                 **dict(zip(_TIME_KEYS, each.time, strict=True)),
                 **{f"objective.{name}": value for name, value in each.objective._asdict().items()},
                 "space.member": each.is_in_space,
+                "trials.work": each.works,
+                "objective.broken_limits": each.broken_limits,
             }
             for each in overview.configurations
         ],
@@ -121,7 +123,7 @@ def _print_coverage(overview: "Overview") -> None:
             each.machine,
             f"{each.configurations:,}/{overview.space_size:,}",
             *(f"{each.counts[name]:,}" for name in counts),
-            *(Metric.named(objective.metric).text(value) for value in each.objective[:3][::step]),
+            *(overview.metric.text(value) for value in each.objective[:3][::step]),
             _percent(each.objective.spread),
         ]
         for each in overview.coverage
@@ -131,7 +133,7 @@ def _print_coverage(overview: "Overview") -> None:
 
 
 def _print_remarks(overview: "Overview") -> None:
-    failures = overview.remarks.failures
+    failures = overview.failures
     for step in dict.fromkeys(each.step for each in failures):
         own = [each for each in failures if each.step == step]
         failed = f"failed in {step}" if step else "failed"
@@ -140,7 +142,7 @@ def _print_remarks(overview: "Overview") -> None:
             print_text(f"{counted(each.trials, 'trial')} {failed}: {error}")
         if rest := sum(each.trials for each in own[_MOST_ERRORS:]):
             print_text(f"{counted(rest, 'more trial')} {failed}; `export` has each error")
-    warnings = overview.remarks.warnings
+    warnings = overview.trial_warnings
     for text, count in warnings[:_MOST_WARNINGS]:
         print_text(f"warning in {counted(count, 'trial')}: {text}")
     if rest := len(warnings[_MOST_WARNINGS:]):
@@ -154,10 +156,7 @@ def _print_configurations(overview: "Overview") -> None:
     rows = [
         [
             *(each.machine, *each.levels, each.counts["ok"]),
-            *(
-                Metric.named(objective.metric).text(getattr(each.objective, name))
-                for name in _SHOWN
-            ),
+            *(overview.metric.text(getattr(each.objective, name)) for name in _SHOWN),
             _percent(each.objective.spread),
             _notes(each),
         ]
@@ -171,14 +170,19 @@ def _print_configurations(overview: "Overview") -> None:
         best = "fastest" if objective.metric == "time_s" and not objective.maximize else "best"
         total = len(rows) + overview.left_out
         print_text(f"The {best} and the least steady of {total:,}; --all lists all.")
-    if objective.where:
-        print_text(f"This list ignores {' and '.join(objective.where)}; `recommend` applies it.")
+    given = [name in overview.conditions for name in overview.options]
+    cases = {tuple(compress(each.levels, given)) for each in overview.configurations}
+    if len(cases) > 1 and not all(given):
+        conditions = some(overview.conditions, prose=True)
+        print_text(f"Each {conditions} is ranked by itself; `recommend` gives one pick.")
 
 
 def _notes(row: "ConfigurationSummary") -> str:
     counts = row.counts
     notes = {
         counted(counts["outliers"], "outlier"): counts["outliers"],
+        f"breaks {' and '.join(row.broken_limits)}": row.broken_limits,
+        "fails too often": not row.works and counts["ok"] and counts["failed"],
         "no longer in the space": not row.is_in_space,
         f"{counts['disturbed']} disturbed": counts["disturbed"],
         f"{counts['failed']} failed": counts["failed"],
