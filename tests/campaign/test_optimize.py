@@ -30,6 +30,8 @@ def test_a_search_resumes_reports_and_goes_on_with_a_raised_budget(lab):
         assert search == results.searches[row.machine] and search.is_confirmed
         assert (own["n"].nunique(), search.value) == (6, own["score"].max())
         assert (search.baseline.value, search.trials) == (2, len(own))
+    (shown,) = json.loads(inline.harness("show", lab.inventory, "--json").stdout)["benchmarks"]
+    assert shown["configurations"][0]["n"] == results.searches["a"].levels["n"]
     again = json.loads(inline.harness("run", lab.inventory, "--json").stdout)
     assert again == [asdict(row) | {"new": 0} for row in outcome]
 

@@ -3,12 +3,17 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import harness as package
+from harness.analysis.compare.commands import USAGE, times_of
 from harness.campaign import timing
 from harness.config.inventory import read_inventory
 from harness.errors import InputError
+from harness.store.database import Store
+from harness.store.definitions import read_definitions
+from harness.store.trials import read_trials
 from tests.support.comparisons import git, make_repository, planted, printing, printing_benchmark
 from tests.support.inline import harness
 from tests.support.lab import Lab
@@ -208,3 +213,11 @@ def test_time_warns_of_disturbed_runs(monkeypatch):
     done = harness("time", "true", "--runs", 2, "--json")
     assert "load disturbed 2 trials" in done.stderr
     assert "load disturbed 2 trials" in json.loads(done.stdout)["warnings"][0]
+
+
+def test_the_mean_of_time_leaves_out_an_outlier(tmp_path):
+    frame = pd.DataFrame({"machine": "m", "command": "a", "time_s": [1.0, 1.02, 7.0, 0.99, 1.03]})
+    with Store(make_store(tmp_path / "s.db", "time", frame)) as store:
+        trials = read_trials(timing.View(store, read_definitions(store)["time"]), *USAGE)
+    (times,) = times_of(trials, ["a"], trials.is_ok)
+    assert (times.mean_s, times.max_s, times.runs) == (pytest.approx(1.01), 7, 5)

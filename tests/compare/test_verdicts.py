@@ -206,3 +206,29 @@ def test_sides_with_nothing_in_common_name_the_option_that_differs():
     trials = planted(n=["1", "2"])
     with pytest.raises(InputError, match="procs is 8 in one and 4 in the other"):
         compared(trials.assign(procs=np.where(trials["revision"] == "old", "8", "4")))
+
+
+@pytest.mark.parametrize(("nights", "verdict"), [([1, 1.01], "worse"), ([1, 1.3, 0.9], "unclear")])
+def test_drift_is_learnt_from_revisions_that_are_not_compared(nights, verdict):
+    trials = planted(lambda row: 1.2, 0.005, repeats=8)
+    earlier = [
+        trials[trials["revision"] == "old"].assign(
+            revision="first", time_s=lambda own, pace=pace: own["time_s"] * pace, run=str(pace)
+        )
+        for pace in nights
+    ]
+    trials = pd.concat([*earlier, trials.assign(run=trials["revision"])], ignore_index=True)
+    found = compared(trials.rename(columns={"run": "trial.run"}))
+    assert (found.ratio, found.verdict) == (pytest.approx(1.2, rel=0.01), verdict)
+
+
+def test_the_outliers_of_one_row_do_not_change_another():
+    trials = planted(noise=0.003, repeats=200, test=["spiky", "stalled"])
+    cells = trials.groupby(["test", "revision"]).groups
+    trials.loc[cells["spiky", "old"][:18], "time_s"] *= 2
+    trials.loc[cells["stalled", "old"][:3], "time_s"] *= 20
+    trials.loc[cells["stalled", "new"][:3], "time_s"] *= 90
+    (alone,) = compared(trials, settings="test=stalled").rows
+    beside = compared(trials).rows[1]
+    assert alone.ratio == beside.ratio == pytest.approx(1, abs=0.002)
+    assert alone.verdict == beside.verdict == "same"
