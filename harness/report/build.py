@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from harness.analysis.question import Question, open_question
 from harness.analysis.study.base import Focus, check_focus
+from harness.benchmark.needs_text import NEEDS_TITLE
 from harness.report import palette
 from harness.report.background import in_background
 from harness.report.content import Answer, Chapter, Chart, Section
@@ -56,6 +57,7 @@ SECTIONS: list[tuple[str, str, Callable[[StyledStudy], Section | None], bool]] =
     ("search", "The search", search.section, False),
     ("machines", "Machines", machines.section, False),
     ("best", "Best configurations", best.section, True),
+    ("needs", NEEDS_TITLE, best.needs_section, True),
     ("conditions", "The best in each case", conditions.section, True),
     ("explorer", "Look up a configuration", explorer.section, True),
     ("coverage", "Coverage and failures", coverage.section, False),

@@ -1,11 +1,13 @@
 """A study with what the page adds to it: a unit, the machines' looks, and recurring sentences."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from harness.analysis.question import Topic
 from harness.analysis.study.base import REVISION, TIME, Focus, Study
-from harness.analysis.study.picks import Best, best
+from harness.analysis.study.picks import Picks, best
 from harness.analysis.study.predictions import Accuracies, accuracies
 from harness.report.palette import OTHERS, Look
 from harness.report.wording import Unit, called, labels, settings
@@ -17,6 +19,9 @@ class StyledStudy(Study):
         """`data` names the store or inventory, and `chosen` the benchmarks that were asked for."""
         super().__init__(topic, focus)
         self.data, self.chosen = data, chosen
+        # The page may be sent on, so its commands name the data without its folder.
+        asked = replace(topic.question, data=Path(data), metric=self.metric)
+        self.worded = replace(topic, question=asked).worded
         self._usual_metric = topic.definition.objective.metric
         self.bisected = topic.results.trials[topic.results.is_from_bisect]
         self.warned = self.results.trials[self.results.trials["trial.warning"].fillna("") != ""]
@@ -30,8 +35,8 @@ class StyledStudy(Study):
         """Set once all the benchmarks of the page are ranked."""
 
     @cached_property
-    def picks(self) -> Best | None:
-        return best(self) if self.choices else None
+    def picks(self) -> Picks:
+        return best(self) if self.choices and self.lab.ranking else []
 
     @cached_property
     def accuracy(self) -> Accuracies:

@@ -65,10 +65,6 @@ class Unit:
     def column(self, name: str, values: Iterable[float]) -> Column:
         return Column(self.label(name), self.cells(values), "number")
 
-    def interval(self, rows: pd.DataFrame, metric: str) -> list[Column]:
-        ends = ("Low", f"{metric}.low"), ("High", f"{metric}.high")
-        return [Column(title, self.cells(rows[name]), "number") for title, name in ends]
-
     def distinct_column(self, values: "pd.Series[float]") -> Column:
         """With as many digits as it takes to tell different values apart."""
         digits = next(
@@ -135,10 +131,6 @@ def shares(name: str, values: Iterable[float]) -> Column:
 
 def numbers(name: str, values: Iterable[float]) -> Column:
     return Column(name, list(map(number, values)), "number")
-
-
-def margins(rows: pd.DataFrame, metric: str) -> Column:
-    return shares("Margin", (rows[f"{metric}.high"] / rows[metric] - 1).abs())
 
 
 def bases(is_measured: Iterable[bool]) -> Column:

@@ -141,6 +141,20 @@ def test_maximize_turns_the_front_round(chapter_of):
     assert [list(front) for front in fronts] == [[True, True, False], [True, False, True]]
 
 
+def test_what_the_pick_needs_is_told_apart_from_the_average_effect(planted, chapter_of):
+    """`idle` halves the time of the best configuration, and doubles that of one other."""
+    frame = planted({"a": 1}, repeats=4)
+    corner = (frame["idle"] == "b") & (frame["mode"] == "lean")
+    frame["time_s"] *= np.where(corner, frame["level"].map({1: 0.5, 10: 2}).fillna(1), 1)
+    answers = chapter_of(frame, "needs effects").answers
+    assert (answers["needs"].question, answers["options"].question) == (
+        "What the pick needs",
+        "Average effect",
+    )
+    assert set(answers["needs"].headline.split(", ")) == {"level=1", "mode=lean", "idle=b"}
+    assert "idle" not in answers["options"].facts["clear"]
+
+
 def test_a_large_interaction_is_part_of_the_answer(planted, chapter_of):
     frame = planted({"a": 1})
     assert "interaction" not in chapter_of(frame, "effects").answers["options"].detail
@@ -174,13 +188,15 @@ def test_the_error_and_the_advice_are_those_of_predict(planted, tmp_path, report
     assert accuracy.figure in answers["trust"]["detail"]
     assert f"{accuracy.error:.1%}" in said.stdout + said.stderr
     assert answers["next"]["detail"][1:25] in said.stdout + said.stderr
+    assert str(tmp_path) not in answers["next"]["detail"]
     assert answers["next"]["headline"] == counted(accuracy.amount, accuracy.remedy[:-1])
 
 
 def test_a_card_with_nothing_to_say_is_left_out_but_stays_in_the_json(planted, chapter_of):
-    page = chapter_of(planted({"here": 1}), "machines best effects predictions next")
+    page = chapter_of(planted({"here": 1}), "machines best needs effects predictions next")
     assert [key for key, each in page.answers.items() if each.is_telling] == [
         "best_configuration",
+        "needs",
         "options",
     ]
     assert page.answers["fastest_machine"].facts["machine"] == "here"

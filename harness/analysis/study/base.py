@@ -67,7 +67,6 @@ class OneCase:
 
 class Study:
     def __init__(self, topic: Topic, focus: Focus) -> None:
-        self.worded = topic.worded
         self.focus, self.metrics, results = focus, topic.metrics, topic.results.without_bisect()
         # An imported file may have no times, which are the objective by default.
         known, asked = measured_metrics(results), topic.metric.name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from models.arrays import Codes
+from models.arrays import Flags
 from models.evidence import Evidence, Observations
 from models.outcomes import marked, runs_of
 
@@ -28,8 +28,9 @@ class Cells:
         """The cells that have a value, with their numbers as the index."""
         self.has_repeats = bool((self.evidence.ok > 1).any())
 
-    def find(self, configurations: pd.DataFrame, machine: str) -> Codes:
-        """The cell of each configuration, or -1 if the machine has not tried it."""
-        own = self.keys[self.keys["machine"] == machine]
+    def fail(self, configurations: pd.DataFrame, machine: str) -> Flags:
+        """Which of these were tried on the machine, and do not work there."""
+        fails = (self.evidence.failed > 0) & ~self.evidence.works
+        own = self.keys[fails & (self.keys["machine"] == machine)]
         known, asked = map(pd.MultiIndex.from_frame, (own[list(configurations)], configurations))
-        return np.append(own.index, -1)[known.get_indexer(asked)]
+        return np.asarray(asked.isin(known))

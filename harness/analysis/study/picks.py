@@ -1,25 +1,17 @@
 """The best configurations: by the objective, and in trade for another metric."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from harness.analysis.study.base import Study
 from harness.analysis.study.cells import Cells
-from models.recommend.picks import undominated
+from models.recommend.picks import Pick, undominated
 
 LISTED = 10
 
-
-@dataclass(frozen=True)
-class Best:
-    machine: str
-    top: pd.DataFrame
-    """The best configurations on that machine."""
-    by_machine: pd.DataFrame
-    """Each machine's best, the best first."""
-    levels: dict[str, str]
-    """Of the very best."""
+Picks = Sequence[Pick]
 
 
 @dataclass(frozen=True)
@@ -29,14 +21,10 @@ class Front:
     unbeaten: pd.DataFrame
 
 
-def best(study: Study) -> Best | None:
-    """None if every configuration has failed, or breaks a limit of the objective."""
-    rows = study.advisor.machines(**study.goal)
-    if rows.empty:
-        return None
-    machine = rows["machine"].iloc[0]
-    top = study.advisor.best(machine, count=LISTED, **study.goal)
-    return Best(machine, top, rows, {name: top[name].iloc[0] for name in study.choices})
+def best(study: Study) -> Picks:
+    """On the machine that has the very best. There are none if all fail, or break a limit."""
+    machines = study.advisor.machine_picks(**study.goal)
+    return machines and study.advisor.picks(machines[0].machine, count=LISTED, **study.goal)
 
 
 def front(study: Study, other: str) -> Front | None:

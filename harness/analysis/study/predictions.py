@@ -49,14 +49,10 @@ class Step:
     """What would teach the most there, with its conditions. It may be empty."""
 
 
-def model_of(study: Study) -> CaseModel:
-    return study.advisor.model(study.metric)
-
-
 def accuracies(study: Study, shown: Sequence[str]) -> Accuracies:
     """Of the machines that lack something or else of those `shown`, the least well known first."""
     names = [name for name, count in study.lab.unmeasured.items() if count] or shown
-    found = {name: model_of(study).accuracy(name) for name in names}
+    found = {name: study.advisor.model(study.metric).accuracy(name) for name in names}
     return dict(sorted(found.items(), key=lambda each: -np.nan_to_num(each[1].error, nan=np.inf)))
 
 
@@ -110,7 +106,9 @@ def steps(study: Study, known: Accuracies) -> list[Step]:
     for name, accuracy in sorted(known.items(), key=lambda each: not each[1].advice):
         count = accuracy.amount if accuracy.remedy == "configurations" else _PICKS
         # What is likely to fail comes last, and `unmeasured` does not count it.
-        picks = _picks(model_of(study), accuracy.machine, min(count, accuracy.unmeasured))
+        picks = _picks(
+            study.advisor.model(study.metric), accuracy.machine, min(count, accuracy.unmeasured)
+        )
         if len(picks) or accuracy.remedy in ("repeats", "quiet"):
             found.append(Step(name, accuracy, picks))
         if len(found) == _MACHINES:
@@ -121,7 +119,11 @@ def steps(study: Study, known: Accuracies) -> list[Step]:
 def first_picks(study: Study) -> pd.DataFrame | None:
     """For a new machine. None if it may as well measure the whole space."""
     # No machine has an empty name.
-    return _picks(model_of(study), "", _PICKS) if len(study.case.space) > _PICKS else None
+    return (
+        _picks(study.advisor.model(study.metric), "", _PICKS)
+        if len(study.case.space) > _PICKS
+        else None
+    )
 
 
 def _picks(model: CaseModel, case: str, count: int) -> pd.DataFrame:

@@ -1,23 +1,42 @@
-"""The best configurations."""
+"""The best configurations, and what the very best needs."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 
 import pandas as pd
 
 from harness.analysis.commands import command_needs, pick_commands
 from harness.analysis.pick_doubts import lacking_cases
-from harness.analysis.study.picks import LISTED, Best
-from harness.report.content import Answer, Block, Column, Section, Snippet, Table, Text, missing
+from harness.analysis.study.picks import LISTED, Picks
+from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
+from harness.report.content import (
+    Answer,
+    Block,
+    Column,
+    Points,
+    Section,
+    Snippet,
+    Table,
+    Text,
+    missing,
+)
 from harness.report.styled import StyledStudy
-from harness.report.wording import bases, level_columns, machine_column, margins, sentence, settings
+from harness.report.wording import (
+    bases,
+    level_columns,
+    machine_column,
+    sentence,
+    settings,
+    shares,
+)
 from harness.text import counted, some
 
 
 def section(study: StyledStudy) -> Section | None:
     if not study.choices:
         return None
-    found, limits = study.picks, some(study.results.objective.where, 9, prose=True)
-    if found is None:
+    top, limits = study.picks, some(study.results.objective.where, 9, prose=True)
+    if not top:
         if limits:
             text = f"No configuration that runs is known to meet {limits}."
             answer = Answer(
@@ -25,20 +44,21 @@ def section(study: StyledStudy) -> Section | None:
             )
             return Section([missing(text)], answer)
         return Section([missing("Every configuration of the space has failed; mend that first.")])
-    machine, top, rows = found.machine, found.top, found.by_machine
     note = "The margin spans a 90% interval. A tied row is too close to the best to call."
     if not study.cells.has_repeats:
         note += " With no repeats, the noise is judged by the scatter about the model."
     if len(study.results.space) < study.results.space_size:
         note += " The space is too large to list, so a better configuration may exist."
     behind = "slower" if study.is_timed else "worse"
-    verdicts = ["best", *("tied" if tie else behind for tie in top["pick.tied"][1:])]
+    verdicts = ["best", *("tied" if pick.tied else behind for pick in top[1:])]
     blocks: list[Block] = [Text(scope)] if (scope := _scope(study, limits)) else []
     columns = [Column("Rank", verdicts, "key"), *_columns(study, top)]
-    blocks.append(Table(f"The {study.best}{study.on(machine)}", columns, note))
+    blocks.append(Table(f"The {study.best}{study.on(top[0].machine)}", columns, note))
     if len(study.lab.ranking) > 1:
-        columns = [machine_column(rows["machine"]), *_columns(study, rows)]
-        lacking = [name for name in study.lab.everyone if name not in set(rows["machine"])]
+        picks = study.advisor.machine_picks(**study.goal)
+        names = [pick.machine for pick in picks]
+        columns = [machine_column(names), *_columns(study, picks)]
+        lacking = [name for name in study.lab.everyone if name not in names]
         note = f"No configuration qualifies on {some(lacking, 12, prose=True)}." if lacking else ""
         blocks.append(Table(f"The {study.best} on each machine", columns, note))
     blocks += [
@@ -46,8 +66,29 @@ def section(study: StyledStudy) -> Section | None:
         for doubt in lacking_cases(study.advisor, study.metric)
     ]
     if not study.results.searches:
-        blocks += pasteable(study, found.levels)
-    return Section(blocks, _answer(study, found, scope))
+        blocks += pasteable(study, top[0].levels)
+    return Section(blocks, _answer(study, top, scope))
+
+
+def needs_section(study: StyledStudy) -> Section | None:
+    if not study.picks:
+        return None
+    pick = study.picks[0]
+    needs = study.advisor.needs(pick, **study.goal)
+    needs = [each for each in needs if each.option in study.varied_choices]
+    needed = {each.option: each.level for each in needs if each.verdict == "needed"}
+    lines, levels = needs_lines(needs), settings(pick.levels, study.varied_choices)
+    text = (
+        "A setting is needed if the best configuration was measured to be worse without it. "
+        "That can differ from the option's average effect over the whole space."
+    )
+    headline = some(settings(needed, list(needed)), 4) or "No setting is shown to be needed"
+    answer = Answer(
+        *("needs", NEEDS_TITLE, headline, f"{lines[0]}." if needed else text),
+        facts={"machine": pick.machine, "needs": list(map(asdict, needs))},
+        is_telling=any(each.verdict != "untested" for each in needs),
+    )
+    return Section([Text(text), Points(some(levels, 8) + study.on(pick.machine), lines)], answer)
 
 
 def pasteable(study: StyledStudy, levels: Mapping[str, str]) -> list[Block]:
@@ -66,45 +107,46 @@ def _scope(study: StyledStudy, limits: str) -> str:
     )
 
 
-def _columns(study: StyledStudy, rows: pd.DataFrame) -> list[Column]:
-    metric = study.metric
-    limited = [str(name) for name in rows if f"{name}.measured" in rows and name != metric]
+def _columns(study: StyledStudy, picks: Picks) -> list[Column]:
+    own, unit = [pick.metrics[study.metric] for pick in picks], study.unit
+    if study.is_positive:
+        doubt = [shares("Margin", (each.high / each.value - 1 for each in own))]
+    else:
+        ends = {"Low": [each.low for each in own], "High": [each.high for each in own]}
+        doubt = [Column(title, unit.cells(values), "number") for title, values in ends.items()]
+    limited = [
+        study.unit_of(name).column("", (pick.metrics[name].value for pick in picks))
+        for name in picks[0].metrics
+        if name != study.metric
+    ]
     return [
-        study.unit.column("", rows[metric]),
-        *([margins(rows, metric)] if study.is_positive else study.unit.interval(rows, metric)),
-        bases(rows[f"{metric}.measured"]),
-        *(study.unit_of(name).column("", rows[name]) for name in limited),
-        *level_columns(rows, study.varied_choices),
+        *(unit.column("", (each.value for each in own)), *doubt),
+        *(bases(each.measured for each in own), *limited),
+        *level_columns(pd.DataFrame(pick.levels for pick in picks), study.varied_choices),
     ]
 
 
-def _answer(study: StyledStudy, found: Best, scope: str) -> Answer:
-    machine, first, metric = found.machine, found.top.iloc[0], study.metric
-    is_measured, ties = bool(first[f"{metric}.measured"]), int(found.top["pick.tied"].sum())
-    low, high = (study.unit.text(first[f"{metric}.{end}"]) for end in ("low", "high"))
-    detail = "Measured." if is_measured else f"Likely {low} to {high}; measure it to be sure."
-    if ties:
+def _answer(study: StyledStudy, top: Picks, scope: str) -> Answer:
+    machine, levels, own = top[0].machine, top[0].levels, top[0].metrics[study.metric]
+    low, high = map(study.unit.text, (own.low, own.high))
+    detail = "Measured." if own.measured else f"Likely {low} to {high}; measure it to be sure."
+    if ties := sum(pick.tied for pick in top):
         least = "At least " if ties == LISTED - 1 else ""
         verb = "is" if ties == 1 else "are"
         detail += f" {least}{counted(ties, 'other')} {verb} too close to call."
-    detail += _against_worst(study, machine, first[metric])
-    facts = {
-        "machine": machine,
-        "levels": found.levels,
-        metric: first[metric],
-        "measured": is_measured,
-    }
-    headline = f"{study.unit.amount(first[metric])}{study.on(machine)}"
-    headline += "" if is_measured else " (predicted)"
-    warned = study.warned.merge(found.top[:1][["machine", *study.choices]])
+    detail += _against_worst(study, machine, own.value)
+    headline = f"{study.unit.amount(own.value)}{study.on(machine)}"
+    headline += "" if own.measured else " (predicted)"
+    warned = study.warned.merge(pd.DataFrame([{"machine": machine, **levels}]))
     cautions = [
-        "" if is_measured else study.caution(machine),
-        "" if first["pick.sure"] else "It may break a limit, within the uncertainty.",
+        "" if own.measured else study.caution(machine),
+        "" if top[0].within_limits_surely else "It may break a limit, within the uncertainty.",
         *(f"Its trials gave a warning: {text}" for text in warned["trial.warning"][:1]),
     ]
     return Answer(
-        *("best_configuration", "Best configuration", headline, f"{detail} {scope}".strip(), facts),
-        levels=settings(first, study.varied_choices),
+        *("best_configuration", "Best configuration", headline, f"{detail} {scope}".strip()),
+        {"machine": machine, "levels": levels, study.metric: own.value, "measured": own.measured},
+        levels=settings(levels, study.varied_choices),
         caution=" ".join(filter(None, cautions)),
     )
 

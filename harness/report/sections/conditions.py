@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from harness.analysis.study.base import REVISION
 from harness.report import drawing
@@ -11,79 +12,68 @@ from harness.report.wording import bases, labels, level, level_columns, settings
 from harness.text import counted, percent, some
 
 _MOST_BARS = 24
-_COST = "pick.overall_cost"
 
 
 def section(study: StyledStudy) -> Section | None:
     given = [name for name in study.varied if name in study.results.conditions and name != REVISION]
-    if not given or not (found := study.picks):
+    if not given or not study.picks:
         return None
-    picks = study.advisor.by_condition(found.machine, found.levels, **study.goal)
-    if not picks:
+    first, metric, noun = study.picks[0], study.metric, some(given, 9, prose=True)
+    if not (picks := study.advisor.by_condition(first.machine, first.levels, **study.goal)):
         return None
-    rows = pd.DataFrame(
-        [{"machine": each.machine} | each.conditions | each.levels for each in picks]
-    )
-    rows[study.metric] = [each.metrics[study.metric].value for each in picks]
-    rows[f"{study.metric}.measured"] = [study.metric not in each.predicted for each in picks]
-    rows["pick.overall"] = [each.overall.value for each in picks if each.overall]
-    rows["pick.overall.measured"] = [each.overall.measured for each in picks if each.overall]
-    rows[_COST] = np.array([each.overall_cost for each in picks], dtype=float)
-    noun, pick = some(given, 9, prose=True), " ".join(settings(found.levels, study.varied_choices))
-    names = [", ".join(map(level, each)) for each in rows[given].to_numpy()]
-    rows["pick.known"] = rows[f"{study.metric}.measured"] & rows["pick.overall.measured"]
-    text = f"The overall pick{study.on(found.machine)} is {pick}."
-    text += f" A single {noun} may do better with another configuration."
+    names = [", ".join(level(pick.conditions[name]) for name in given) for pick in picks]
+    own, overall = [p.metrics[metric] for p in picks], [p.overall for p in picks if p.overall]
+    costs = pd.Series([pick.overall_cost for pick in picks], dtype=float)
+    known = np.array([a.measured and b.measured for a, b in zip(own, overall, strict=True)])
+    rows = pd.DataFrame({"machine": p.machine, **p.conditions, **p.levels} for p in picks)
+    rows[metric], rows["pick.overall"] = ([x.value for x in each] for each in (own, overall))
+    levels = " ".join(settings(first.levels, study.varied_choices))
+    text = f"The overall pick{study.on(first.machine)} is {levels}."
+    blocks: list[Block] = [
+        Text(f"{text} A single {noun} may do better with another configuration.")
+    ]
     columns = [
         Column(noun, names, "key"),
-        study.unit.column(f"Best {study.unit.noun}", rows[study.metric]),
+        study.unit.column(f"Best {study.unit.noun}", rows[metric]),
         study.unit.column("Overall pick", rows["pick.overall"]),
-        shares("Cost", rows[_COST]),
-        bases(rows["pick.known"]),
+        shares("Cost", costs),
+        bases(known),
         *level_columns(rows, study.varied_choices),
     ]
     note = (
         f"The levels are those of the best for that {noun}. The cost is how much worse the overall "
         "pick does there. It counts as measured only if both values are."
     )
-    blocks: list[Block] = [Text(text), Table(f"The best for each {noun}", columns, note)]
-    if (rows[_COST] > 0).any():
-        blocks.insert(1, _chart(study, rows.set_axis(names), noun))
-    return Section(blocks, _answer(rows, names, given))
-
-
-def _answer(rows: pd.DataFrame, names: list[str], given: list[str]) -> Answer:
-    noun, costs = some(given, 9, prose=True), rows[_COST].to_numpy(float)
-    at = int(np.argmax(np.nan_to_num(costs, nan=-1)))
-    facts = {"costs": dict(zip(names, costs.tolist(), strict=True))}
-    question = "conditions", f"One pick for every {noun}"
-    if not costs[at] > 0:
-        detail = f"No {noun} does better with another configuration."
-        return Answer(
-            *question, "It costs nothing", detail, facts, is_telling=not np.isnan(costs).any()
+    headline, detail = "It costs nothing", f"No {noun} does better with another configuration."
+    if (costs > 0).any():
+        at = int(costs.argmax())
+        headline = f"It costs up to {percent(costs[at])}{'' if known[at] else ' (predicted)'}"
+        detail = (
+            f"That is for {' '.join(settings(picks[at].conditions, given))}, against its own best."
         )
-    where = " ".join(settings(rows.iloc[at], given))
-    detail = f"That is for {where}, against its own best."
-    if free := int((costs <= 0).sum()):
-        detail += f" The overall pick is the best in {free} of {counted(len(names), 'case')}."
-    headline = f"It costs up to {percent(costs[at])}"
-    return Answer(
-        *question, headline + ("" if rows["pick.known"].iloc[at] else " (predicted)"), detail, facts
+        if free := int((costs <= 0).sum()):
+            detail += f" The overall pick is the best in {free} of {counted(len(names), 'case')}."
+        drawn = costs.dropna().nlargest(_MOST_BARS)
+        sure, colour = known[drawn.index], study.look(first.machine).colour
+        figure = _figure(drawn, [names[each] for each in drawn.index], sure.tolist(), colour)
+        caption = f"How much worse the overall pick does than the best for each {noun}."
+        caption += "" if sure.all() else " A hollow bar rests on a prediction."
+        if len(drawn) == _MOST_BARS < len(costs):
+            caption += f" These are the {len(drawn)} largest of {len(costs)}."
+        rows["pick.overall_cost"], rows["pick.measured"] = costs, known
+        blocks.append(Chart("conditions", "What one configuration costs", caption, figure, rows))
+    answer = Answer(
+        *("conditions", f"One pick for every {noun}", headline, detail),
+        facts={"costs": dict(zip(names, costs.tolist(), strict=True))},
+        is_telling=bool((costs > 0).any() or costs.notna().all()),
     )
+    return Section([*blocks, Table(f"The best for each {noun}", columns, note)], answer)
 
 
-def _chart(study: StyledStudy, rows: pd.DataFrame, noun: str) -> Chart:
-    drawn = rows.dropna(subset=_COST).nlargest(_MOST_BARS, _COST)
-    figure, axes = drawing.row_canvas("Cost of the overall pick (%)", labels(drawn.index))
-    colour = study.look(rows["machine"].iloc[0]).colour
-    fills = np.where(drawn["pick.known"], colour, "white").tolist()
-    bars = axes.barh(range(len(drawn)), 100 * drawn[_COST], 0.66, color=fills, ec=colour, lw=0.8)
-    axes.bar_label(bars, list(map(percent, drawn[_COST])), padding=3, size=8)
-    axes.set_xlim(right=118 * drawn[_COST].max())
-    caption = f"How much worse the overall pick does than the best for each {noun}."
-    caption += "" if drawn["pick.known"].all() else " A hollow bar rests on a prediction."
-    caption += (
-        f" These are the {len(drawn)} largest of {len(rows)}." if len(rows) > _MOST_BARS else ""
-    )
-    data = rows.drop(columns="pick.known").reset_index(drop=True)
-    return Chart("conditions", "What one configuration costs", caption, figure, data)
+def _figure(costs: "pd.Series[float]", names: list[str], sure: list[bool], colour: str) -> Figure:
+    figure, axes = drawing.row_canvas("Cost of the overall pick (%)", labels(names))
+    fills = [colour if each else "white" for each in sure]
+    bars = axes.barh(range(len(costs)), 100 * costs, 0.66, color=fills, ec=colour, lw=0.8)
+    axes.bar_label(bars, list(map(percent, costs)), padding=3, size=8)
+    axes.set_xlim(right=118 * costs.max())
+    return figure

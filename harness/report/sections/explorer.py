@@ -1,12 +1,15 @@
 """Choose levels, and see every machine's value."""
 
+import numpy as np
 import pandas as pd
 
-from harness.analysis.study.explorer import BASES, Lookup, lookup
+from harness.analysis.study.base import evenly
 from harness.report.content import Column, Explorer, Section, Table, Text
 from harness.report.styled import StyledStudy
 from harness.report.wording import machine_column
 
+_BASES = "measured", "predicted", "failed", "unknown", "measured, often fails"
+_MOST_VALUES, _MOST_LEVELS, _FEWEST = 30_000, 100_000, 20
 _NOTE = (
     "A measured value is the mean of its trials. A predicted one is what `harness predict` gives. "
     "Low and high bound a 90% interval."
@@ -14,45 +17,84 @@ _NOTE = (
 
 
 def section(study: StyledStudy) -> Section | None:
-    if study.results.space_size < 2:
+    results, everyone, unit = study.results, study.lab.everyone, study.unit
+    if results.space_size < 2:
         return None
-    found = lookup(study, study.picks)
-    rows, unit = found.configurations, study.unit
+    most = min(_MOST_VALUES // len(everyone), _MOST_LEVELS // len(results.options))
+    rows = _by_interest(study, max(most, _FEWEST))
+    is_listed = len(results.space) == results.space_size
+    left_out = results.space_size - len(rows.merge(results.space) if is_listed else rows)
     levels = [_in_order(study, rows[name]) for name in study.varied]
     codes = [
         pd.Index(own).get_indexer(pd.Index(rows[name]))
         for name, own in zip(study.varied, levels, strict=True)
     ]
-    cells = [
-        list(
-            zip(
-                *(unit.cells(own[name]) for name in ("value", "low", "high")),
-                map(str, own["basis"]),
-                strict=True,
-            )
-        )
-        for own in found.values.values()
-    ]
+    cells = [_cells(study, rows, machine) for machine in everyone]
     values = {
         "options": study.varied,
         "levels": levels,
         "configurations": list(zip(*(each.tolist() for each in codes), strict=True)),
         "cells": [";".join(map(" ".join, each)) for each in zip(*cells, strict=True)],
-        "bases": BASES,
-        "command": study.asking("predict", "--target", study.case.source) if found.left_out else "",
+        "bases": _BASES,
+        "command": study.asking("predict", "--target", study.case.source) if left_out else "",
     }
     value, low, high, basis = map(list, zip(*(own[0] for own in cells), strict=True))
     columns = [
-        machine_column(found.values),
+        machine_column(everyone),
         Column(unit.label(), value, "number"),
         Column("Low", low, "number"),
         Column("High", high, "number"),
-        Column("Basis", [BASES[int(each)] for each in basis]),
+        Column("Basis", [_BASES[int(each)] for each in basis]),
         Column("", [""] * len(value), "bar"),
     ]
     table = Table("On each machine", columns, _NOTE)
-    introduction, absence = _extent(study, found)
+    introduction, absence = _extent(study, len(rows), left_out)
     return Section([Text(introduction), Explorer(values, table, absence)])
+
+
+def _by_interest(study: StyledStudy, most: int) -> pd.DataFrame:
+    """The picks, what differs from the first in one level, the most widely tried, and a sample."""
+    results, space, top = study.results, study.results.space, study.picks
+    picks = [top[0], *study.advisor.machine_picks(**study.goal), *top] if top else []
+    chosen = pd.DataFrame(pick.levels for pick in picks) if top else space[study.choices][:1]
+    if results.conditions:
+        given = space[results.conditions].drop_duplicates()
+        is_usual = (given == pd.Series(study.case.levels)[results.conditions]).sum(axis=1)
+        given = given.loc[is_usual.sort_values(ascending=False, kind="stable").index]
+        chosen = chosen.merge(given, how="cross")
+        chosen = chosen.merge(space) if len(space) == results.space_size else chosen
+    chosen = chosen[results.options][: most // 2]
+    tried = study.cells.keys[results.options].value_counts(sort=False)
+    parts = [
+        chosen,
+        _neighbours(study, (chosen if len(chosen) else space).iloc[0])[: most // 4],
+        tried.sort_values(ascending=False, kind="stable").index.to_frame(index=False),
+        study.sample(space, most),
+    ]
+    return pd.concat(parts).drop_duplicates()[:most].reset_index(drop=True)
+
+
+def _neighbours(study: StyledStudy, levels: "pd.Series[str]") -> pd.DataFrame:
+    results, options = study.results, study.results.options
+    space = results.definition.space if results.definition else None
+    if space is None or len(results.space) == results.space_size:
+        return results.space[(results.space[levels.index] != levels).sum(axis=1) == 1]
+    others = (
+        tuple(level if each == name else levels[each] for each in options)
+        for name in options
+        for level in evenly(study.levels_of(name), _FEWEST)
+    )
+    return pd.DataFrame([each for each in others if each in space], columns=options)
+
+
+def _cells(study: StyledStudy, rows: pd.DataFrame, machine: str) -> list[tuple[str, ...]]:
+    """For each configuration, its value, the ends of its interval, and a position in `_BASES`."""
+    values, found = study.advisor.model(study.metric).estimate(rows, machine)
+    fails, is_measured = study.cells.fail(rows, machine), found >= 0
+    values[fails & ~is_measured] = np.nan
+    cases = [fails & is_measured, is_measured, fails, np.isnan(values[:, 0])]
+    bases = np.select(cases, [4, 0, 2, 3], default=1)
+    return list(zip(*map(study.unit.cells, values.T), map(str, bases), strict=True))
 
 
 def _in_order(study: StyledStudy, column: "pd.Series[str]") -> list[str]:
@@ -67,16 +109,16 @@ def _in_order(study: StyledStudy, column: "pd.Series[str]") -> list[str]:
         return texts
 
 
-def _extent(study: StyledStudy, found: Lookup) -> tuple[str, str]:
+def _extent(study: StyledStudy, held: int, left_out: int) -> tuple[str, str]:
     """What the page holds, and why it may lack a choice of levels."""
     text = "Choose a level for each option. It starts at the best configuration."
-    if not found.left_out:
+    if not left_out:
         definition = study.results.definition
         if definition and definition.space:
             return text, "The benchmark rules out this combination of levels."
         return text, "The data has this combination of levels on no machine."
     text += (
-        f" To stay small, the page holds {len(found.configurations):,} of the "
+        f" To stay small, the page holds {held:,} of the "
         f"{study.results.space_size:,} configurations. The best come first, then those one level "
         "away from the very best, then the most widely measured, then a random sample."
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.analysis.study.predictions import HeldOut, model_of, predict_hidden
+from harness.analysis.study.predictions import HeldOut, predict_hidden
 from harness.report import drawing
 from harness.report.content import (
     Answer,
@@ -20,7 +20,7 @@ from harness.report.content import (
     missing,
 )
 from harness.report.styled import StyledStudy
-from harness.report.wording import called, counts, machine_column, margins, several, shares
+from harness.report.wording import called, counts, machine_column, several, shares
 from harness.text import counted, percent, some
 
 _MOST_POINTS = 400
@@ -73,14 +73,10 @@ def _answer(study: StyledStudy, check: HeldOut | None) -> Answer:
         first, *rest = known.values()
         details.append(f"The expected error on {called(first.machine)} is {first.figure}.")
         details += ["It is no higher elsewhere."] if rest and not unknown else []
-    if (
-        known
-        and (pick := study.picks)
-        and not pick.top[f"{study.metric}.measured"].iloc[0]
-        and study.is_positive
-    ):
-        margin = margins(pick.top, study.metric).cells[0]
-        details.append(f"The best configuration itself has a margin of {margin}.")
+    if known and study.picks and study.is_positive:
+        own = study.picks[0].metrics[study.metric]
+        text = f"The best configuration itself has a margin of {percent(own.high / own.value - 1)}."
+        details += [] if own.measured else [text]
     facts = {"machine": name, "error": worst.error, "noise": worst.noise}
     caution = ""
     if check:
@@ -176,7 +172,7 @@ def _table(study: StyledStudy, test: HeldOut | None) -> Table:
 
 def _warnings(study: StyledStudy) -> list[Text]:
     names = [name for name in study.accuracy if study.lab.unmeasured[name]][:_MOST_WARNINGS]
-    model = model_of(study)
+    model = study.advisor.model(study.metric)
     doubts = (each for name in names for each in model.doubts(model.accuracy(name)))
     texts = list(dict.fromkeys(map(study.worded, doubts)))
     rough = sum(each.is_rough for name, each in study.accuracy.items() if name not in names)

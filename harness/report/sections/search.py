@@ -30,7 +30,7 @@ def section(study: StyledStudy) -> Section | None:
     ]
     if not searches:
         return None
-    machine = study.picks.machine if study.picks else None
+    machine = study.picks[0].machine if study.picks else None
     lead = min(searches, key=lambda each: (each.levels is None, each.machine != machine))
     found = lead.summary.partition(f"\n  {NEEDS_TITLE}")[0]
     lines = [sentence(line.strip()) for line in found.splitlines()]
