@@ -1,21 +1,45 @@
 """Whether effects agree with measured pairs, and whether their intervals can be trusted.
 
-    python -m evaluation.effects DATA/icpe2017/tidy [--labs 200]
+    python -m evaluation.effects DATA [--labs 96] [--samples 10]
 
-The planted labs take turns in how much of the space is measured, and in repeats and machines.
+The labs with gaps take turns in how much of the space is measured, and in repeats and machines.
+A thin sample is random rows of a real table, which are all that is known of its space.
 """
 
 import argparse
-from itertools import cycle, product
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from models.recommend import Advisor
 from tests.support import joint_labs
-from tests.support.effect_labs import effect_lab, matched_ratio
+from tests.support.effect_labs import (
+    effect_lab,
+    matched_ratio,
+    searched_lab,
+    tied_lab,
+    true_effects,
+)
 
 KINDS = list(product([1.0, 0.6, 0.25], [3, 1], [1, 3]))
+PLANTED = {
+    "with gaps": lambda seed: effect_lab(seed, *KINDS[seed % len(KINDS)]),
+    "a search of 16": searched_lab,
+    "90% together": lambda seed: tied_lab(seed, 0.9),
+    "always together": lambda seed: tied_lab(seed, 1),
+}
+_LARGE = 0.1
+# The table, the part of it that is taken, and the rows of a sample.
+THIN = [
+    ("revisions/postgresql", "revision == revision.iloc[-1]", 60),
+    ("revisions/lrzip", "revision == revision.iloc[-1]", 60),
+    ("revisions/lrzip", "revision == revision.iloc[-1]", 300),
+    ("tuning/7z", "value == value", 100),
+    ("inputs/x264", "input == 'env1'", 80),
+    ("inputs/x264", "value == value", 804),
+]
 
 
 def published(data):
@@ -31,41 +55,73 @@ def published(data):
         yield name, len(gaps), pd.Series(gaps).max(skipna=False)
 
 
-def planted(count):
-    """A row for each effect in each lab."""
-    for seed, kind in zip(range(count), cycle(KINDS)):
-        lab = effect_lab(seed, *kind)
-        advisor = Advisor(lab.table, lab.space)
-        pairs = advisor.interactions("m0")
-        idle_pairs = pairs[pairs["first"].isin(lab.idle) | pairs["second"].isin(lab.idle)]
-        for row in advisor.importance("m0").itertuples():
-            truth, _ = matched_ratio(lab.truth, lab.space, row.option, row.lowest, row.highest)
-            is_idle = row.option in lab.idle
-            held = float(row.low <= truth <= row.high)
-            yield {
-                **dict(zip(["measured", "repeats", "machines"], kind, strict=True)),
-                "held": held,
-                "held, no effect": held if is_idle else None,
-                "held, an effect": None if is_idle else held,
-                "clear, no effect": float(row.clear) if is_idle else None,
-                "clear, an effect": None if is_idle else float(row.clear),
-                "clear, no interaction": idle_pairs["clear"].mean(),
-            }
+def planted(lab):
+    """A row for each effect in the lab."""
+    advisor, names = Advisor(lab.table, lab.space), list(lab.space)
+    effects, shares = advisor.effects("m0"), true_effects(lab.truth, names)[0]
+    idle_pairs = [each.clear for each in effects.pairs() if {each.first, each.second} & {*lab.idle}]
+    for each in effects.options():
+        truth, _ = matched_ratio(lab.truth, names, each.option, each.lowest, each.highest)
+        yield {
+            "held": float(each.low <= truth <= each.high),
+            "large and clear": float(each.clear) if shares[each.option] > _LARGE else None,
+            "idle and clear": float(each.clear) if each.option in lab.idle else None,
+            "idle pair and clear": np.mean(idle_pairs) if idle_pairs else None,
+            "entangled": float(bool(each.entangled)),
+        }
+
+
+def thin(data, name, part, size, count):
+    """A row for each sample, against the whole table."""
+    table = pd.read_csv(data / f"{name}.csv.gz", dtype=str, keep_default_na=False).query(part)
+    names = [each for each in table.loc[:, :"value"].columns[:-1] if table[each].nunique() > 1]
+    conditions = [each for each in names if each == "input"]
+    table = table.assign(machine="m", time_s=table["value"].astype(float))
+    shares, levels = true_effects(table, names)
+    shares = shares.drop(conditions) / (1 - shares[conditions].sum())
+    for seed in range(count):
+        rows = table.sample(size, random_state=seed)
+        advisor = Advisor(rows, rows[names], conditions=conditions)
+        found = advisor.importance("m").set_index("option")
+        ends = found[["lowest", "highest"]].itertuples()
+        truth = [np.exp(levels[name][high] - levels[name][low]) for name, low, high in ends]
+        misses = found["share"].sub(shares, fill_value=0).abs()
+        seen = advisor.effects("m").levels()
+        yield {
+            "levels": len(seen) / rows[shares.index].nunique().sum(),
+            "total": found["share"].sum(),
+            "true total": shares.sum(),
+            "worst share off": misses.max(),
+            "held": ((found["low"] <= truth) & (truth <= found["high"])).mean(),
+            "large and clear": found["clear"]
+            .reindex(shares.index[shares > _LARGE])
+            .eq(True)
+            .mean(),
+            "entangled": found["entangled"].map(bool).mean(),
+        }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, nargs="?", help="the folder of the tidy tables")
-    parser.add_argument("--labs", type=int, default=200)
+    parser.add_argument("data", type=Path, nargs="?", help="the folder of the measured tables")
+    parser.add_argument("--labs", type=int, default=96)
+    parser.add_argument("--samples", type=int, default=10)
     arguments = parser.parse_args()
-    for name, count, gap in published(arguments.data) if arguments.data else ():
-        print(f"{name}: {count} effects, at most {gap:.4%} from the matched pairs")
-    rows = pd.DataFrame(planted(arguments.labs))
-    shares = list(rows.columns[3:])
-    for keys in ["measured", "repeats"], ["machines"]:
-        print(rows.groupby(keys)[shares].mean().to_string(float_format="{:.1%}".format))
-    print(f"all {arguments.labs} labs, {len(rows):,} effects")
-    print(rows[shares].mean().to_string(float_format="{:.1%}".format))
+    if data := arguments.data:
+        for name, count, gap in published(data / "icpe2017" / "tidy"):
+            print(f"{name}: {count} effects, at most {gap:.4%} from the matched pairs")
+        means = {
+            f"{name}, {size}": pd.DataFrame(thin(data, name, part, size, arguments.samples)).mean()
+            for name, part, size in THIN
+        }
+        print(pd.DataFrame(means).T.to_string(float_format="{:.1%}".format))
+    means = {
+        name: pd.DataFrame(
+            row for seed in range(arguments.labs) for row in planted(make(seed))
+        ).mean()
+        for name, make in PLANTED.items()
+    }
+    print(pd.DataFrame(means).T.to_string(float_format="{:.1%}".format))
 
 
 if __name__ == "__main__":

@@ -36,8 +36,13 @@ def explanation(data: Measurements, machine: int, effects: Effects) -> str:
     if clear := [each for each in options if each.clear]:
         lines.append("Options (share of the variation, and highest level over lowest):")
         lines += map(_line, clear)
-    if unclear := [each.option for each in options if not each.clear]:
+    if unclear := [each.option for each in options if not each.clear and not each.entangled]:
         lines.append(f"No clear effect: {listing(unclear)}")
+    lines += [
+        f"The data cannot part the effect of {each.option} from that of {listing(each.entangled)}."
+        for each in options
+        if each.entangled
+    ]
     if strong := [each for each in effects.pairs() if each.clear and each.share >= 0.001]:
         lines.append("Interactions (share of the variation):")
         lines += [f"  {p.first} with {p.second}: {p.share:.1%}" for p in strong[:_PAIRS_SHOWN]]

@@ -13,13 +13,12 @@ from math import comb, exp, prod
 import numpy as np
 
 from models.arrays import UNKNOWN, Codes, Floats
+from models.joint.aliasing import Aliasing
 from models.joint.contrasts import NEGLIGIBLE, MatchedMean
 from models.joint.matching import Chosen, Matcher, Matches
 from models.joint.response import Response
 
-# Many options and pairs are tested, so each must pass more than a 90% interval asks.
-_SURE = 0.99
-_ANY_FALSE_PAIR = 0.05
+_MISSED = 0.1
 _MOST_PAIRED = 16
 _LEAST_SHARE = 5e-4
 _SURVEYED = 1000
@@ -42,12 +41,13 @@ class OptionEffect:
     low: float
     high: float
     clear: bool
+    """Whether the interval rules out no effect."""
     basis: str = "predicted"
     pairs: int = 0
     difference: float | None = None
     """In place of `ratio`, for a metric that reaches zero."""
     entangled: list[str] = field(default_factory=list)
-    """The options from which the data cannot part this one."""
+    """The options from which the data cannot part this one. With any, it is never `clear`."""
 
 
 @dataclass(frozen=True)
@@ -84,20 +84,23 @@ class _Finding:
         return self.outline * self.contrast.value
 
     @property
-    def rivals(self) -> float:
-        """The extremes of many levels lie apart by chance alone, as in Tukey's range test."""
-        return float(np.prod([comb(size, 2) for size in self.outline.shape]) ** 0.85)
+    def size(self) -> float:
+        return abs(self.contrast.value)
 
-    def is_clear(self, sure: float) -> bool:
-        size = abs(self.contrast.value)
-        return size > NEGLIGIBLE and size > self.contrast.margin(sure, self.rivals)
+    def margin(self, tests: int = 1) -> float:
+        """Half an interval, which holds for that many `tests` at once. A trifle's reaches zero."""
+        # The extremes of many levels lie apart by chance alone, as in Tukey's range test.
+        rivals = prod(comb(size, 2) for size in self.outline.shape) ** 0.85
+        margin = self.contrast.margin(1 - _MISSED / tests, rivals)
+        return margin if self.size > NEGLIGIBLE else max(margin, NEGLIGIBLE)
 
 
 class Effects:
     def __init__(self, matcher: Matcher, response: Response, conditions: Collection[str] = ()):
         """Effects are averaged over the `conditions`, and those get none of their own."""
         self._matcher, self._response, self._options = matcher, response, matcher.options
-        self._given = [at for at, option in enumerate(self._options) if option.name in conditions]
+        self._names = [str(option.name) for option in self._options]
+        self._given = [at for at, name in enumerate(self._names) if name in conditions]
 
     def options(self) -> list[OptionEffect]:
         """The most important first.
@@ -106,52 +109,69 @@ class Effects:
         """
         rows, is_log = [], self._response.is_log
         for at, found in self._main.items():
-            gap, is_clear = found.contrast.value, found.is_clear(_SURE)
-            margin = found.contrast.margin(rivals=1 if is_clear else found.rivals)
+            margin = self._margin(at)
             texts = [self._options[at].texts[level] for level in found.chosen[at]]
-            ends = abs(gap) + np.array([0, -margin, margin])
+            ends = found.size + np.array([0, -margin, margin])
             size, low, high = self._response.back(ends).tolist()
-            lowest, highest = texts if gap >= 0 else texts[::-1]
+            lowest, highest = texts if found.contrast.value >= 0 else texts[::-1]
             rows.append(
                 OptionEffect(
-                    str(self._options[at].name),
-                    min(self._variance(at) / self._total, 1),
+                    self._names[at],
+                    self._variance(at) / self._total,
                     *(lowest, highest),
                     size if is_log else None,
                     *(low, high),
-                    is_clear,
+                    found.size > margin,
                     found.contrast.basis,
                     found.contrast.measured,
                     None if is_log else size,
+                    [self._names[other] for other in self._partners[at]],
                 )
             )
         return sorted(rows, key=lambda each: -each.share)
 
     def levels(self) -> list[LevelEffect]:
         return [
-            LevelEffect(str(self._options[at].name), self._options[at].texts[code], exp(effect))
+            LevelEffect(self._names[at], self._options[at].texts[code], exp(effect))
             for at in self._main
             for code, effect in zip(*self._centred(at)[:2], strict=True)
         ]
 
     def pairs(self) -> list[Interaction]:
         """Each pair of the options with the largest effects, the strongest first."""
-        largest = sorted(self._main, key=lambda at: -abs(self._main[at].contrast.value))
+        largest = sorted(self._main, key=lambda at: -self._main[at].size)
         findings = self._find(list(combinations(sorted(largest[:_MOST_PAIRED]), 2)))
         shares = [min(float(np.nanmean(each.profile**2)) / self._total, 1) for each in findings]
         # The model's doubt is slow to work out, so a trifle is not tested.
-        tested = [share >= _LEAST_SHARE for share in shares]
-        MatchedMean.prepare([each.contrast for each in compress(findings, tested)])
-        sure = max(_SURE, 1 - _ANY_FALSE_PAIR / max(len(findings), 1))
-        rows = [
-            Interaction(
-                str(self._options[min(found.chosen)].name),
-                str(self._options[max(found.chosen)].name),
-                *(share, is_tested and found.is_clear(sure), found.contrast.basis),
-            )
-            for found, share, is_tested in zip(findings, shares, tested, strict=True)
+        tested = [
+            share >= _LEAST_SHARE and not any(self._partners[at] for at in found.chosen)
+            for found, share in zip(findings, shares, strict=True)
         ]
+        MatchedMean.prepare([each.contrast for each in compress(findings, tested)])
+        rows = []
+        for found, share, is_tested in zip(findings, shares, tested, strict=True):
+            first, second = (self._names[at] for at in found.chosen)
+            is_clear = is_tested and found.size > found.margin(len(findings))
+            rows.append(Interaction(first, second, share, is_clear, found.contrast.basis))
         return sorted(rows, key=lambda each: -each.share)
+
+    def _margin(self, at: int) -> float:
+        """An entangled option may have none of the effect, or that of its partners as well."""
+        margin = self._main[at].margin()
+        if others := self._partners[at]:
+            theirs = sum(self._main[other].size for other in others if other in self._main)
+            margin += max(self._main[at].size, theirs)
+        return margin
+
+    @cached_property
+    def _partners(self) -> dict[int, list[int]]:
+        """Measured pairs part an option from all others."""
+        open_ = {at: each for at, each in self._main.items() if each.contrast.basis != "measured"}
+        partners: dict[int, list[int]] = {at: [] for at in self._main}
+        if open_:
+            aliasing = Aliasing(self._options, self._response.lab_codes)
+            partners |= {at: aliasing.partners(at, each.chosen[at]) for at, each in open_.items()}
+        return partners
 
     @cached_property
     def _main(self) -> dict[int, _Finding]:
@@ -169,11 +189,17 @@ class Effects:
 
     @cached_property
     def _total(self) -> float:
-        """The variance of the logarithm over the space, but for what the conditions cause."""
+        """The variance of the logarithm over the space, if its options varied independently.
+
+        What the conditions cause is left out.
+        """
         codes = self._matcher.space[: None if self.is_all_measured else _SURVEYED]
-        values = self._response.values(codes)
+        left = self._response.values(codes)
+        for at in self._main:
+            left -= np.interp(codes[:, at], *self._centred(at)[:2])
         group = np.unique(self._matcher.hasher(codes, self._given), return_inverse=True)[1]
-        return max(float(np.mean((values - _means(group, values)[group]) ** 2)), NEGLIGIBLE**2)
+        unexplained = float(np.mean((left - _means(group, left)[group]) ** 2))
+        return max(unexplained + sum(map(self._variance, self._main)), NEGLIGIBLE**2)
 
     def _centred(self, at: int) -> tuple[Codes, Floats, Floats]:
         """An option's levels, the effect of each, and how much of the space has it."""
@@ -197,7 +223,7 @@ class Effects:
         return chosen
 
     def _find(self, groups: Sequence[Sequence[int]]) -> list[_Finding]:
-        """Nothing for a group whose options the space does not let change by themselves."""
+        """Nothing for a group whose levels the space never combines."""
         every, findings = [self._compared_levels(varied) for varied in groups], []
         # Only where there are more than two levels must the extremes be sought first.
         surveys = [
@@ -209,29 +235,23 @@ class Effects:
             if survey:
                 outline = _outline(levels, survey, self._response.values(survey.codes))
                 candidates = list(islice(_widest(outline, levels), _MOST_TRIED))
-            for chosen, block in islice(self._blocks(candidates), 1):
+            for chosen in filter(self._matcher.occur, candidates):
+                block = self._matcher.matches(chosen, _MOST_CONTEXTS[len(chosen)])
+                if not len(block.codes):
+                    continue
                 sets = block.codes.reshape(-1, len(signs), len(self._options))
                 corners = np.ix_(*(np.searchsorted(levels[at], chosen[at]) for at in levels))
                 span = float(outline[corners].ravel() @ signs)
                 contrast = MatchedMean(self._response, sets, signs, block.is_whole)
                 findings.append(_Finding(chosen, contrast, outline / (span or 1)))
+                break
         return findings
-
-    def _blocks(self, candidates: list[Chosen]) -> Iterator[tuple[Chosen, Matches]]:
-        """Comparisons within the space come before those that step outside its list."""
-        for chosen in candidates:
-            if block := self._matcher.listed(chosen):
-                yield chosen, block
-        for chosen in filter(self._matcher.occur, candidates):
-            block = self._matcher.supposed(chosen, _MOST_CONTEXTS[len(chosen)])
-            if len(block.codes):
-                yield chosen, block
 
     def _survey(self, levels: Chosen) -> Matches:
         """Some contexts with all these levels: as many as a few predictions allow."""
         most, cells = _MOST_PROFILED[len(levels)], prod(map(len, levels.values()))
         contexts = min(max(most // cells, 4), _MOST_SUPPOSED)
-        block = self._matcher.listed(levels) or self._matcher.supposed(levels, contexts)
+        block = self._matcher.matches(levels, contexts)
         is_open = self._response.find(block.codes) == UNKNOWN
         affordable = np.cumsum(np.bincount(block.context, is_open)) <= most
         kept = block.context < max(int(affordable.sum()), 4)

@@ -5,10 +5,12 @@ A context is a level for each of the other options. Nothing here depends on a ma
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from models.arrays import Codes
 from models.levels import Levels
@@ -18,8 +20,7 @@ Allows = Callable[[Codes], NDArray[np.bool_]]
 Chosen = dict[int, Codes]
 """Some levels of each of the options that are varied, by the option's position."""
 
-_ENOUGH_CONTEXTS = 8
-_ENOUGH_SHARE = 0.2
+_MOST_COUNTED = 64
 
 
 class Hasher:
@@ -67,40 +68,61 @@ class Matcher:
     def has(self, codes: Codes) -> NDArray[np.bool_]:
         return self._allows(codes) if self._allows else np.isin(self.hasher(codes), self._keys)
 
-    def listed(self, chosen: Chosen) -> Matches | None:
-        """The contexts that the space holds at least twice for each varied option.
+    def matches(self, chosen: Chosen, most: int) -> Matches:
+        """The contexts that hold these levels, at least two for each varied option.
 
-        None if there are hardly any, as in imported data that is a thin sample of some space.
+        Where the space is sampled or thin, `most` of its contexts get the levels in every way.
         """
-        if not self.is_whole:
-            return None
-        rows = np.flatnonzero(self._having(chosen))
         varied = list(chosen)
-        keys = self._keys[rows] - self.hasher(self.space[rows], varied)
-        _, context, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        is_full = sizes >= 2 ** len(chosen)
-        cells = np.unique(self.hasher(self.space[rows], varied), return_counts=True)[1]
-        if not is_full.any() or is_full.sum() < min(_ENOUGH_CONTEXTS, _ENOUGH_SHARE * cells.min()):
-            return None
-        kept = is_full[context]
-        return _block(self.space[rows[kept]], context[kept], varied, is_whole=True)
-
-    def supposed(self, chosen: Chosen, most: int) -> Matches:
-        """Up to `most` rows of the space, each with the varied options set in every way."""
-        varied = list(chosen)
-        cells = np.array(list(product(*chosen.values())))
-        bases = self.space[:most]
-        codes = np.repeat(bases, len(cells), axis=0)
-        codes[:, varied] = np.tile(cells, (len(bases), 1))
-        context = np.repeat(np.arange(len(bases)), len(cells))
-        kept = self._allows(codes) if self._allows else np.ones(len(codes), dtype=bool)
-        kept &= np.bincount(context, kept)[context] >= 2 ** len(chosen)
-        return _block(codes[kept], context[kept], varied, is_whole=False)
+        is_listed = self.is_whole and all(self._is_dense[at] for at in varied)
+        if is_listed:
+            rows = np.flatnonzero(self._having(chosen))
+            codes, context = self.space[rows], self._contexts(rows, varied)
+        else:
+            first = np.unique(self._contexts(slice(4 * most), varied), return_index=True)[1]
+            bases, cells = np.sort(first)[:most], np.array(list(product(*chosen.values())))
+            context = np.repeat(np.arange(len(bases)), len(cells))
+            codes = self.space[bases[context]]
+            codes[:, varied] = np.tile(cells, (len(bases), 1))
+            allowed = self._allows(codes) if self._allows else np.ones(len(codes), dtype=bool)
+            # Options that a rule ties together can only be compared outside the space.
+            if np.bincount(context, allowed).max() >= 2 ** len(chosen):
+                codes, context = codes[allowed], context[allowed]
+        order = np.lexsort([*codes.T[varied[::-1]], context])
+        order = order[np.bincount(context)[context[order]] >= 2 ** len(chosen)]
+        return Matches(codes[order], np.unique(context[order], return_inverse=True)[1], is_listed)
 
     def occur(self, chosen: Chosen) -> bool:
         """Whether the space has each combination of these levels."""
         cells = np.unique(self.hasher(self.space[self._having(chosen)], list(chosen)))
         return bool(len(cells) == np.prod([len(levels) for levels in chosen.values()]))
+
+    @cached_property
+    def _is_dense(self) -> list[bool]:
+        """For each option, whether the space holds most of the pairs that its levels could form.
+
+        A rule forbids whole pairs of levels, or leaves the rarer level its partners. A sample of
+        some larger space has pairs only by chance, and those few must not speak for the rest.
+        """
+        dense = []
+        for at, column in enumerate(self.space.T):
+            context, sizes = self._contexts(slice(None), [at]), np.bincount(column)
+            is_paired = np.bincount(context)[context] > 1
+            common = np.argsort(-sizes, kind="stable")[:_MOST_COUNTED]
+            has = sparse.csc_array((np.ones(len(column)), (context, column)))[:, common]
+            pairs = np.triu((has.T @ has).toarray(), 1)
+            lacking = (np.minimum.outer(sizes[common], sizes[common]) - pairs)[pairs > 0].sum()
+            rarer = column != common[0]
+            dense.append(
+                pairs.sum() >= lacking + np.sqrt(lacking)
+                and is_paired[rarer].sum() > rarer.sum() / 3
+                and np.bincount(column, is_paired)[self.levels[at]].all()
+            )
+        return list(map(bool, dense))
+
+    def _contexts(self, rows: Codes | slice, varied: list[int]) -> Codes:
+        keys = self._keys[rows] - self.hasher(self.space[rows], varied)
+        return np.unique(keys, return_inverse=True)[1]
 
     def _having(self, chosen: Chosen) -> NDArray[np.bool_]:
         having = np.ones(len(self.space), dtype=bool)
@@ -108,8 +130,3 @@ class Matcher:
             if len(levels) < len(self.levels[option]):
                 having &= np.isin(self.space[:, option], levels)
         return having
-
-
-def _block(codes: Codes, context: Codes, varied: list[int], is_whole: bool) -> Matches:
-    order = np.lexsort([*codes.T[varied[::-1]], context])
-    return Matches(codes[order], np.unique(context[order], return_inverse=True)[1], is_whole)

@@ -40,6 +40,7 @@ class Response:
         self._machine, self._model = machine, model
         rows = data.rows(machine)
         self.codes, self.mean, self.count = data.codes[rows], data.mean[rows], data.count[rows]
+        self.lab_codes = data.codes
         self.is_log = bool(data.is_one_sided and data.mean[0] > 0)
         self._unit = float(np.abs(data.mean).mean()) or 1.0
         self.known = self._forward(self.mean)

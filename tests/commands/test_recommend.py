@@ -33,7 +33,8 @@ def test_the_best_of_the_lab_and_what_matters(store):
     assert first["metrics"]["time_s"]["value"] == pytest.approx(3, rel=0.02)
     assert second["tied"] and not third["tied"]
     assert [row["machine"] for row in found["machines"]] == ["old", "new"]
-    assert [row["option"] for row in found["effects"] if row["clear"]] == ["size", "mode", "x"]
+    large = [row["option"] for row in found["effects"] if row["clear"] and row["ratio"] > 1.01]
+    assert large == ["size", "mode", "x"]
 
 
 def test_limits_bind_measured_and_predicted_picks(store):
