@@ -1,6 +1,7 @@
 """The optimize design, with real agents."""
 
 import json
+import re
 from dataclasses import asdict
 
 import harness
@@ -34,6 +35,10 @@ def test_a_search_resumes_reports_and_goes_on_with_a_raised_budget(lab):
     assert shown["configurations"][0]["n"] == results.searches["a"].levels["n"]
     again = json.loads(inline.harness("run", lab.inventory, "--json").stdout)
     assert again == [asdict(row) | {"new": 0} for row in outcome]
+
+    shown = inline.harness("run", lab.inventory).stdout
+    assert shown.index("What the pick needs:\n    n=") < shown.index("Average effect")
+    assert re.search(r"\n    n: [\d.]+x ", shown)
 
     lab.write({**SCORED, "design": {"optimize": 8}})
     assert harness.run(lab.inventory)[0].benchmarks["work"].search.configurations == 8

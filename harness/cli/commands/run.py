@@ -1,6 +1,9 @@
 """`harness run`."""
 
+import contextlib
 import shlex
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,13 +17,17 @@ from harness.cli.arguments import (
     MachineNames,
 )
 from harness.cli.output import print_table, print_text, say, warn
-from harness.text import counted, duration
+from harness.errors import InputError
+from harness.text import command, counted, duration, number, some
 
 if TYPE_CHECKING:
-    from harness.campaign.outcome import Outcome
+    from harness.campaign.outcome import MachineStatus, Outcome
     from harness.campaign.preview import Forecast
     from harness.config.benchmark import Benchmark
     from harness.config.inventory import Inventory
+    from models.joint.effects import OptionEffect
+
+_MOST_FITTED = 3
 
 
 def register(app: typer.Typer) -> None:
@@ -63,7 +70,50 @@ def run(
         retry_failed=retry_failed,
         accept_new_host_keys=accept_new_host_keys,
     )
-    finish(outcome, as_json)
+    finish(outcome, as_json, lambda: _print_outcome(path, outcome))
+
+
+def _print_outcome(path: Path, outcome: "Outcome[MachineStatus]") -> None:
+    from harness.cli.status_text import print_states
+
+    print_states(outcome.states)
+    picked: dict[str, list[str]] = {}
+    for row in outcome if outcome.exit_status <= 1 else ():
+        for name, status in row.benchmarks.items():
+            if status.search and status.search.is_confirmed:
+                picked.setdefault(name, []).append(row.machine)
+    for name, machines in picked.items():
+        _print_average_effects(path, name, machines)
+
+
+def _print_average_effects(path: Path, benchmark: str, machines: list[str]) -> None:
+    """A fit for a whole lab would keep the user waiting, and `run` must not fail for one."""
+    from harness.analysis.recommendation import advisor_for
+    from harness.analysis.results import load
+    from models.errors import ModelError
+
+    with contextlib.suppress(InputError, ModelError):
+        results = load(path, benchmark)
+        if len(results.machines) <= _MOST_FITTED:
+            advisor = advisor_for(results)
+            for machine in machines:
+                effects = advisor.effects(machine, metric=results.objective.metric).options()
+                print_text(f"{machine}: {benchmark}: Average effect, over the whole space:")
+                for line in _effect_lines(effects):
+                    print_text(f"    {line}")
+            return
+    words = command("recommend", path, "-b", benchmark, "--machine", machines[0])
+    print_text(f"{benchmark}: Average effect, over the whole space: see `{words}`")
+
+
+def _effect_lines(effects: "list[OptionEffect]") -> Iterator[str]:
+    for each in effects:
+        if each.clear:
+            size = f"{each.ratio:.2f}x" if each.ratio else f"+{number(each.difference or 0)}"
+            ends = f"{number(each.low)} to {number(each.high)}"
+            yield f"{each.option}: {size} ({ends}) from {each.lowest} to {each.highest}"
+    if unclear := [each.option for each in effects if not each.clear]:
+        yield f"not known beyond the uncertainty: {some(unclear, 8)}"
 
 
 def _print_plan(inventory: "Inventory", rows: "Outcome[Forecast]") -> None:
