@@ -77,8 +77,8 @@ class Limit:
         return np.asarray(_COMPARISONS[self.sign](levels.encode(column), code))
 
 
-def parse_limits(texts: str | Iterable[str], names: Sequence[str]) -> list[Limit]:
-    """The limits in the texts, all of which must hold. Each is on one of `names`."""
+def parse_limits(texts: str | Iterable[str], names: Sequence[str] | None) -> list[Limit]:
+    """The limits in the texts, all of which must hold. Each is on one of `names`, if given."""
     limits = []
     for text in [texts] if isinstance(texts, str) else texts:
         if len(text) > _LONGEST:
@@ -93,7 +93,7 @@ def parse_limits(texts: str | Iterable[str], names: Sequence[str]) -> list[Limit
                     "join several with 'and', and quote the whole for the shell"
                 )
             name, value = (_unquoted(found[part]) for part in ("name", "value"))
-            if name not in names:
+            if names is not None and name not in names:
                 raise ModelError(
                     f"the limit {text.strip()!r} names no metric or option: {name!r} is not one "
                     f"of {listing(names, 30)}"

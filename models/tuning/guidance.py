@@ -8,8 +8,7 @@ from models.arrays import Codes, Floats, Keys, match_rows
 from models.spaces import Lattice
 from models.tuning.features import FeatureMap
 from models.tuning.history import Experience
-from models.tuning.surrogate import Sites, Surrogate, plain_sites
-from models.tuning.warping import telling_rows, warped
+from models.tuning.surrogate import Sites, Surrogate, plain_sites, telling_rows, warped
 
 # The slope to expect of this machine on the guides' mean, and its standard deviation. The second
 # is wide enough for a few results here to cancel the first.

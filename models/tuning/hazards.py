@@ -9,8 +9,7 @@ from models.levels import Levels
 from models.spaces import Lattice
 from models.tuning.features import FeatureMap
 from models.tuning.history import TuningHistory
-from models.tuning.surrogate import Surrogate, plain_sites
-from models.tuning.warping import MOST_ROWS, telling_rows
+from models.tuning.surrogate import MOST_ROWS, Surrogate, plain_sites, telling_rows
 
 _MOST_BORROWED = 2000
 _ENOUGH_OWN = 10

@@ -20,7 +20,7 @@ from models.tuning.guidance import Guidance
 from models.tuning.hazards import Hazards
 from models.tuning.history import Experience, TuningHistory, read_history
 from models.tuning.outlook import Outlook, Part
-from models.tuning.warping import gently_warped, warped
+from models.tuning.surrogate import gently_warped, warped
 
 AIMS = ("minimize", "maximize")
 
@@ -62,7 +62,8 @@ def next_picks(
         raise ModelError(f"the column {max(names, key=names.count)!r} is in the space twice")
     columns = list(getattr(table, "columns", []))
     table = with_columns(table, ["machine", *names, *conditions, metric])
-    limits = parse_limits(where, [*names, *columns] if len(table) else _AnyName())
+    # An empty table does not say which metrics there will be.
+    limits = parse_limits(where, [*names, *columns] if len(table) else None)
     on_metrics = [limit for limit in limits if limit.name not in [*names, *conditions]]
     table = with_columns(table, [*table.columns, *(limit.name for limit in on_metrics)])
 
@@ -79,13 +80,6 @@ def next_picks(
     # The matrices are small, so more threads only wait for each other.
     with _THREADS.limit(limits=1):
         return lattice.frame(choose_round(lattice, history, count, remaining, rng))
-
-
-class _AnyName(list[str]):
-    """An empty table does not say which metrics there will be."""
-
-    def __contains__(self, name: object) -> bool:
-        return True
 
 
 _SAMPLE = 700

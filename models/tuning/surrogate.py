@@ -10,12 +10,14 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
+from scipy.special import ndtri
 
-from models.arrays import Floats
+from models.arrays import Codes, Floats
 from models.tuning.features import FeatureMap, Points, squared_distances
 
 # The size to expect of the fading part, the adding part and the noise; and the standard deviation
 # of each one's logarithm.
+MOST_ROWS = 250
 _SIZES = (1.0, 0.3, 0.01)
 _DOUBTS = (0.7, 1.0, 1.5)
 _MOST_FITTING_STEPS = 12
@@ -161,3 +163,35 @@ def _inverse_factor(covariance: Floats) -> Floats:
         extra = 1e-6 * covariance.diagonal().max() - np.linalg.eigvalsh(covariance)[0]
         factor = cholesky(covariance + extra * np.eye(len(covariance)), lower=True)
     return np.asarray(dtrtri(factor, lower=1)[0])
+
+
+def warped(loss: Floats) -> Floats:
+    """Stretches the differences among the best, and shrinks those among the worst.
+
+    It is half ranks, which no cliff can dominate, and half distances from the best, which keep a
+    plateau flat.
+    """
+    ordered = np.sort(loss)
+    behind = loss - ordered[0]
+    if not behind.any():
+        return np.asarray(behind)
+    ranks = np.searchsorted(ordered, loss) + np.searchsorted(ordered, loss, side="right")
+    near = max(np.quantile(behind, 0.1), 0.02 * np.median(behind[behind > 0]))
+    by_rank, by_distance = ndtri(ranks / (2 * len(loss))), np.log(behind + near)
+    return _standardised(_standardised(by_rank) + _standardised(by_distance))
+
+
+def gently_warped(loss: Floats) -> Floats:
+    """Shrinks only the differences among the worst. The values must differ."""
+    behind = loss - loss.min()
+    return _standardised(np.log(behind + np.median(behind[behind > 0]) / 2))
+
+
+def telling_rows(values: Floats, most: int, rng: np.random.Generator) -> Codes:
+    """At most `most` positions: the lowest values, and a sample of the rest."""
+    order = np.argsort(values, kind="stable")
+    return np.concatenate([order[: most // 2], rng.permutation(order[most // 2 :])])[:most]
+
+
+def _standardised(values: Floats) -> Floats:
+    return np.asarray((values - values.mean()) / (values.std() or 1))

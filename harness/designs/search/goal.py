@@ -46,7 +46,7 @@ class Goal:
         refuse_if_hidden("models")
         from models.limits import parse_limits
 
-        return parse_limits(self.objective.where, _AnyName())
+        return parse_limits(self.objective.where, None)
 
     @cached_property
     def metric_limits(self) -> "list[Limit]":
@@ -135,10 +135,3 @@ class Goal:
 
         verdicts = [limit.allows(pd.Series(levels, name=name)) for limit in limits]
         return [level for level, *met in zip(levels, *verdicts, strict=True) if all(met)]
-
-
-class _AnyName(list[str]):
-    """The names were checked when the benchmark's file was read."""
-
-    def __contains__(self, name: object) -> bool:
-        return True
