@@ -13,6 +13,7 @@ from models.evidence import Evidence
 FEWEST_REPEATS = 3
 _CHALLENGERS = 4
 _LUCK = 0.025
+_ROUNDING = 1e-9
 
 
 def losses(evidence: Evidence, cells: Codes, maximize: bool) -> tuple[Floats, Floats]:
@@ -26,7 +27,8 @@ def losses(evidence: Evidence, cells: Codes, maximize: bool) -> tuple[Floats, Fl
     else:
         unit = np.nanmedian(abs(evidence.mean)) or np.nanmax(evidence.size)
         mean, error = mean / unit, error * evidence.size[cells] / unit
-    loss = mean.mean(axis=1) * (-1 if maximize else 1)
+    # Equal values tie, although their means of more or fewer trials differ in the last digit.
+    loss = mean.mean(axis=1).round(12) * (-1 if maximize else 1)
     return loss, np.linalg.norm(error, axis=1) / cells.shape[1]
 
 
@@ -70,7 +72,9 @@ def head_to_head(
     is_bound = np.zeros(len(at), dtype=bool)
     sides = Sides(place % len(base), place >= len(base), run, value, is_bound, is_disturbed)
     factors = np.column_stack([np.arange(len(base)), np.zeros(len(base), dtype=np.intp)])
-    return judge(sides, factors, Standard(0, maximize), risk, False, evidence.drift[base]).whole
+    return judge(
+        sides, factors, Standard(_ROUNDING, maximize), risk, False, evidence.drift[base]
+    ).whole
 
 
 def _is_unplain(evidence: Evidence, cells: Codes) -> bool:

@@ -45,6 +45,7 @@ def test_it_ends_with_the_gain_and_the_settings_that_matter():
     assert search.matter == {"size": "4", "a": "on"}
     assert needed(search) == {"size", "a"} and not search.unproven
     assert "What the pick needs:" in search.summary and "% lower" in search.summary
+    assert [each.stage for each in played.rounds].count("confirm") == 1
     best = [point.best for point in search.progress]
     assert best == sorted(best, reverse=True) and best[0] == 8
 
