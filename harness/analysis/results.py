@@ -135,7 +135,11 @@ def _planned_definitions(data: Data) -> dict[str, Definition]:
 
 def _as_defined(definition: Definition, view: View | None, numeric: bool) -> Results:
     metrics = metrics_of(definition.metrics, definition.objective, {})
-    return read_results(definition, view, definition.objective, metrics, (), numeric)
+    results = read_results(definition, view, definition.objective, metrics, (), numeric)
+    for frame in results.trials, results.table, results.space:
+        # So that `models.fit` knows them without being told.
+        frame.attrs["conditions"] = results.conditions
+    return results
 
 
 def read_results(

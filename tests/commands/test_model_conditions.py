@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import harness as api
+import models
 from harness.benchmark.space import Space
 from harness.designs.listed import PickList
 from models.adaptive import next_round
@@ -130,3 +131,34 @@ def test_designs_follow_the_objective_under_every_condition(tmp_path, design):
     table = api.load(store).table
     counts = table[table["machine"] == machines[-1]["name"]].groupby("load").size()
     assert list(counts) == ([3, 3] if "transfer" in design else [20, 20])
+
+
+@pytest.mark.parametrize("method", ["joint", "cart"])
+def test_fit_takes_a_marked_condition_for_a_case_as_predict_does(tmp_path, method):
+    table = by_input(old=40, new=8).rename(columns={"input": "video"})
+    store = imported(tmp_path, table, "--conditions", "video")
+    done = harness("predict", store, "--target", "m", "--method", method, "--json")
+    rows, results = pd.DataFrame(json.loads(done.stdout)), api.load(store)
+    model = models.fit(results.table, rows[results.options], method)
+    assert list(model.predict(rows, "m")["predicted"]) == pytest.approx(list(rows["predicted"]))
+    assert [case.given for case in model.accuracies("m")] == ["video=old", "video=new"]
+
+
+def test_fit_never_takes_two_inputs_for_repeats():
+    table = by_input(old=40, new=8)
+    with pytest.raises(models.ModelError, match="add input to the space"):
+        models.fit(table, SPACE)
+    assert len(models.fit(table, INPUTS).accuracies("m")) == 2
+    assert len(models.fit(table, INPUTS, conditions=[]).accuracies("m")) == 1
+    assert len(models.fit(table.query("input == 'old'"), SPACE).accuracies("m")) == 1
+
+
+def test_an_input_that_cannot_meet_a_limit_is_named_beside_the_others_picks(tmp_path):
+    rows = [("few", 1, 1.0, 40), ("few", 2, 2.0, 20), ("many", 1, 3.0, 90), ("many", 2, 5.0, 70)]
+    table = pd.DataFrame(rows, columns=["input", "effort", "time_s", "kb"]).assign(machine="m")
+    store = imported(tmp_path, table, "--conditions", "input", "--metrics", "kb")
+    advice = api.recommend(store, where="kb < 30")
+    assert not advice.best
+    for picks, name in (advice.by_condition, "few"), (advice.nearest_misses, "many"):
+        assert [each.conditions | each.levels for each in picks] == [{"input": name, "effort": "2"}]
+    assert "with input=many" in harness("recommend", store, "--where", "kb < 30").stdout
