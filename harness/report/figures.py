@@ -8,7 +8,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from harness.report.content import Chapter, Chart
-from harness.report.theme import themed
+from harness.report.drawing import BAND, FAINT, GREY, INK
+from harness.report.palette import IN_THE_DARK
 
 LISTED = "listed"
 """The gid of a line whose points are the rows of a table."""
@@ -18,6 +19,23 @@ _PREAMBLE = re.compile(r".*?<svg [^>]*?(viewBox=\"[^\"]*\")[^>]*>", re.DOTALL)
 _UNNEEDED = re.compile(r"<style .*?</style>|(?<=<g) id=\"[^\"]*\"|(?<=>)\s*\n\s*(?=<)")
 _STYLE = re.compile(r"(<\w+ (?:[^>]*? )?style=\")([^\"]*)")
 _IMAGE_ID = re.compile(r"(<image [^>]*?) id=\"[^\"]*\"")
+VARIABLES = {
+    "#ffffff": "paper",
+    INK: "ink",
+    GREY: "grey",
+    FAINT: "line",
+    BAND: "wash",
+    **{colour: f"c{colour[1:]}" for colour in IN_THE_DARK},
+}
+_COLOUR = re.compile("#[0-9a-f]{6}")
+
+
+def themed(style: str) -> str:
+    """CSS in which the colours that depend on the theme are variables."""
+    return _COLOUR.sub(
+        lambda found: f"var(--{VARIABLES[found[0]]})" if found[0] in VARIABLES else found[0],
+        style,
+    )
 
 
 def inline_svg(chart: Chart, slug: str) -> str:

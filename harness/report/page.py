@@ -8,13 +8,15 @@ from html import escape
 from pathlib import Path
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
+from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
 
-from harness.report import theme
 from harness.report.build import Report
 from harness.report.content import Column, Table
-from harness.report.figures import inline_svg
-from harness.report.palette import Look
+from harness.report.figures import VARIABLES, inline_svg, themed
+from harness.report.palette import IN_THE_DARK, LOOKS, Look
 from harness.report.wording import level, showable
 from harness.version import VERSION
 
@@ -41,7 +43,7 @@ def render(report: Report, title: str) -> str:
         kind=lambda block: type(block).__name__,
         body=_body,
         svg=lambda chart, slug: Markup(chart.markup or inline_svg(chart, slug)),
-        style=Markup((_ASSETS / "page.css").read_text("utf-8") + theme.rules()),
+        style=Markup((_ASSETS / "page.css").read_text("utf-8") + _theme()),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=VERSION,
@@ -66,9 +68,31 @@ def _body(table: Table, looks: Mapping[str, Look]) -> Markup:
 def _cell(column: Column, text: str, looks: Mapping[str, Look]) -> str:
     classes: list[str] = [column.kind]
     if column.kind == "machine" and text in looks:
-        classes.append(theme.swatch_class(looks[text]))
+        classes.append(f"m{LOOKS.index(looks[text])}")
     if column.kind == "verdict":
         classes.append(escape(text))
     if column.kind in ("machine", "key", "option", "level") and len(text) > _LONG:
         classes.append("long")
     return f'<td class="{" ".join(classes)}">{escape(text)}</td>'
+
+
+def _theme() -> str:
+    """Lets the figures and the machines' markers follow a light or a dark page."""
+    light = ";".join(f"--{VARIABLES[colour]}:{colour}" for colour in IN_THE_DARK)
+    dark = ";".join(f"--{VARIABLES[colour]}:{other}" for colour, other in IN_THE_DARK.items())
+    return (
+        f":root{{{light}}}\n@media screen and (prefers-color-scheme: dark){{:root{{{dark}}}}}\n"
+        + "".join(map(_swatch, LOOKS))
+    )
+
+
+def _swatch(look: Look) -> str:
+    """The rule that puts a machine's marker before its name."""
+    outline = MarkerStyle(look.marker)
+    # Curves are flattened to within a pixel, so the shape is enlarged first.
+    enlarged = outline.get_transform() + Affine2D().scale(100)
+    corners = np.array(outline.get_path().to_polygons(enlarged)[0])
+    corners *= 50 / abs(corners).max()
+    polygon = ",".join(f"{50 + x:.0f}% {50 - y:.0f}%" for x, y in corners)
+    shape = f"background:{themed(look.colour)};clip-path:polygon({polygon})"
+    return f".m{LOOKS.index(look)}::before{{{shape}}}\n"

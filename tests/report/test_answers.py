@@ -155,6 +155,18 @@ def test_what_the_pick_needs_is_told_apart_from_the_average_effect(planted, chap
     assert "idle" not in answers["options"].facts["clear"]
 
 
+def test_options_that_go_together_in_the_data_are_not_parted(planted, chapter_of):
+    frame = planted({"a": 1})
+    frame["twin"] = frame["mode"] + "er"
+    space = {name: frame[name].unique() for name in ("level", "mode", "idle", "twin")}
+    page = chapter_of(frame, "effects", space=space)
+    assert page.answers["options"].facts["clear"] == ["level"]
+    assert "cannot part" in page.text("effects")
+    assert "mode and twin" in page.answers["options"].caution
+    table = page.tables["Effects on each machine"]
+    assert table["Cannot be parted from"][table["Option"].index("mode")] == "twin"
+
+
 def test_a_large_interaction_is_part_of_the_answer(planted, chapter_of):
     frame = planted({"a": 1})
     assert "interaction" not in chapter_of(frame, "effects").answers["options"].detail

@@ -82,7 +82,7 @@ def test_the_explorer_says_what_it_leaves_out_of_a_huge_space(tmp_path, reported
     frame = frame.assign(machine="a", time_s=1 + (frame["s0"] == "off"))
     store = make_store(tmp_path / "huge.db", "zip", frame, space=space)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("harness.analysis.study.explorer.MOST_VALUES", 200)
+        patch.setattr("harness.report.sections.explorer._MOST_VALUES", 200)
         patch.setattr("harness.benchmark.space_frame.LISTABLE", 500)
         page = visit(reported(store, only="best explorer"))
     assert "holds 200 of the 16,777,216" in page.locator("#zip-explorer").inner_text()
@@ -165,7 +165,7 @@ def test_a_phone_has_the_contents_at_hand_and_keeps_the_machine_in_sight(made, v
     menu = page.get_by_role("button", name="Contents")
     menu.click()
     page.locator("nav a[href='#i_zip-effects']").click()
-    menu.get_by_text("Option effects").wait_for()
+    menu.get_by_text("Average effect").wait_for()
     assert menu.bounding_box()["y"] == 0 and not page.locator("nav a:visible").count()
     assert 40 < page.locator("#i_zip-effects h2").bounding_box()["y"] < 100
     block = table(page, "Effects on each machine")
@@ -208,7 +208,7 @@ def test_on_paper_tables_keep_their_headings_and_show_their_filters(made, visit,
     sheets = printed(page, tmp_path)
     assert "Filtered by “option=idle”: 3 of 9 rows." in "".join(sheets)
     assert "bootstrap interval" in " ".join("".join(sheets).split()), "the note of a folded table"
-    with_rows = [sheet for sheet in sheets if re.search(r"% +2 +\d+ +(lean|rich)", sheet)]
+    with_rows = [sheet for sheet in sheets if re.search(r"% +2 +0 +\d+ +(lean|rich)", sheet)]
     assert len(with_rows) > 1 and all(re.search("Spread +Trials", sheet) for sheet in with_rows)
     headings = set(page.locator("h2, h3").all_text_contents())
     assert not [sheet for sheet in sheets if sheet.strip().splitlines()[-1].strip() in headings]

@@ -155,13 +155,12 @@ def _measurements(study: StyledStudy) -> Table:
     at = listed.index.to_numpy()
     columns = [machine_column(listed["machine"]), unit.column("Mean", listed[study.metric])]
     if study.cells.has_repeats:
-        counted_trials = evidence.trials.only(evidence.counts)
-        values = pd.Series(counted_trials.value).groupby(counted_trials.cell)
+        values = pd.Series(evidence.trials.value).groupby(evidence.trials.cell)
         columns += [
             unit.column("Least", values.min()[at]),
             unit.column("Most", values.max()[at]),
             *([shares("Spread", evidence.spread[at] ** 0.5)] if study.is_positive else []),
-            counts("Trials", evidence.count[at]),
+            counts("Trials", evidence.ok[at]),
         ]
     others = {"Left out": (evidence.ok - evidence.count)[at], "Failed": evidence.failed[at]}
     columns += [counts(title, values) for title, values in others.items() if values.any()]
