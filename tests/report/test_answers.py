@@ -167,6 +167,15 @@ def test_options_that_go_together_in_the_data_are_not_parted(planted, chapter_of
     assert table["Cannot be parted from"][table["Option"].index("mode")] == "twin"
 
 
+def test_one_pick_for_every_input_costs_what_was_planted(imported, reported):
+    rows = {"machine": "a", "x": [1, 2] * 2, "input": [*"ssll"], "time_s": [1, 4, 3, 2]}
+    store = imported(pd.DataFrame(rows), "--conditions", "input")
+    answers = reported(store, only="best conditions explorer").json["benchmarks"]["zip"]
+    assert answers["best_configuration"]["levels"] == {"x": "1"}
+    assert answers["conditions"]["costs"] == pytest.approx({"s": 0, "l": 0.5})
+    assert answers["conditions"]["headline"] == "It costs up to 50%"
+
+
 def test_a_large_interaction_is_part_of_the_answer(planted, chapter_of):
     frame = planted({"a": 1})
     assert "interaction" not in chapter_of(frame, "effects").answers["options"].detail

@@ -31,8 +31,8 @@ def section(study: StyledStudy) -> Section:
         return Section([missing(advice), _measurements(study)])
     text = (
         "Repeats of a configuration typically differ by "
-        f"{percent(repeated[_SPREAD].median())} (standard deviation over mean). "
-        "A smaller difference between two single trials is no evidence."
+        f"{percent(repeated[_SPREAD].median())} (standard deviation over mean, of the "
+        "trials that count). A smaller difference between two single trials is no evidence."
     )
     if outliers := int(np.count_nonzero(evidence.outlier)):
         text += f" Far from their repeats, and left out of the means: {counted(outliers, 'trial')}."
