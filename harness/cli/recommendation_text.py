@@ -10,7 +10,7 @@ from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
 from harness.cli.output import print_table, print_text, say
 from harness.errors import InputError
 from harness.text import counted, number, percent, some
-from models.joint.effects import OptionEffect
+from models.joint.effects import Interaction, OptionEffect
 from models.recommend.picks import MetricValue, Pick
 
 _MOST_MACHINES = 30
@@ -60,7 +60,9 @@ def print_advice(question: Question, advice: Advice) -> None:
             print_text(f"--json lists all {len(advice.machines):,} machines.")
     if advice.effects:
         print_text()
-        _print_effects(advice, f"Average effect on {advice.metric}, on {advice.effects_on}")
+        print_effects(
+            f"{advice.metric}, on {advice.effects_on}", advice.effects, advice.interactions
+        )
     if accuracy := advice.accuracy:
         print_text()
         print_text(f"Expected error of a prediction on {accuracy.machine}: {accuracy.figure}")
@@ -191,19 +193,27 @@ def _print_by_condition(advice: Advice) -> None:
     print_table([*header, "note"], lines, f"{title} on {first.machine}" if first.overall else title)
 
 
-def _print_effects(advice: Advice, title: str) -> None:
-    if clear := [effect for effect in advice.effects if effect.clear]:
+def print_effects(
+    subject: str, effects: Sequence[OptionEffect], interactions: Sequence[Interaction] = ()
+) -> None:
+    title = f"Average effect on {subject}"
+    if clear := [each for each in effects if each.clear]:
         size = "difference" if clear[0].ratio is None else "ratio"
         header = ["option", "share", size, "90% interval", "highest at", "lowest at", "basis"]
         print_table(header, map(_effect_cells, clear), title)
-    if unclear := [effect.option for effect in advice.effects if not effect.clear]:
-        print_text(f"No effect beyond the uncertainty: {some(unclear, 12)}")
+    else:
+        print_text(title)
+    if unclear := [each.option for each in effects if not each.clear and not each.entangled]:
+        print_text(f"No clear average effect: {some(unclear, 12)}")
+    groups = (sorted([each.option, *each.entangled]) for each in effects if each.entangled)
+    for names in dict.fromkeys(some(group, 8, prose=True) for group in groups):
+        print_text(f"The data cannot part the effects of {names}: they change together.")
     pairs = [
         f"{pair.first} with {pair.second} ({pair.share:.1%}, {_BASES[pair.basis]})"
-        for pair in advice.interactions
+        for pair in interactions
         if pair.clear and pair.share >= _LEAST_SHARE
     ]
-    if advice.interactions:
+    if interactions:
         print_text(f"Interactions: {some(pairs, _MOST_PAIRS) or 'none beyond the uncertainty'}")
 
 

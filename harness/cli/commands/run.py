@@ -2,7 +2,6 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,14 +17,13 @@ from harness.cli.arguments import (
 )
 from harness.cli.output import print_table, print_text, say, warn
 from harness.errors import InputError
-from harness.text import command, counted, duration, number, some
+from harness.text import command, counted, duration
 
 if TYPE_CHECKING:
     from harness.campaign.outcome import MachineStatus, Outcome
     from harness.campaign.preview import Forecast
     from harness.config.benchmark import Benchmark
     from harness.config.inventory import Inventory
-    from models.joint.effects import OptionEffect
 
 _MOST_FITTED = 3
 
@@ -88,32 +86,21 @@ def _print_outcome(path: Path, outcome: "Outcome[MachineStatus]") -> None:
 
 def _print_average_effects(path: Path, benchmark: str, machines: list[str]) -> None:
     """A fit for a whole lab would keep the user waiting, and `run` must not fail for one."""
+    from harness.analysis.question import Question, ask
     from harness.analysis.recommendation import advisor_for
-    from harness.analysis.results import load
+    from harness.cli.recommendation_text import print_effects
     from models.errors import ModelError
 
     with contextlib.suppress(InputError, ModelError):
-        results = load(path, benchmark)
+        results = ask(Question(path, benchmark)).measured()
         if len(results.machines) <= _MOST_FITTED:
-            advisor = advisor_for(results)
+            advisor, metric = advisor_for(results), results.objective.metric
             for machine in machines:
-                effects = advisor.effects(machine, metric=results.objective.metric).options()
-                print_text(f"{machine}: {benchmark}: Average effect, over the whole space:")
-                for line in _effect_lines(effects):
-                    print_text(f"    {line}")
+                effects = advisor.effects(machine, metric=metric).options()
+                print_effects(f"{metric} of {benchmark}, on {machine}", effects)
             return
     words = command("recommend", path, "-b", benchmark, "--machine", machines[0])
     print_text(f"{benchmark}: Average effect, over the whole space: see `{words}`")
-
-
-def _effect_lines(effects: "list[OptionEffect]") -> Iterator[str]:
-    for each in effects:
-        if each.clear:
-            size = f"{each.ratio:.2f}x" if each.ratio else f"+{number(each.difference or 0)}"
-            ends = f"{number(each.low)} to {number(each.high)}"
-            yield f"{each.option}: {size} ({ends}) from {each.lowest} to {each.highest}"
-    if unclear := [each.option for each in effects if not each.clear]:
-        yield f"not known beyond the uncertainty: {some(unclear, 8)}"
 
 
 def _print_plan(inventory: "Inventory", rows: "Outcome[Forecast]") -> None:
