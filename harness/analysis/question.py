@@ -89,7 +89,8 @@ class Topic:
             where = _limits(asked, definition.objective, [*options, *self.metrics])
             self.limits = parse_limits(where, [*options, *self.metrics])
         self.objective = Objective(self.metric.name, self.metric.maximize, where)
-        self.required = {limit.name for limit in self.limits}.intersection(definition.metrics)
+        binding = {limit.name for limit in self.limits} | {definition.objective.metric} & {*names}
+        self.required = binding.intersection(definition.metrics)
         """A trial that sought one of these metrics in vain has failed."""
         self.settings = parse_settings(setting_texts(asked.settings, options), options)
 

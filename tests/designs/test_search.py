@@ -55,6 +55,14 @@ def test_a_setting_that_was_never_dropped_is_not_said_to_be_needed():
     assert search.unproven == list(search.matter) != [] and not needed(search)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_small_budget_still_tests_the_weightiest_setting(seed):
+    space = Space({name: OPTIONS[name] for name in ("size", *"abcd")})
+    found = replay(noisy(seed, 0.02), seed).run(space, 16)
+    assert found.levels["size"] == "4"
+    assert (found.needs[0].option, found.needs[0].verdict) == ("size", "needed")
+
+
 def test_a_setting_that_the_baseline_has_too_can_be_needed():
     options = {"size": OPTIONS["size"], "a": ["on", "off"], "b": OPTIONS["b"]}
     assert needed(replay(noisy(0, 0.01)).run(Space(options), 12)) == {"size", "a"}

@@ -155,7 +155,10 @@ class _Decision:
             untried = [each for each in dropped + changed if each not in self._tried]
             # Among many options, those that the pick leaves alone are not worth the budget.
             wanted = untried if len(untried) <= self._left else [x for x in untried if x in dropped]
-            more = dict.fromkeys(trimming.next_choices()[: self._left], self._few)
+            # The last of the budget shows what the pick needs, before what it can do without.
+            telling = trimming.telling()[: self._left]
+            shorter = trimming.next_choices()[: self._left - len(telling)]
+            more = dict.fromkeys(shorter or telling, self._few)
             more = more or dict.fromkeys(wanted[: self._left], 1)
         named = self._goal.named(pick.choice)
         if more:

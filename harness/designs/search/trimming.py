@@ -53,6 +53,14 @@ class Trimming:
         singles = (self._kept - {each} for each in order)
         return [self._choice(fewer) for fewer in singles if self._is_open(fewer)][:2]
 
+    def telling(self) -> list[Choice]:
+        """The untried forms that lack one setting which seems to matter, the weightiest first."""
+        costs = self._costs(sorted(self._kept)) if self._kept else {}
+        weighty = [each for each, (cost, error) in costs.items() if cost >= max(NEGLIGIBLE, error)]
+        weighty.sort(key=lambda each: -costs[each][0])
+        forms = (self._choice(self._kept - {each}) for each in weighty)
+        return [each for each in forms if each not in self._tried and self._is_valid(each)]
+
     def neighbours(self) -> tuple[list[Choice], list[Choice]]:
         """The short form with one option changed, which shows whether its level is needed.
 
