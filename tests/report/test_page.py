@@ -208,7 +208,7 @@ def test_on_paper_tables_keep_their_headings_and_show_their_filters(made, visit,
     sheets = printed(page, tmp_path)
     assert "Filtered by “option=idle”: 3 of 9 rows." in "".join(sheets)
     assert "bootstrap interval" in " ".join("".join(sheets).split()), "the note of a folded table"
-    with_rows = [sheet for sheet in sheets if re.search(r"% +2 +0 +\d+ +(lean|rich)", sheet)]
+    with_rows = [sheet for sheet in sheets if re.search(r"% +2 +0 +level=\d+", sheet)]
     assert len(with_rows) > 1 and all(re.search("Spread +Trials", sheet) for sheet in with_rows)
     headings = set(page.locator("h2, h3").all_text_contents())
     assert not [sheet for sheet in sheets if sheet.strip().splitlines()[-1].strip() in headings]
