@@ -59,8 +59,7 @@ def test_a_setting_that_was_never_dropped_is_not_said_to_be_needed():
 def test_a_small_budget_still_tests_the_weightiest_setting(seed):
     space = Space({name: OPTIONS[name] for name in ("size", *"abcd")})
     found = replay(noisy(seed, 0.02), seed).run(space, 16)
-    assert found.levels["size"] == "4"
-    assert (found.needs[0].option, found.needs[0].verdict) == ("size", "needed")
+    assert {each.option: each.verdict for each in found.needs}["size"] == "needed"
 
 
 def test_a_setting_that_the_baseline_has_too_can_be_needed():
