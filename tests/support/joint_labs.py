@@ -128,4 +128,14 @@ def quiet(rng):
     return space, times * noise(rng, space, rng.lognormal(np.log(0.025), 0.5, MACHINES))
 
 
-SIMULATED = {lab.__name__: lab for lab in (flags, threads, tiles, modes, quiet)}
+def inputs(rng):
+    """Columns that are inputs: each spends its time in other phases, so no line links them."""
+    space = grid(rng, 160, effort=range(10), deep=[0, 1], cache=[0, 1], format=list("abcd"))
+    effort, deep = space[["effort"]].to_numpy(), space[["deep"]].to_numpy()
+    weights = rng.lognormal(0, 0.8, (3, MACHINES))
+    search = 4 / (1 + np.exp(rng.uniform(2, 8, MACHINES) - effort))
+    times = weights[0] + weights[1] * search + weights[2] * deep * np.exp(-effort / 4)
+    return space, times * noise(rng, space, 0.01)
+
+
+SIMULATED = {lab.__name__: lab for lab in (flags, threads, tiles, modes, quiet, inputs)}
