@@ -22,6 +22,7 @@ _FLAT, _LATELY = 0.004, 5
 # The last steps help only a machine with few rows, and are dear only with many options.
 _MANY_ROWS, _MANY_OPTIONS = 100, 16
 _MACHINES_IN_BLOCK = 4
+_HANDFUL = 8
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,10 @@ def learn(sample: Sample, rng: np.random.Generator, progress: Progress) -> Learn
             raise StopIteration
 
     start = np.zeros(prior.loadings.shape[1])
+    if len(blocks) == 1 and len(chosen) > 1 and fewest >= _HANDFUL:
+        # From alike machines, the nearest optimum often calls an unlike one's response noise.
+        # From unlike ones, alike machines are still found to be alike.
+        start[prior.differing] = 2
     best = minimize(
         cost,
         start,
@@ -108,7 +113,7 @@ def _choose_blocks(sample: Sample, rng: np.random.Generator) -> list[Codes]:
         return [np.arange(len(sample.value))] if len(sample.value) else []
     left = [sample.rows[machine] for machine in rng.permutation(len(sample.rows))]
     # Machines with a handful of rows say little about the options, so they come last.
-    left.sort(key=lambda rows: len(rows) < 8)
+    left.sort(key=lambda rows: len(rows) < _HANDFUL)
     blocks: list[Codes] = []
     while left and len(blocks) < _MOST_BLOCKS:
         counts = np.array([len(rows) for rows in left])

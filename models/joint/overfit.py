@@ -59,6 +59,11 @@ class Overfit:
         typical = (sizes + EVEN * standard) / (len(blind.value) + EVEN)
         return cls(ratio(blind.value, plain.value), standard, float(typical))
 
+    def to_power(self, power: float) -> "Overfit":
+        """A part of it: at 0, blind misses are no larger than plain ones."""
+        standard = self.standard**power
+        return Overfit(self.value**power, standard, self.typical * standard / self.standard)
+
 
 def blind_misses(
     inverse: Floats,

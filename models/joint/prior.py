@@ -46,7 +46,7 @@ class Prior:
             "departure": (machines, 0.0, 0.0, 1.2),
             # Noise is partly a share of the effects, and partly independent of them. It starts
             # high: clean data soon brings it down, while noisy data is easily overfitted.
-            "noise": (machines, (total + np.log(0.3**2 * 0.05**2)) / 2, 2.5, 1.0),
+            "noise": (machines, (total + np.log(0.3**2 * 0.05**2)) / 2, 2.5, 0.7),
         }
         ends = np.cumsum([size for size, *_ in groups.values()])
         self.slices = {
@@ -62,11 +62,13 @@ class Prior:
             ("shared.main", 2.0),
             ("shared.sensitivity", 2.0),
             ("own.main", 1.0),
-            ("own.sensitivity", 1.0),
+            ("own.sensitivity", 2.0),
         ):
             rows = relevance[self.slices[name]]
             rows[:] = spread * np.resize(np.eye(options), rows.shape)
         self.loadings = np.column_stack([np.diag(within), *whole, differing, relevance])
+        self.differing = len(within) + len(whole)
+        """The position of the number that says how far machines differ."""
 
     def _load(self, spreads: dict[str, float]) -> Floats:
         column = np.zeros(len(self.mean))

@@ -22,9 +22,14 @@ from models.joint.strays import find_strays
 
 _SCALE_ROWS = 160
 _BATCH = 500
+_FEW_ROWS = 10
 _STRAY_ROUNDS = 3
 _STRAY_DOUBT = 10
 _NOISE_SHARE = 0.5
+# The causes in `Others.parts` whose size is assumed, and not learnt with the settings.
+_HEDGES = [1, 5, 6, 7]
+# As their share of a machine's misses grows over this range, they take the place of overfit.
+_HEDGED = (0.1, 0.45)
 
 
 class Target:
@@ -76,7 +81,7 @@ class Target:
         few = slice(_SCALE_ROWS)
         causes = np.array([part[few, few] for part in parts] + [np.eye(len(residual[few]))])
         fixed = np.diag(known[few]) + self.any_level
-        self._logs = _fit_scales(causes, fixed, residual[few], self._logs, *prior)
+        self._logs, self._shares = _fit_scales(causes, fixed, residual[few], self._logs, *prior)
         scales = np.exp(self._logs)
         self.scales = scales[:-1]
         self.white = whitener(add_diagonal(self._sum(parts), scales[-1] + known))
@@ -89,6 +94,8 @@ class Target:
         used = np.isin(self.rows, np.concatenate([self.rows[:0], *learnt.groups]))
         with one_thread():
             overfit = learnt.overfit
+        # Both stand for what the settings have missed, so together they would count it twice.
+        overfit = overfit.to_power(float(np.interp(self._shares[_HEDGES].sum(), _HEDGED, (1, 0))))
         return Calibration(self._misses, overfit, float(used.sum() / max(len(used), 1)))
 
     @property
@@ -155,8 +162,10 @@ def _expected_scales(others: Others, machine: int) -> tuple[Floats, Floats]:
     guess = 0.4 / np.sqrt(count)
     shown, assumed = departure * others.own_variance, 0.1**2 * lab.sample.variance
     hedge = shown ** (1 - guess) * assumed**guess / (count + 1)
-    # Settings that were learnt from few rows take some of the noise for effects.
-    noise = lab.typical_noise * (1 + 50 / max(len(lab.sample.value), 8))
+    noise = lab.typical_noise
+    if all(len(rows) <= _FEW_ROWS for at, rows in enumerate(lab.sample.rows) if at != machine):
+        # Settings from few rows take some noise for effects, and no other machine corrects them.
+        noise *= 1 + 50 / max(len(lab.sample.value), 8)
     # The scale, its own spread, and its part in a spread that all kinds of departure share.
     scale, alone, together = np.transpose(
         [
@@ -176,17 +185,19 @@ def _expected_scales(others: Others, machine: int) -> tuple[Floats, Floats]:
 
 def _fit_scales(
     parts: Floats, fixed: Floats, residual: Floats, logs: Floats, expected: Floats, spread: Floats
-) -> Floats:
-    """The logarithm of each cause's size on this machine, by Fisher scoring from `logs`."""
-    prior = np.linalg.inv(spread)
+) -> tuple[Floats, Floats]:
+    """The logarithm of each cause's size on this machine, by Fisher scoring from `logs`; and each
+    cause's share of the machine's misses.
+    """
+    prior, explained = np.linalg.inv(spread), np.zeros(len(parts))
     for _ in range(20 if len(residual) > 1 else 0):
         scaled = parts * np.exp(logs)[:, None, None]
         white = whitener(scaled.sum(axis=0) + fixed)
         inverse = white.T @ white
         weights = inverse @ residual
         shares = inverse @ scaled
-        moved = scaled @ weights
-        gradient = (moved @ weights - np.einsum("kii->k", shares)) / 2 - prior @ (logs - expected)
+        moved, explained = scaled @ weights, np.einsum("kii->k", shares)
+        gradient = (moved @ weights - explained) / 2 - prior @ (logs - expected)
         flat = len(parts), -1
         fisher = shares.reshape(flat) @ shares.transpose(0, 2, 1).reshape(flat).T / 2
         curvature = prior + fisher
@@ -194,4 +205,5 @@ def _fit_scales(
         logs = logs + step / max(1, np.abs(step).max() / 2)
         if np.abs(step).max() < 0.05:
             break
-    return logs
+    # One row is spent on the machine's level.
+    return logs, explained / max(len(residual) - 1, 1)

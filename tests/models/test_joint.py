@@ -39,6 +39,21 @@ def test_an_option_may_matter_on_one_machine_only():
     assert error(model, base_time(SPACE), "old") < 0.01
 
 
+def test_a_second_input_that_follows_no_line_is_not_taken_for_noise():
+    errors, widths = [], []
+    for seed in range(8):
+        inputs = joint_labs.load(None, "inputs", seed)
+        rng = np.random.default_rng(seed)
+        first, second = (rng.permutation(len(inputs.space))[:count] for count in (24, 12))
+        model = models.fit(inputs.table({"m0": first, "m1": second}), inputs.space)
+        found = model.predict(inputs.space, "m1")
+        errors.append((found["predicted"] / inputs.times["m1"] - 1).drop(second).abs().mean())
+        widths.append(np.log(found["high"] / found["low"])[second].mean())
+    assert np.mean(errors) < 0.07
+    # The noise is 1%, so a measured configuration is known closely.
+    assert max(widths) < 0.1
+
+
 def test_a_machine_with_one_row_does_not_make_the_others_look_alike():
     def new(time, space):
         return time * np.where(space["y"] == "1", 2.2, 2)
@@ -104,17 +119,17 @@ def test_the_gradient_is_that_of_the_likelihood():
 
 
 @pytest.mark.parametrize("noise", [0, 0.1])
-def test_intervals_hold_about_nine_in_ten(noise):
+def test_intervals_between_two_machines_hold_about_nine_in_ten(noise):
     scores = [
         joint_scores.score(
             joint_scores.joint_random,
             joint_labs.load(None, name, seed).with_noise(noise, seed),
             *("m0", "m1", seed),
         )
-        for name in ("modes", "quiet", "threads")
-        for seed in range(3)
+        for name in ("modes", "quiet", "threads", "inputs")
+        for seed in range(4)
     ]
-    assert 0.82 < pd.DataFrame(scores)["held"].mean() < 0.97
+    assert 0.86 < pd.DataFrame(scores)["held"].mean() < 0.94
 
 
 def test_the_published_data_is_predicted_far_better_than_by_the_tree(data_dir):

@@ -43,7 +43,12 @@ def few(machines, target, size, rng):
     return {**counts, source: size or counts[source]}
 
 
-SETTINGS = {setting.__name__: setting for setting in (alone, new, few)}
+def two(machines, target, size, rng):
+    """The target has `size` configurations, and the only other machine has twice as many."""
+    return {rng.choice([name for name in machines if name != target]): 2 * size, target: size}
+
+
+SETTINGS = {setting.__name__: setting for setting in (alone, new, few, two)}
 
 
 def draw(data, name, setting, size, seed):
