@@ -133,7 +133,7 @@ def _overview(topic: Topic, machines: list[str] | None, most: int | None, few: i
         conditions=definition.conditions,
         objective=topic.objective,
         metric=topic.metric,
-        space_size=space.size if space else len(set(view.configurations.values())),
+        space_size=space.size if space else len(trials.configurations),
         not_current=view.count_all() - len(trials.id),
         specs=specs,
         failures=failures,
@@ -149,8 +149,12 @@ class _Cells:
     """Each array has an entry, or a row, for each machine and configuration."""
 
     def __init__(self, topic: Topic, view: View, trials: StoredTrials) -> None:
-        definition, name, size = topic.definition, topic.metric.name, len(trials.cells)
-        self._trials, self._maximize = trials, topic.metric.maximize
+        definition, name, size = topic.definition, topic.metric.name, len(trials.machine)
+        self._trials, self._names, self._maximize = (
+            trials,
+            list(trials.specs),
+            topic.metric.maximize,
+        )
         self._evidence = evidence = trials.evidence(name)
         self._values = self._times = _statistics(trials, name, evidence.mean)
         if name != "time_s":
@@ -159,16 +163,15 @@ class _Cells:
         flags = trials.is_ok, is_failed, trials.is_cut_short, trials.is_disturbed
         counts = [np.bincount(trials.cell[each], minlength=size) for each in flags]
         self._counts = np.column_stack([*counts, evidence.tally(evidence.outlier != 0)])
-        codes: dict[Configuration, int] = {}
-        code = np.array([codes.setdefault(each, len(codes)) for _, each in trials.cells], np.intp)
+        code, known = trials.configuration, trials.configurations
         space, options = definition.space, list(definition.options)
-        self._is_in_space = np.array([not space or each in space for each in codes], bool)[code]
-        self._case = _cases(definition, list(codes))[code]
+        self._is_in_space = np.array([not space or each in space for each in known], bool)[code]
+        self._case = _cases(definition, known)[code]
         self._breaks: dict[str, Flags] = {}
         for limit in topic.limits:
             if limit.name in options:
                 at = options.index(limit.name)
-                levels = [*(each[at] for each in codes), *definition.options[limit.name]]
+                levels = [*(each[at] for each in known), *definition.options[limit.name]]
                 holds = limit.allows(pd.Series(levels, name=limit.name))[code]
             else:
                 holds = limit.holds(trials.evidence(limit.name).mean)
@@ -200,14 +203,18 @@ class _Cells:
         """`group` is one machine's cells in one case."""
         among = np.sort(group[self._is_eligible[group]])
         if len(among) > 1:
-            keys = map(self._trials.cells.__getitem__, among.tolist() if self._held else ())
+            keys = map(self._key, among.tolist() if self._held else ())
             held = next((at for at, key in enumerate(keys) if key in self._held), None)
             among = among[ranked(self._evidence, among[:, None], self._maximize, held)]
         return [*among.tolist(), *group[~self._is_eligible[group]].tolist()]
 
+    def _key(self, cell: int) -> tuple[str, Configuration]:
+        trials = self._trials
+        return self._names[trials.machine[cell]], trials.configurations[trials.configuration[cell]]
+
     def summary(self, cell: int) -> ConfigurationSummary:
         return ConfigurationSummary(
-            *self._trials.cells[cell],
+            *self._key(cell),
             counts=dict(zip(_COUNTS, self._counts[cell].tolist(), strict=True)),
             time=Statistics(*self._times[cell].tolist()),
             objective=Statistics(*self._values[cell].tolist()),
@@ -221,11 +228,11 @@ class _Cells:
             means, spreads = (pd.Series(statistics[:, at]).dropna() for at in (1, -1))
             return Range(means.min(), means.median(), means.max(), spreads.median())
 
-        cells, names = np.flatnonzero(is_shown & self._is_in_space), list(self._trials.specs)
+        cells = np.flatnonzero(is_shown & self._is_in_space)
         groups = np.split(cells, np.flatnonzero(np.diff(self._trials.machine[cells])) + 1)
         return [
             MachineCoverage(
-                machine=names[self._trials.machine[own[0]]],
+                machine=self._names[self._trials.machine[own[0]]],
                 configurations=int((self._counts[own, 0] > 0).sum()),
                 counts=dict(zip(_COUNTS, self._counts[own].sum(axis=0).tolist(), strict=True)),
                 time=range_of(self._times[own]),

@@ -16,12 +16,15 @@ from models.evidence import Evidence, Observations
 
 @dataclass(frozen=True)
 class StoredTrials:
-    """The arrays have an entry for each trial, oldest first."""
+    """The arrays from `id` on have an entry for each trial, oldest first."""
 
     specs: dict[str, dict[str, Any]]
     """By machine."""
-    cells: list[tuple[str, Configuration]]
-    """Each machine and configuration that has a trial."""
+    configurations: list[Configuration]
+    machine: Codes
+    """For each cell, its machine's position in `specs`."""
+    configuration: Codes
+    """The same in `configurations`. A cell is a machine and a configuration that has a trial."""
     id: Codes
     cell: Codes
     run: Codes
@@ -34,10 +37,9 @@ class StoredTrials:
     """NaN where there is none. One that timed out has the time that it had reached."""
 
     @cached_property
-    def machine(self) -> Codes:
-        """For each cell, its machine's position in `specs`."""
-        codes = {name: code for code, name in enumerate(self.specs)}
-        return np.array([codes[name] for name, _ in self.cells], dtype=np.intp)
+    def cells(self) -> list[tuple[str, Configuration]]:
+        names, pairs = list(self.specs), zip(self.machine, self.configuration, strict=True)
+        return [(names[machine], self.configurations[at]) for machine, at in pairs]
 
     def told(self, metric: str) -> Flags:
         """The trials that have the metric or have failed. `evidence` has these."""
@@ -45,8 +47,8 @@ class StoredTrials:
 
     def evidence(self, metric: str) -> Evidence:
         kept, value = self.told(metric), np.where(self.is_ok, self.values[metric], np.nan)
-        trials = Observations(self.cell[kept], value[kept], self.run[kept], self.is_disturbed[kept])
-        return Evidence(trials, self.machine)
+        trials = Observations(self.cell, value, self.run, self.is_disturbed)
+        return Evidence(trials if kept.all() else trials.only(kept), self.machine)
 
 
 def read_trials(view: View, *fields: str, required: Collection[str] = ()) -> StoredTrials:
@@ -58,44 +60,52 @@ def read_trials(view: View, *fields: str, required: Collection[str] = ()) -> Sto
     own = [name for name in fields if name in definition.metrics]
     stored = [name for name in fields if name not in own] + (["metrics"] if own else [])
     codes: dict[Configuration, int] = {}
-    code_of = {key: codes.setdefault(each, len(codes)) for key, each in view.configurations.items()}
+    known = view.configurations
+    code_of = np.zeros(max(known, default=0) + 1, dtype=np.intp)
+    code_of[list(known)] = [codes.setdefault(each, len(codes)) for each in known.values()]
     specs: dict[str, dict[str, Any]] = {}
     runs: dict[str, int] = {}
-    layout = [(name, "i8") for name in ("id", "cell", "run")] + [("flags", "u1"), ("cut", "?")]
-    parts = [np.zeros(0, [*layout, ("values", "f8", (len(fields),))])]
+    kinds = {"id": np.intp, "cell": np.intp, "run": np.intp, "flags": np.uint8, "cut": np.bool_}
+    size, filled = view.count_all(), 0
+    # Pages of zeros take no memory until they are written, so former trials cost none.
+    rows: dict[str, Any] = {name: np.zeros(size, kind) for name, kind in kinds.items()}
+    values = {name: np.zeros(size) for name in fields}
     for context, batch in view.scan("flags", "origin", "run", "is_cut_short", *stored):
         specs.setdefault(context.machine, {}).update(context.specs)
-        parts.append(part := np.zeros(len(batch["id"]), parts[0].dtype))
-        part["id"], part["flags"] = batch["id"], batch["flags"]
-        part["cell"] = list(map(code_of.__getitem__, batch["configuration"]))
-        part["cell"] += list(specs).index(context.machine) * len(codes)
+        part = slice(filled, filled := filled + len(batch["id"]))
+        rows["id"][part], rows["flags"][part] = batch["id"], batch["flags"]
+        rows["cell"][part] = code_of.take(batch["configuration"])
+        rows["cell"][part] += list(specs).index(context.machine) * len(codes)
         if any(batch["is_cut_short"]):
-            part["cut"] = list(map(bool, batch["is_cut_short"]))
-        names = view.run_names(batch)
-        run_of = {name: runs.setdefault(name, len(runs)) for name in set(names)}
-        part["run"] = list(map(run_of.__getitem__, names))
+            rows["cut"][part] = list(map(bool, batch["is_cut_short"]))
+        is_one_run = not any(batch["run"]) and len(set(batch["origin"])) == 1
+        names = [view.runs[batch["origin"][0]]] if is_one_run else view.run_names(batch)
+        rows["run"][part] = [runs.setdefault(name, len(runs)) for name in names]
         metrics, outdated = (
             parse_metrics(batch) if own else [],
             context.outdated_metrics(definition),
         )
-        for name, column in zip(fields, part["values"].T, strict=True):
+        for name, column in values.items():
             found = [each.get(name) for each in metrics] if name in own else batch[name]
-            column[:] = np.nan if name in outdated else found
+            column[part] = np.nan if name in outdated else found
             if name in required and name in context.metrics_sought(definition):
-                part["flags"][np.isnan(column)] |= NOT_OK
-    rows = np.concatenate(parts)
-    rows = rows[np.argsort(rows["id"], kind="stable")]
-    keys, cell = np.unique(rows["cell"], return_inverse=True)
-    machines, levels, flags = list(specs), list(codes), rows["flags"]
+                rows["flags"][part][np.isnan(column[part])] |= NOT_OK
+    order = np.argsort(rows["id"][:filled], kind="stable")
+    for columns in rows, values:
+        for name in columns:
+            columns[name] = columns[name][order]
+    keys, flags = np.unique(rows["cell"]), rows["flags"]
     return StoredTrials(
         specs=specs,
-        cells=[(machines[key // len(codes)], levels[key % len(codes)]) for key in keys.tolist()],
+        configurations=list(codes),
+        machine=keys // max(len(codes), 1),
+        configuration=keys % max(len(codes), 1),
         id=rows["id"],
-        cell=cell,
+        cell=np.searchsorted(keys, rows["cell"]),
         run=rows["run"],
         is_ok=flags & NOT_OK == 0,
         is_cut_short=rows["cut"],
         is_disturbed=flags & DISTURBED > 0,
         has_remark=flags & (NOT_OK | WARNED) > 0,
-        values=dict(zip(fields, rows["values"].T, strict=True)),
+        values=values,
     )

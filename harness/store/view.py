@@ -177,6 +177,7 @@ class View:
         lean = {name: sql for name, sql in full.items() if name not in _RARE}
         if rare := [sql for name, sql in full.items() if name in _RARE]:
             lean["rare"] = f"coalesce({', '.join(rare)}, NULL) IS NOT NULL"
+        is_sifted = not everything and not self._is_all_current
         for key, context in self.contexts.items():
             after, columns = 0, lean
             while (everything or context.is_current) and (
@@ -188,10 +189,18 @@ class View:
                 empty = (None,) * len(batch["id"])
                 batch = {name: batch.get(name, empty) for name in names}
                 after = batch["id"][-1]
-                if not everything and not all(kept := self.are_current(context, batch)):
+                if is_sifted and not all(kept := self.are_current(context, batch)):
                     batch = {name: list(compress(cells, kept)) for name, cells in batch.items()}
                 if batch["id"]:
                     yield context, batch
+
+    @cached_property
+    def _is_all_current(self) -> bool:
+        """Whether a current context has only current trials, so that none need be looked at."""
+        sql = "SELECT count(*) FROM configurations WHERE benchmark = ?"
+        if self._machine or self._retried:
+            return False
+        return bool(len(self.configurations) == self.store.value(sql, [self.definition.name]))
 
     def _batch(self, columns: dict[str, str], context: int, after: int) -> Columns:
         """`columns` has each field's SQL."""

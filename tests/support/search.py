@@ -47,7 +47,9 @@ class Replay:
         }
         stored = StoredTrials(
             specs={"m": {}},
-            cells=[("m", each) for each in cells],
+            configurations=list(cells),
+            machine=np.zeros(len(cells), dtype=int),
+            configuration=np.arange(len(cells)),
             id=np.arange(len(trials)),
             cell=np.array([cells[t.configuration] for t in trials], dtype=int),
             run=np.array([t.run for t in trials], dtype=int),
