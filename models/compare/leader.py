@@ -56,7 +56,7 @@ def ranked(evidence: Evidence, cells: Codes, maximize: bool, held: int | None = 
     # Means know nothing of outliers, or of the speed of each run. `compare` has the last word.
     rivals = order[repeats[order] >= FEWEST_REPEATS][: _CHALLENGERS + 1].tolist()
     for at in dict.fromkeys([*rivals, *([] if held is None else [held])]):
-        if at != first and _is_unplain(evidence, cells[[first, at]]):
+        if at != first and _is_unplain(evidence, cells[[first, at]], loss[at] >= loss[first]):
             found = head_to_head(evidence, cells[first], cells[at], maximize, FINAL_RISK / 4)
             first = at if found.verdict == BETTER else first
     return np.append(first, order[order != first])
@@ -77,9 +77,15 @@ def head_to_head(
     ).whole
 
 
-def _is_unplain(evidence: Evidence, cells: Codes) -> bool:
-    at = np.concatenate([evidence.of_cell(cell) for cell in cells.ravel().tolist()])
-    return bool(evidence.outlier[at].any() or np.ptp(evidence.trials.run[at]))
+def _is_unplain(evidence: Evidence, cells: Codes, is_behind: bool) -> bool:
+    """Whether `compare` may see the second choice ahead where the means do not show it."""
+    own, run = [evidence.of_cell(cell) for cell in cells.ravel().tolist()], evidence.trials.run
+    at = np.concatenate(own)
+    # Runs that each cell has equally often favour none.
+    is_even = len({np.sort(run[each]).tobytes() for each in own}) == 1
+    if is_behind and is_even and evidence.counts[at].all():
+        return False
+    return bool(evidence.outlier[at].any() or np.ptp(run[at]))
 
 
 def _is_beaten(loss: Floats, error: Floats, at: int) -> bool:
