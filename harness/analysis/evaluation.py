@@ -9,11 +9,12 @@ import pandas as pd
 
 import models
 from harness.analysis.choices import AnalysisKind, Validation
-from harness.analysis.evaluation_cases import comparable, named_cases
 from harness.analysis.prediction import left_out_warning
+from harness.analysis.question import check_machine
 from harness.analysis.results import Results
 from harness.errors import InputError
-from models.conditions import Folded
+from harness.text import closest
+from models.conditions import Case, Folded
 from models.measurements import clean
 from models.methods import DEFAULT_METHOD
 
@@ -63,7 +64,7 @@ def analyse(
     _check_flags(request)
     folded = Folded(results.trials, results.space, results.conditions)
     sources, targets = (
-        named_cases(results, folded, _items(texts, [*results.machines.index, *folded.cases]))
+        _named_cases(results, folded, _items(texts, [*results.machines.index, *folded.cases]))
         for texts in (request.sources, request.targets)
     )
     # From here on, a machine under each input is a machine of its own.
@@ -93,7 +94,7 @@ def analyse(
         for source, target in product(sources or names, targets or names)
         if source != target or (sources and targets) or len(names) == 1
     ]
-    pairs = comparable(folded, pairs)
+    pairs = _comparable(folded, pairs)
     if request.analysis is not AnalysisKind.accuracy:
         pairs = [pair for pair in pairs if pair[0] != pair[1]]
         return Assessment(_between_machines(results, request, pairs, progress), notes, warnings)
@@ -250,3 +251,37 @@ def _between_machines(
         )
     is_averaged = request.analysis is AnalysisKind.average_curves
     return models.average_learning_curves(found) if is_averaged else found
+
+
+def _named_cases(results: Results, folded: Folded, texts: Sequence[str]) -> list[str]:
+    """A text is a machine, a condition's level, or one case in full."""
+    by_text: dict[str, list[str]] = {}
+    for name, case in folded.cases.items():
+        levels = [text for c, level in case.levels for text in (f"{c}={level}", level)]
+        own = [text for text in levels if text not in results.machines.index]
+        for text in dict.fromkeys([name, case.machine, *own]):
+            by_text.setdefault(text, []).append(name)
+    for text in texts:
+        if not folded.conditions:
+            check_machine(results, text)
+        elif text not in by_text:
+            known = [text for text in by_text if text not in folded.cases]
+            raise InputError(
+                f"{results.benchmark} has no trial on or with '{text}'; {closest(text, known)}"
+            )
+    return list(dict.fromkeys(name for text in texts for name in by_text[text]))
+
+
+def _comparable(folded: Folded, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """For each target, the sources that differ from it least: a machine or an input, not both."""
+    steps = [_differences(folded.cases[source], folded.cases[target]) for source, target in pairs]
+    fewest: dict[str, int] = {}
+    for (_, target), step in zip(pairs, steps, strict=True):
+        fewest[target] = min(step, fewest.get(target, step))
+    return [
+        pair for pair, step in zip(pairs, steps, strict=True) if step <= max(fewest[pair[1]], 1)
+    ]
+
+
+def _differences(first: Case, second: Case) -> int:
+    return (first.machine != second.machine) + len(set(first.levels) - set(second.levels))

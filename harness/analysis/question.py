@@ -99,7 +99,11 @@ class Topic:
         """The trials as DataFrames, with the question's objective."""
         from harness.analysis.results import read_results
 
-        return read_results(self.definition, self.view, self.objective, self.metrics, self.required)
+        read = read_results(self.definition, self.view, self.objective, self.metrics, self.required)
+        if read.lacking:
+            trials = counted(read.lacking, "trial")
+            self.warnings.append(f"took {trials} as failed, for lack of a limit's metric")
+        return read
 
     def measured(self) -> "Results":
         """The results without the trials of `bisect`. They have each ranked metric."""
@@ -173,7 +177,7 @@ def open_question(
             name, own = definition.name, _as_far_as_it_applies(question, definition, chosen)
             workload = planned[name].workload if name in planned else None
             view = View(store, definition, workload=workload, settings=settings) if store else None
-            topics.append(topic := Topic(own, definition, view, [] if topics else warnings))
+            topics.append(topic := Topic(own, definition, view, [] if topics else list(warnings)))
             if view and name in stored and settings:
                 _note_outdated(topic, view, View(view.store, stored[name]))
         if not by_plan and all(topic.is_outdated for topic in topics):

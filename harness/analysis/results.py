@@ -52,6 +52,8 @@ class Results:
     """What the optimize design has found, by machine."""
     maximized: frozenset[str] = frozenset()
     """The metrics of which more is better."""
+    lacking: int = 0
+    """How many trials are taken as failed because they lack a limit's metric."""
 
     @property
     def left_out(self) -> int:
@@ -152,7 +154,8 @@ def read_results(
 ) -> Results:
     """Without a view, nothing is measured yet. `TrialTable` explains `required`."""
     options, space = list(definition.options), definition.space
-    trials = _trials(definition, TrialTable(view, required=required) if view else [])
+    batches = TrialTable(view, required=required) if view else None
+    trials = _trials(definition, batches or [])
     seen = configurations_in(trials, options)
     candidates = space_frame(space, seen) if space else configuration_frame(seen, options)
     if numeric:
@@ -177,6 +180,7 @@ def read_results(
         provenance={"command": definition.command, "params": definition.params, "origins": origins},
         conditions=definition.conditions,
         objective=objective,
+        lacking=batches.lacking if batches else 0,
         maximized=frozenset(name for name, each in metrics.items() if each.maximize),
         searches=read_searches(view) if view else {},
         definition=definition,

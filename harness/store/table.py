@@ -17,13 +17,14 @@ def parse_metrics(batch: Columns) -> list[dict[str, float]]:
 class TrialTable:
     """With `everything`, also the former trials, and the options and metrics that they had.
 
-    A trial that sought one of the `required` metrics, and found none, has failed.
+    A trial that sought one of the `required` metrics, and found none, has failed. `lacking`
+    counts those that have been read.
     """
 
     def __init__(
         self, view: View, everything: bool = False, required: Collection[str] = ()
     ) -> None:
-        self._required = required
+        self._required, self.lacking = required, 0
         self._view = view
         self._everything = everything
         self.definition = view.definition
@@ -56,10 +57,10 @@ class TrialTable:
         view, keys = self._view, batch["configuration"]
         metrics = parse_metrics(batch)
         for name in context.metrics_sought(view.definition).intersection(self._required):
-            pairs = zip(batch["status"], metrics, strict=True)
-            batch["status"] = [
-                "failed" if was == "ok" and own.get(name) is None else was for was, own in pairs
-            ]
+            statuses = batch["status"] = list(batch["status"])
+            for at, own in enumerate(metrics):
+                if statuses[at] == "ok" and own.get(name) is None:
+                    statuses[at], self.lacking = "failed", self.lacking + 1
         levels = zip(*map(self._levels.__getitem__, keys), strict=True)
         shared = {
             "benchmark": view.definition.name,
