@@ -3,9 +3,7 @@
 from harness.designs.search.goal import Goal
 from harness.designs.search.result import Search
 from harness.designs.search.state import SearchState
-from harness.designs.search.summary import describe
-from harness.designs.search.tried import TriedChoices
-from harness.errors import InputError
+from harness.errors import InputError, refuse_if_hidden
 from harness.store.view import View
 
 
@@ -17,6 +15,11 @@ def read_searches(view: View) -> dict[str, Search]:
     states = {machine: state for machine, state in states.items() if state.goal}
     if not states or not (space := definition.space):
         return {}
+    # A store without a search loads beside a script's own models.py.
+    refuse_if_hidden("models")
+    from harness.designs.search.summary import describe
+    from harness.designs.search.tried import TriedChoices
+
     goal = Goal(space, definition.conditions, definition.objective)
     try:
         return {

@@ -1,14 +1,16 @@
 """Where a search stands. All that it has learnt is in the trials, so this holds only the round."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from harness.benchmark.space import Configuration
 from harness.designs.search.goal import Goal
-from harness.designs.search.tried import TriedChoices
 from harness.store.database import Store
 from harness.store.decisions import read_decision, write_decision
 from harness.store.standings import read_standing
+
+if TYPE_CHECKING:
+    from harness.designs.search.tried import TriedChoices
 
 Stage = Literal["search", "race", "trim", "confirm", "done"]
 Named = dict[str, str]
@@ -58,7 +60,7 @@ class SearchState:
         found = {tuple(each.levels[name] for name in names): each for each in alike}
         return {key: each for key, each in found.items() if key in goal.space}
 
-    def holds_for(self, tried: TriedChoices) -> bool:
+    def holds_for(self, tried: "TriedChoices") -> bool:
         """Whether the goal is the same, and the trials that the round builds on are current."""
         goal, is_done = tried.goal, self.stage == "done"
         if self.goal != goal.digest or goal.recalled(self.baseline) != goal.baseline:
@@ -73,7 +75,7 @@ class SearchState:
             for key, each in round_.items()
         )
 
-    def is_final(self, tried: TriedChoices, budget: int) -> bool:
+    def is_final(self, tried: "TriedChoices", budget: int) -> bool:
         has_room = tried.goal.allowance(budget) > max(self.allowed, len(tried))
         return self.stage == "done" and not has_room and self.holds_for(tried)
 
