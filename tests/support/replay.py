@@ -63,5 +63,5 @@ def replay(lab, target, seed, budget=None, bursts=False):
 
 def true_error(lab, model, machine, measured):
     rest = lab.space.drop(measured[machine])
-    predicted = model.values(rest, machine)
+    predicted = model.predict(rest, machine)["predicted"]
     return (predicted / lab.times.loc[rest.index, machine] - 1).abs().mean()
