@@ -1,10 +1,15 @@
 """The folders in which one benchmark's trials run: one for `setup`, and one for each build.
 
-BENCHMARK/                        the files, and what `setup` made
+Programs note the path that they were made under, so each folder is moved to one path for its turn.
+
+BENCHMARK/                        the folder whose turn it is
+BENCHMARK.own/turn                where that folder belongs
+BENCHMARK.own/work/               the files, and what `setup` made
 BENCHMARK.own/ready               what that folder must hold; it is written last
 BENCHMARK.own/copies/             untouched copies of what `setup` made
 BENCHMARK.own/builds/KEY/         `work`, `ready` and `copies`, likewise, for one build
 BENCHMARK.own/spare/              inputs and large files that no folder has just now
+BENCHMARK.own/warm/               what each configuration's warm-ups left
 """
 
 import contextlib
@@ -12,7 +17,7 @@ import json
 import os
 import stat
 import tarfile
-from typing import AbstractSet, Dict, Iterable, List, NamedTuple, Optional, Set
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Set
 
 from agent import manifest, processes
 from agent.layout import list_folder, read_record, read_text, remove_tree, slug, write_whole
@@ -20,15 +25,14 @@ from agent.manifest import Entry, Manifest
 from agent.names import Wiped
 from agent.records import PlannedBenchmark, PlannedBuild, PlannedConfiguration
 from agent.steps import StepFailed, Steps
+from agent.workspace import Layer, Workspace
 
 _LEAST_TIMEOUT_S = 3600
-_RULE_FILES = ("makefile", "gnumakefile", "build.ninja")
 
 
 class Made(NamedTuple):
     """A folder as `setup` or a build left it."""
 
-    folder: str
     record: str
     files: Manifest
     warnings: List[str]
@@ -38,165 +42,211 @@ class Made(NamedTuple):
     key: object = None
 
 
+class _Opened(NamedTuple):
+    made: Made
+    workspace: Workspace
+    shared: Manifest
+
+
+class InputLost(Exception):
+    """No further trial can do the benchmark's work."""
+
+
 class Folders:
     def __init__(self, benchmark: PlannedBenchmark, folder: str, root: str, steps: Steps) -> None:
         self._benchmark, self._root, self._steps = benchmark, root, steps
-        self._own = folder + ".own"
-        self._spare = os.path.join(self._own, "spare")
+        self._folder, self._own = folder, folder + ".own"
+        self.path = os.path.expanduser(benchmark.folder or folder)
+        """Where the steps run."""
+        self._spare, self._turn, self._warm = (
+            os.path.join(self._own, name) for name in ("spare", "turn", "warm")
+        )
         self._limit_s = max(_LEAST_TIMEOUT_S, benchmark.timeout_s)
-        self.base = Made(folder, os.path.join(self._own, "ready"), {}, [])
-        self._active = self.base
-        self._input: Manifest = {}
-        self._inputs: Dict[int, Manifest] = {}
+        self.base = Made(os.path.join(self._own, "ready"), {}, [])
+        self._active: Optional[_Opened] = None
+        self._opened: Dict[str, _Opened] = {}
+        """By their records."""
+        self._inputs: Dict[int, Layer] = {}
+        self._warmed: Dict[int, Layer] = {}
+        """By configuration."""
+        self._warm_bytes = 0
         self._sizes: Dict[str, int] = {}
         """Of the builds that are kept, the one used longest ago first."""
         self._tried: Set[str] = set()
-        self._stamps: Dict[str, object] = {}
-        self._known: Set[str] = set()
-        self._watched: Set[str] = set()
-        """The folders of inputs, in which a new file is a change."""
 
     def set_up(self, env: Dict[str, str], version: Optional[str]) -> None:
         """Make the first folder, unless it is ready. Raises StepFailed."""
+        self.close()
         # A power cut can empty files that were never synced, so a new boot sets up again.
-        key = [self._benchmark.setup_key, version, processes.boot_id()]
-        folder, record = self.base[:2]
+        key = [self._benchmark.setup_key, version, processes.boot_id(), self._folder]
+        record = self.base.record
         found = _read(record)
-        if not found or found.key != key or found.folder != folder:
+        if not found or found.key != key:
             remove_tree(self._own)
-            remove_tree(folder)
-            os.makedirs(folder)
+            remove_tree(self._folder)
+            self._bring(record)
             sent = manifest.of_sent(self._benchmark.files, self._root)
-            manifest.restore(folder, sent, self._spare)
-            made = self._make("setup", self._benchmark.setup, env, Made(folder, record, sent, []))
+            manifest.restore(self._folder, sent, self._spare)
+            made = self._make("setup", self._benchmark.setup, env, Made(record, sent, []))
             found = _write(made._replace(key=key))
-        self._leave(is_moving=True)
-        self.base = self._active = found
+        self.base = found
         records = (_read(self._build_path(key, "ready")) for key in list_folder(self._build_path()))
         self._sizes = {str(made.key): made.size for made in records if made}
-        self._tidy(found, {})
+
+    def enter_base(self) -> str:
+        """The path of the folder as `setup` left it."""
+        self._put_back(self._open(self.base), [])
+        return self._folder
 
     def enter(
-        self, configuration: PlannedConfiguration, env: Dict[str, str], is_retry: bool
+        self, index: int, configuration: PlannedConfiguration, env: Dict[str, str], is_retry: bool
     ) -> Made:
-        """The folder for a trial, with its input. Raises the StepFailed of its build."""
+        """Make the folder ready for a trial. Raises the StepFailed of its build, or InputLost."""
         if self._benchmark.folder:
-            return self.base._replace(folder=os.path.expanduser(self._benchmark.folder))
+            return self.base
         build = None if configuration.build is None else self._benchmark.builds[configuration.build]
-        record = self._build_path(build.key, "ready") if build else self.base.record
-        wanted = self._input_of(configuration.input)
-        if record == self._active.record and (wanted is self._input or not wanted):
-            return self._active
-        self._leave(is_moving=record != self._active.record)
-        if record != self._active.record:
-            self._active = self._built(build, env, is_retry) if build else self.base
-        self._tidy(self._active, wanted)
-        return self._active
+        opened = self._open(self._built(build, env, is_retry) if build else self.base)
+        layers = [] if configuration.input is None else [self._input(configuration.input)]
+        self._put_back(opened, layers + ([self._warmed[index]] if index in self._warmed else []))
+        return opened.made
 
-    def close(self) -> None:
-        """The next plan may start with another build or input."""
-        self._leave(is_moving=bool(self._benchmark.builds))
+    def is_warm(self, index: int) -> bool:
+        return index in self._warmed
 
-    def remove_outputs(self, configuration: PlannedConfiguration) -> None:
-        """What an earlier trial wrote must not pass for this one's output."""
-        self.remove_new(filter(None, [configuration.stdout, *configuration.file_metrics.values()]))
+    def has_spoiled_inputs(self) -> bool:
+        """Whether an input has changed since `enter`, or a folder that was sent has a new file."""
+        if not self._active:
+            return False
+        workspace = self._active.workspace
+        sent = manifest.parents(file.name for file in self._benchmark.files)
+        added = (name for name in workspace.added() if not name.endswith("__pycache__"))
+        return bool(workspace.changed()) or any(
+            os.path.dirname(name) in sent or name.startswith("input/") for name in added
+        )
+
+    def keep_warm(self, index: int, with_new_files: bool) -> None:
+        """The new files are there for each trial of this configuration, and of no other."""
+        place = os.path.join(self._warm, str(index))
+        layer = Layer({}, os.path.join(place, "spare"))
+        if self._active and with_new_files:
+            found = self._active.workspace.new_files()
+            if self._warm_bytes > self._room() // 4:
+                self._forget_warm()
+            self._warm_bytes += 2 * sum(entry.size for entry in found.values())
+            if found:
+                layer.files.update(manifest.keep(self._folder, found, {}, place + "/copies"))
+                self._active.workspace.adopt(layer)
+        self._warmed[index] = layer
 
     def remove_new(self, names: Iterable[str]) -> None:
         """Those of the files that are no inputs."""
+        known = self._active.workspace.files if self._active else {}
         for name in names:
-            path = os.path.normpath(os.path.join(self._active.folder, name))
-            inner = path[len(self._active.folder) + 1 :]
-            is_inside = path.startswith(self._active.folder + "/")
-            if is_inside and inner not in self._active.files and inner not in self._input:
+            path = os.path.normpath(os.path.join(self._folder, name))
+            if path.startswith(self._folder + "/") and path[len(self._folder) + 1 :] not in known:
                 with contextlib.suppress(OSError):
                     os.unlink(path)
 
-    def changes(self) -> Set[str]:
-        """The files that are not as the trial found them, and new ones among the inputs."""
-        folder, files = self._active.folder, {**self._active.files, **self._input}
-        now = manifest.stamps(folder, files)
-        names = {name for name in files if now.get(name) != self._stamps.get(name)}
-        return names.union(manifest.added(folder, self._watched, self._known))
-
-    def restore(self, excused: AbstractSet[str], is_forced: bool) -> List[str]:
-        """After a trial that changed an input, put the whole folder back. Returns the warnings.
-
-        New files go too, since one may be a script's note that it has made its change.
-        """
-        if not os.path.exists(self.base.record) or not os.path.isdir(self._active.folder):
+    def check_intact(self) -> None:
+        if not os.path.exists(self.base.record) or not os.path.isdir(self._folder):
             raise Wiped
-        names, files = self.changes(), {**self._active.files, **self._input}
-        lost = {
-            n for n in names & files.keys() if stat.S_ISREG(files[n].mode) and not files[n].source
-        }
-        if names or is_forced:
-            for name in sorted(names - lost):
-                manifest.discard(self._active.folder, name)
-            self._tidy(self._active, self._input, is_reset=True)
-        for name in sorted(lost - excused)[:1]:
-            cause = "there was no room for a copy, so later trials do other work"
-            return [f"inputs: the trial changed {name}; {cause}"]
-        told = sorted(names - excused)
-        more = f" and {len(told) - 1} more" if told[1:] else ""
-        return [f"inputs: the trial changed {told[0]}{more}, which was restored"] if told else []
 
-    def _restore(self, files: Manifest) -> List[str]:
+    def close(self) -> None:
+        """The next plan may start with another build or input."""
+        self._leave()
+        self._forget_warm()
+        for opened in self._opened.values():
+            opened.workspace.close()
+        self._opened = {}
+
+    def _open(self, made: Made) -> _Opened:
+        """Give the folder its turn."""
+        if self._active and self._active.made.record == made.record:
+            return self._active
+        self._leave()
+        self._bring(made.record)
+        if made.record not in self._opened:
+            files = made.files
+            if self._benchmark.inputs:
+                files = {n: each for n, each in files.items() if n.partition("/")[0] != "input"}
+            # What `keep` names lasts only while the workload is the same.
+            note, use = made.record + ".used", self._benchmark.context.provenance["definition"]
+            if self._benchmark.keep and read_text(note) != slug(use):
+                fresh = Workspace(self._folder, Layer(files, self._spare), [])
+                with contextlib.closing(fresh):
+                    self._put_back(_Opened(made, fresh, {}), [])
+            write_whole(note, slug(use))
+            workspace = Workspace(self._folder, Layer(files, self._spare), self._benchmark.keep)
+            self._opened[made.record] = _Opened(made, workspace, self._shared(workspace.files))
+        self._active = self._opened[made.record]
+        return self._active
+
+    def _shared(self, files: Manifest) -> Manifest:
+        """The large files from `setup`, which move from build to build."""
+        large = (name for name in files if files[name].size >= manifest.LARGE_BYTES)
+        return {name: files[name] for name in large if self.base.files.get(name) == files[name]}
+
+    def _bring(self, record: str) -> None:
+        home, last = os.path.join(os.path.dirname(record), "work"), read_text(self._turn)
+        if os.path.isdir(self._folder):
+            if last == home:
+                return
+            if not os.path.isdir(os.path.dirname(last)):
+                remove_tree(self._folder)
+            else:
+                os.rename(self._folder, last)
+        os.makedirs(home, exist_ok=True)
+        write_whole(self._turn, home)
+        os.rename(home, self._folder)
+
+    def _leave(self) -> None:
+        if self._active:
+            workspace, shared = self._active[1:]
+            workspace.show([])
+            if self._benchmark.builds:
+                workspace.discard_added()
+                workspace.park(Layer(shared, self._spare))
+        self._active = None
+
+    def _put_back(self, opened: _Opened, layers: List[Layer]) -> None:
+        opened.workspace.show(layers)
+        with self._copies_at_hand():
+            self._check_nothing_is_lost(opened.workspace.put_back())
+
+    @contextlib.contextmanager
+    def _copies_at_hand(self) -> Iterator[None]:
         try:
-            return manifest.restore(self._active.folder, files, self._spare)
+            yield
         except FileNotFoundError:
             manifest.remove(self.base.record)
             raise
 
-    def _tidy(self, made: Made, wanted: Manifest, is_reset: bool = False) -> None:
-        """What trials have added stays only while the workload and the input are the same."""
-        os.makedirs(made.folder, exist_ok=True)
-        if wanted:
-            for name in [name for name in made.files if name.partition("/")[0] == "input"]:
-                del made.files[name]
-        self._input, files = wanted, {**made.files, **wanted}
-        folders = manifest.parents(files)
-        self._known = {*files, *folders}
-        self._watched = manifest.parents([*wanted, *(file.name for file in self._benchmark.files)])
-        note, sources = made.record + ".used", sorted(entry.source for entry in wanted.values())
-        use = slug(json.dumps([self._benchmark.context.provenance["definition"], sources]))
-        # A runner that was killed may also have left a change behind.
-        if is_reset or read_text(note) != use or not self._is_intact(made):
-            inner = folders.union(name for name, entry in files.items() if stat.S_ISDIR(entry.mode))
-            for name in manifest.added(made.folder, ["", *inner], self._known):
-                manifest.discard(made.folder, name)
-            write_whole(note, use)
-        self._restore(made.files)
-        self._restore(wanted)
-        self._stamps = manifest.stamps(made.folder, files)
-
-    def _is_intact(self, made: Made) -> bool:
-        small = {n: entry for n, entry in made.files.items() if entry.size < manifest.LARGE_BYTES}
-        added = manifest.added(made.folder, self._watched, self._known)
-        return not added and not manifest.changed(made.folder, small)
-
-    def _leave(self, is_moving: bool) -> None:
-        made, moved = self._active, dict(self._input)
-        if is_moving:
-            shared = (
-                name for name, entry in made.files.items() if self.base.files.get(name) == entry
+    def _check_nothing_is_lost(self, lost: List[str]) -> None:
+        if lost:
+            manifest.remove(self.base.record)
+            raise InputLost(
+                f"{lost[0]} was changed, and there was no room for a copy to put back; "
+                "set 'scratch:' to a larger disk, or name it in 'keep:' if the change may last"
             )
-            large = (name for name in shared if made.files[name].size >= manifest.LARGE_BYTES)
-            moved.update((name, made.files[name]) for name in large)
-        if moved:
-            manifest.park(made.folder, moved, self._spare)
-        self._input = {}
-        if is_moving:
-            self._active = made._replace(record="", files={})
 
-    def _input_of(self, index: Optional[int]) -> Manifest:
-        if index is not None and index not in self._inputs:
-            self._inputs[index] = manifest.of_sent(self._benchmark.inputs[index].files, self._root)
-        return {} if index is None else self._inputs[index]
+    def _input(self, index: int) -> Layer:
+        if index not in self._inputs:
+            files = manifest.of_sent(self._benchmark.inputs[index].files, self._root)
+            files.update(dict.fromkeys(manifest.parents(files), Entry(stat.S_IFDIR)))
+            self._inputs[index] = Layer(files, self._spare)
+        return self._inputs[index]
+
+    def _forget_warm(self) -> None:
+        """Each configuration warms up again before its next trial."""
+        remove_tree(self._warm)
+        self._warmed, self._warm_bytes = {}, 0
 
     def _built(self, build: PlannedBuild, env: Dict[str, str], is_retry: bool) -> Made:
-        made = _read(self._build_path(build.key, "ready"))
+        record = self._build_path(build.key, "ready")
+        made = self._opened[record].made if record in self._opened else _read(record)
         if not made or (made.failure and is_retry and build.key not in self._tried):
             self._tried.add(build.key)
+            self._free_large_files()
             self._make_room()
             made = _write(self._build(build, env))
         self._sizes.pop(build.key, None)
@@ -205,10 +255,21 @@ class Folders:
             raise StepFailed(*made.failure)  # type: ignore[arg-type]
         return made
 
+    def _free_large_files(self) -> None:
+        """So that a build can take them, wherever they are."""
+        self._leave()
+        shared = self._shared(self.base.files)
+        if shared:
+            self._bring(self.base.record)
+            manifest.park(self._folder, shared, self._spare)
+
     def _build(self, build: PlannedBuild, env: Dict[str, str]) -> Made:
-        folder, record = (self._build_path(build.key, name) for name in ("work", "ready"))
+        folder, record = self._folder, self._build_path(build.key, "ready")
         remove_tree(self._build_path(build.key))
-        os.makedirs(folder)
+        # A build that was cut off may still have its turn.
+        if read_text(self._turn) == self._build_path(build.key, "work"):
+            remove_tree(folder)
+        self._bring(record)
         if build.tree:
             archive = os.path.join(self._root, "cache", build.tree.sha256)
             manifest.verify(archive)
@@ -222,41 +283,35 @@ class Folders:
             for name, entry in self.base.files.items()
             if not (stat.S_ISLNK(entry.mode) and os.path.lexists(os.path.join(folder, name)))
         }
-        made = Made(folder, record, files, [], key=build.key)
-        self._active = made
+        made = Made(record, files, [], key=build.key)
+        with self._copies_at_hand():
+            self._check_nothing_is_lost(manifest.restore(folder, files, self._spare))
         try:
-            self._restore(made.files)
-            before = dict(manifest.walk(folder)) if build.script else {}
             made = self._make("build", build.script, dict(env, **build.env), made)
-            made.warnings.extend(_not_rebuilt(before, made.files))
         except StepFailed as failure:
-            self._leave(is_moving=True)
+            manifest.park(folder, self._shared(files), self._spare)
             remove_tree(folder)
             return made._replace(files={}, failure=list(failure.args))
-        except BaseException:
-            self._active = made._replace(record="", files={})
-            raise
         shared = {name for name, entry in made.files.items() if self.base.files.get(name) == entry}
         small = sum(made.files[n].size for n in shared if made.files[n].size < manifest.LARGE_BYTES)
         own = sum(entry.size for name, entry in made.files.items() if name not in shared)
         return made._replace(size=small + 2 * own)
 
     def _make(self, step: str, script: Optional[str], env: Dict[str, str], made: Made) -> Made:
-        self._steps.begin(made.folder, env)
+        self._steps.begin(self._folder, env)
         try:
             ended = self._steps.script(step, script, self._limit_s)
         finally:
             self._steps.end()
-        files = manifest.keep(
-            made.folder, made.files, os.path.join(os.path.dirname(made.record), "copies")
-        )
+        copies = os.path.join(os.path.dirname(made.record), "copies")
+        files = manifest.keep(self._folder, dict(manifest.walk(self._folder)), made.files, copies)
         seconds = ended.time_s if ended and step == "build" else None
         return made._replace(files=files, warnings=self._steps.warnings, seconds=seconds)
 
     def _make_room(self) -> None:
         """Builds may take half of what is free without them, and no more than their limit."""
-        disk, sizes = os.statvfs(self._own), self._sizes
-        room = (disk.f_bavail * disk.f_frsize + sum(sizes.values())) // 2
+        sizes = self._sizes
+        room = (self._room() + sum(sizes.values())) // 2
         limit = min(self._benchmark.keep_builds_bytes, room) - max(sizes.values(), default=0)
         # The record of a failure takes no room, and spares a second try.
         for key in [key for key, size in sizes.items() if size]:
@@ -264,23 +319,15 @@ class Folders:
                 manifest.remove(self._build_path(key, "ready"))
                 remove_tree(self._build_path(key))
                 del sizes[key]
+                with contextlib.suppress(KeyError):
+                    self._opened.pop(self._build_path(key, "ready")).workspace.close()
+
+    def _room(self) -> int:
+        disk = os.statvfs(self._own)
+        return disk.f_bavail * disk.f_frsize
 
     def _build_path(self, *names: str) -> str:
         return os.path.join(self._own, "builds", *names)
-
-
-def _not_rebuilt(before: Manifest, after: Manifest) -> List[str]:
-    """Sent files lose their times, so `make` takes the output of an earlier build for fresh."""
-    kept = {name for name in before if name in after and before[name][:3] == after[name][:3]}
-    sources = {os.path.splitext(name)[0] for name in kept if not name.endswith(".o")}
-    old = sorted(name for name in kept if name.endswith(".o") and name[:-2] in sources)
-    has_rules = any(os.path.basename(name).lower() in _RULE_FILES for name in kept)
-    if not (old or (has_rules and kept == after.keys())):
-        return []
-    problem = f"it did not remake {old[0]}" if old else "it made no file in its folder"
-    return [
-        f"build: {problem}, so an old program may be measured; send no built files, or clean first"
-    ]
 
 
 def _write(made: Made) -> Made:

@@ -14,6 +14,8 @@ from agent.records import SentFile
 
 LARGE_BYTES = 1 << 20
 
+_KINDS = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+
 
 class Entry(NamedTuple):
     mode: int
@@ -61,15 +63,20 @@ def changed(folder: str, manifest: Manifest) -> List[str]:
     return sorted(name for name, entry in manifest.items() if not _is_as(f"{folder}/{name}", entry))
 
 
+def stamp(path: str) -> object:
+    """Unlike a size and a time, it changes whatever is done to a file. None if there is none."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return status.st_ino
+    return status.st_ino, status.st_size, status.st_mode, status.st_mtime_ns, status.st_ctime_ns
+
+
 def stamps(folder: str, names: Iterable[str]) -> Dict[str, object]:
-    """Unlike a size and a time, these change whatever is done to a file. So does moving it."""
-    found: Dict[str, object] = {}
-    for name in names:
-        with contextlib.suppress(OSError):
-            status = os.lstat(f"{folder}/{name}")
-            is_folder = stat.S_ISDIR(status.st_mode)
-            found[name] = is_folder or (status.st_ino, status.st_size, status.st_ctime_ns)
-    return found
+    found = ((name, stamp(f"{folder}/{name}")) for name in names)
+    return {name: each for name, each in found if each is not None}
 
 
 def parents(names: Iterable[str]) -> Set[str]:
@@ -79,9 +86,10 @@ def parents(names: Iterable[str]) -> Set[str]:
 
 
 def added(folder: str, inner: Iterable[str], known: AbstractSet[str]) -> List[str]:
-    """What these inner folders hold beyond the known names and Python's bytecode."""
-    names = (os.path.join(each, name) for each in inner for name in _list(f"{folder}/{each}"))
-    return sorted(name for name in names if name not in known and not name.endswith("__pycache__"))
+    """What these inner folders hold beyond the known names."""
+    starts = (each + "/" if each else "" for each in inner)
+    names = (start + name for start in starts for name in _list(f"{folder}/{start}"))
+    return sorted(name for name in names if name not in known)
 
 
 def _list(folder: str) -> List[str]:
@@ -92,11 +100,13 @@ def _list(folder: str) -> List[str]:
 
 
 def restore(folder: str, manifest: Manifest, spare: str) -> List[str]:
-    """Returns what was not as it should be. A file that `park` put aside is moved back."""
-    names = changed(folder, manifest)
-    for name in names:
+    """Returns the files that it has no copy of. One that `park` put aside is moved back."""
+    lost = []
+    for name in changed(folder, manifest):
         entry, path = manifest[name], os.path.join(folder, name)
-        if stat.S_ISREG(entry.mode) and not entry.source:
+        has_no_copy = stat.S_ISREG(entry.mode) and not entry.source
+        if has_no_copy and not _is_as(_parked(spare, name, entry), entry):
+            lost.append(name)
             continue
         _make_room(folder, name)
         if stat.S_ISDIR(entry.mode):
@@ -113,7 +123,7 @@ def restore(folder: str, manifest: Manifest, spare: str) -> List[str]:
             os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns))
             # Some filesystems do not keep the mode or the time that they are given.
             manifest[name] = _entry(path)._replace(source=entry.source)
-    return names
+    return lost
 
 
 def park(folder: str, manifest: Manifest, spare: str) -> None:
@@ -128,11 +138,11 @@ def park(folder: str, manifest: Manifest, spare: str) -> None:
             os.rename(path, _parked(spare, name, entry))
 
 
-def keep(folder: str, known: Manifest, copies: str) -> Manifest:
-    """All that the folder holds now. Files that are not the `known` ones get a copy."""
+def keep(folder: str, found: Manifest, known: Manifest, copies: str) -> Manifest:
+    """What was `found` in the folder. Files that are not the `known` ones get a copy."""
     manifest: Manifest = {}
     os.makedirs(copies, exist_ok=True)
-    for name, entry in walk(folder):
+    for name, entry in found.items():
         path = os.path.join(folder, name)
         if name in known and _is_as(path, known[name]):
             entry = known[name]
@@ -156,8 +166,17 @@ def walk(folder: str) -> Iterator[Tuple[str, Entry]]:
     for parent, folders, files in os.walk(folder):
         for path in (os.path.join(parent, name) for name in (*folders, *files)):
             entry = _entry(path)
-            if stat.S_IFMT(entry.mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+            if stat.S_IFMT(entry.mode) in _KINDS:
                 yield path[len(folder) + 1 :], entry
+
+
+def walk_from(folder: str, top: str) -> Iterator[Tuple[str, Entry]]:
+    """One name of the folder, and all that is below it."""
+    entry = _entry(f"{folder}/{top}")
+    if stat.S_IFMT(entry.mode) in _KINDS:
+        yield top, entry
+    if stat.S_ISDIR(entry.mode):
+        yield from ((f"{top}/{name}", each) for name, each in walk(f"{folder}/{top}"))
 
 
 def _entry(path: str) -> Entry:

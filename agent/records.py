@@ -156,6 +156,7 @@ class PlannedBenchmark(NamedTuple):
     builds: List[PlannedBuild] = []
     inputs: List[PlannedInput] = []
     keep_builds_bytes: int = 10 << 30
+    keep: List[str] = []
     ignore_stderr: str = ""
     warnings: List[str] = []
     folder: Optional[str] = None  # the user's own, in place of one that the agent makes

@@ -5,12 +5,12 @@ import json
 import os
 import signal
 import time
-from typing import Dict, Iterator, Optional, Set, Tuple
+from typing import Dict, Iterator, Optional, Tuple
 
 from agent import tools
 from agent.boot import private_folder
 from agent.disturbance import Monitor
-from agent.folders import Folders
+from agent.folders import Folders, InputLost
 from agent.job import Job
 from agent.journal import Journal
 from agent.launch import Launcher, check_pinning, ticking
@@ -76,13 +76,15 @@ class Runner:
                 benchmark, os.path.dirname(folder), self._launcher, self._await_cause, trace
             )
             with contextlib.closing(steps) as self._steps:
+                folders = Folders(benchmark, folder, self._folder.root, steps)
                 try:
-                    folders = Folders(benchmark, folder, self._folder.root, steps)
                     reason = self._measure(benchmark, env, folders, steps)
-                    folders.close()
                 except StepFailed as failure:
                     self._await_cause(0.5)
                     reason = "skipped: " + failure.error
+                except InputLost as loss:
+                    reason = f"given up: {loss}"
+                folders.close()
             self._steps = None
             if reason:
                 where = f" (on node {node_name()})" if self._plan.is_batch else ""
@@ -99,7 +101,7 @@ class Runner:
         if benchmark.tools.version and context.specs["version"] is None:
             bench.warnings.append("version: its program was not found, so an upgrade goes unseen")
         checked_s = time.monotonic()
-        warm: Set[int] = set()
+        has_measured = False
         for task in benchmark.tasks:
             if self._progress.is_hopeless(benchmark):
                 return f"given up: it failed {GIVE_UP_AFTER} times and has never succeeded"
@@ -109,12 +111,10 @@ class Runner:
                 if time.monotonic() - checked_s > _RECHECK_VERSION_S:
                     checked_s = time.monotonic()
                     context = self._context(benchmark, env, folders, context)
-                for _ in range(0 if task.configuration in warm else benchmark.warmup):
-                    bench.run(task, context.key, None)
-                warm.add(task.configuration)
+                has_measured = True
                 self._record(self._trial(bench, task, context.key))
         # If the tool has changed since the last look, a new context makes those trials stale.
-        if benchmark.tools.version and warm:
+        if benchmark.tools.version and has_measured:
             with self._turn():
                 self._context(benchmark, env, folders, context)
         return None
@@ -172,9 +172,9 @@ class Runner:
         version = found["version"]
         if not last or version != last.version:
             folders.set_up(env, version)
-        if not benchmark.setup:
+        if not (benchmark.setup and benchmark.tools.version):
             return version, version
-        shown = tools.read_version(benchmark.tools.version, env, folders.base.folder)
+        shown = tools.read_version(benchmark.tools.version, env, folders.enter_base())
         end_children()
         return version, shown
 

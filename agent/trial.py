@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import time
-from typing import Any, Callable, Dict, List, Optional, Set
+from typing import Any, Callable, Dict, List, Optional
 
 from agent import manifest, metrics
 from agent.disturbance import Monitor
@@ -37,15 +37,31 @@ class Bench:
         """With the agent's Python filled in."""
         self._results: Dict[str, Any] = {}
         """The fields of the trial's line, as far as it has come."""
-        self._excused: Set[str] = set()
-        """The files that it is meant to change: its outputs, and those that `prepare` wrote."""
-        self._checked: List[str] = []
-        """The files that the check names, and that the command has written."""
+        self._outputs: List[str] = []
+        """The files of `stdout` and `file_size`, and the command's files that `check` names."""
         self._units: Dict[str, str] = {}
         """In which each metric was first printed."""
 
-    def run(self, task: Task, context: str, monitor: Optional[Monitor]) -> TrialLine:
-        """Without a monitor it is a warm-up."""
+    def run(self, task: Task, context: str, monitor: Monitor) -> TrialLine:
+        """Raises InputLost."""
+        if self._benchmark.warmup and not self._folders.is_warm(task.configuration):
+            self._warm_up(task, context)
+        return self._once(task, context, monitor)
+
+    def _warm_up(self, task: Task, context: str) -> None:
+        """What a run leaves stays, unless it may be a part of a failure or of a changed input."""
+        folders, is_kept = self._folders, False
+        for _ in range(self._benchmark.warmup):
+            line = self._once(task, context, None, is_continued=is_kept)
+            is_kept = line.status == "ok" and not folders.has_spoiled_inputs()
+            # A trial that writes nothing must not pass with these.
+            folders.remove_new(self._outputs)
+        folders.keep_warm(task.configuration, is_kept)
+
+    def _once(
+        self, task: Task, context: str, monitor: Optional[Monitor], is_continued: bool = False
+    ) -> TrialLine:
+        """Without a monitor it is a warm-up, which may continue in the folder of the last."""
         benchmark, folders, steps = self._benchmark, self._folders, self._steps
         configuration = self._configurations.get(task.configuration)
         if configuration is None:
@@ -58,16 +74,18 @@ class Bench:
             _filled(self._env, port) if configuration.service else self._env, **configuration.env
         )
         results: Dict[str, Any] = {"status": "ok", "started_at": _timestamp(time.time())}
-        self._results, self._checked = results, []
-        outputs = [configuration.stdout, *configuration.file_metrics.values()]
-        self._excused = {os.path.normpath(name) for name in outputs if name}
+        self._results = results
+        outputs = list(filter(None, [configuration.stdout, *configuration.file_metrics.values()]))
+        self._outputs = list(outputs)
         warnings = [*benchmark.warnings, *folders.base.warnings, *self.warnings]
         try:
-            made = folders.enter(configuration, self._env, task.is_retry)
-            warnings += [] if configuration.build is None else made.warnings
-            results["build_s"] = made.seconds
-            folders.remove_outputs(configuration)
-            steps.begin(made.folder, env)
+            if not is_continued:
+                made = folders.enter(task.configuration, configuration, self._env, task.is_retry)
+                warnings += [] if configuration.build is None else made.warnings
+                results["build_s"] = made.seconds
+            # Not even `keep` lets an earlier trial's output pass for this one's.
+            folders.remove_new(outputs)
+            steps.begin(folders.path, env)
             try:
                 self._work(configuration, task, monitor)
             finally:
@@ -78,12 +96,7 @@ class Bench:
             results.update(status=status, step=failure.step, error=failure.error)
             results.update(exit_code=failure.exit_code, metrics=None)
         if results.get("step") != "build":
-            # A server must not find the data of the trial before.
-            warnings += folders.restore(self._excused, is_forced=bool(configuration.service))
-            # A later command that writes nothing must not pass the check with these.
-            folders.remove_new(self._checked)
-            if configuration.build is not None:
-                folders.remove_outputs(configuration)
+            folders.check_intact()
         return TrialLine(
             *(context, benchmark.name, task.id, task.configuration),
             benchmark.configurations[task.configuration].levels,
@@ -101,7 +114,6 @@ class Bench:
         service = configuration.service and Service(configuration.service, steps, self._tick)
         if configuration.prepare:
             steps.script("prepare", configuration.prepare, limit_s)
-            self._excused |= self._folders.changes()
             self._spare_running()
         try:
             if service:
@@ -119,7 +131,7 @@ class Bench:
                 raise
             finally:
                 after = manifest.stamps(steps.folder, named)
-                self._checked = [name for name in after if after[name] != before.get(name)]
+                self._outputs += [name for name in after if after[name] != before.get(name)]
             if service:
                 service.check_alive("during the trial")
             steps.script("check", configuration.check, limit_s)

@@ -69,6 +69,7 @@ class Workload:
     check: Template | None = None
     service: ServiceTemplates | None = None
     has_port: bool = False
+    keep: list[str] = field(default_factory=list)
     is_rearranged: bool = False
     """Whether a store has seen the same files in other folders, so that their places count."""
 
@@ -185,6 +186,7 @@ class Workload:
             "params": digest(self.params),
             "files": digest([files, self.layout] if self.is_rearranged else files),
             "warmup": digest(self.warmup),
+            **({"keep": digest(self.keep)} if self.keep else {}),
         }
 
     @cached_property

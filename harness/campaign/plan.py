@@ -142,6 +142,7 @@ def _benchmark(
         inputs=shared.inputs,
         json_metrics=benchmark.json_metrics,
         keep_builds_bytes=benchmark.keep_builds_bytes,
+        keep=workload.keep,
         ignore_stderr=benchmark.ignore_stderr,
         folder=benchmark.folder,
         is_traced=benchmark.is_traced,

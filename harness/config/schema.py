@@ -1,5 +1,6 @@
 """The keys of inventory and benchmark files. Every scalar arrives as text."""
 
+import posixpath
 import re
 import shlex
 from decimal import Decimal
@@ -289,6 +290,15 @@ class ObjectiveKeys(Keys):
         return self
 
 
+def _inner_paths(paths: list[str]) -> list[str]:
+    paths = sorted({posixpath.normpath(path) for path in paths})
+    if any(path.partition("/")[0] in ("", "..", "~") for path in paths):
+        raise ValueError("expected paths inside the trial's folder; what is outside always lasts")
+    if any(re.search(r"\{[\w-]+\}", path) for path in paths):
+        raise ValueError("it takes no placeholder; write * in its place")
+    return ["*" if path == "." else path for path in paths]
+
+
 class BenchmarkKeys(Keys):
     name: Name | None = None
     requires: Texts = []
@@ -303,6 +313,7 @@ class BenchmarkKeys(Keys):
     build: str | None = None
     keep_builds_gib: Annotated[float, Field(ge=0, le=1e9)] = 10
     prepare: str | None = None
+    keep: Annotated[Texts, AfterValidator(_inner_paths)] = []
     params: dict[str, str] = {}
     options: dict[str, Any] = {}
     ranges: dict[str, RangeKeys] = {}

@@ -49,6 +49,7 @@ class Templates:
             files=read_files(layers),
             contents=contents,
             warmup=keys.warmup,
+            keep=keys.keep,
         )
 
     def text(self, place: Place, text: str) -> Template:

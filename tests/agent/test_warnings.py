@@ -61,38 +61,12 @@ class Warnings(AgentCase):
         self.assertIsNone(self.trial(said, ignore_stderr="^n=")["warning"])
         self.assertIsNone(self.trial(["true"], prepare="set -x; : secret")["warning"])
 
-    def test_what_setup_made_is_restored_and_only_the_commands_changes_are_warned_of(self):
-        command = sh('cat d/a link b >>"$OUT/log"; rm -r d link; echo more >>b')
-        setup = "mkdir d; echo a >d/a; ln -s d/a link; echo old >b"
-        trials = self.trials(command, repeats=2, setup=setup, prepare="echo new >b")
-        self.assertEqual(self.noted(), ["a", "a", "new"] * 2)
-        self.assertIn("changed d and 2 more, which was restored", trials[0]["warning"])
-
-    def test_a_prepare_that_changes_an_input_once_does_so_for_every_trial(self):
-        keys = {"setup": "echo a >data", "prepare": "[ -e done ] || { echo b >>data; touch done; }"}
-        trials = self.trials(sh('cat data >>"$OUT/log"'), repeats=3, **keys)
-        self.assertEqual((self.noted(), trials[0]["warning"]), (["a", "b"] * 3, None))
-
-    def test_swapped_files_of_one_size_and_time_are_restored(self):
-        setup = "echo 1 >a; echo 2 >b; touch -r a b"
-        self.trials(sh('cat a >>"$OUT/log"; mv a t; mv b a; mv t b'), repeats=2, setup=setup)
-        self.assertEqual(self.noted(), ["1", "1"])
-
-    def test_a_new_file_stays_for_the_next_trial(self):
-        self.trials(sh('echo x >>cache; wc -l <cache >>"$OUT/log"'), repeats=2)
-        self.assertEqual(self.noted(), ["1", "2"])
-
     def test_every_line_of_a_check_counts(self):
         self.assertEqual(self.trial(["true"], check="test -s none\ntrue")["step"], "check")
 
     def test_a_version_that_cannot_be_read(self):
         tools = {"requires": [], "version": "no-such-x --version", "files": []}
         self.assertIn("version: its program", self.trial(["true"], tools=tools)["warning"])
-
-    def test_an_output_in_a_folder_of_setup_is_not_the_next_trials(self):
-        keys = {"setup": "mkdir out", "file_metrics": {"size": "out/r"}}
-        trials = self.trials(sh("echo a >out/r"), ["true"], **keys)
-        self.assertEqual([each["metrics"] for each in trials], [{"size": 2}, {}])
 
     def test_a_trial_that_is_cut_short_is_no_reason_to_give_up(self):
         trials = self.trials(["sleep", "9"], repeats=9, cut_after_s=0.02)
