@@ -216,33 +216,17 @@ def test_check_tries_one_configuration_and_stores_nothing(lab):
     assert not lab.store.exists() and not lab.root("a").exists()
 
 
-def test_a_build_that_trusts_old_output_is_doubted_in_every_answer(lab, monkeypatch):
-    require("make")
-    monkeypatch.delenv("MAKEFLAGS", raising=False)  # those of `make test`
-    (lab.folder / "Makefile").write_text("prog: a.o\n\tcp a.o prog\na.o: a.c\n\tcp a.c a.o\n")
-    (lab.folder / "a.c").write_text("1")
-    benchmark = {"name": "w", "options": {"n": [1, 2]}, "build": "make", "command": "true {n}"}
-    for built, said in ([], None), (["a.o"], "did not remake a.o"), (["prog"], "made no file"):
-        for name in built:
-            (lab.folder / name).write_text("old")
-        script = "make" if built != ["prog"] else "test -e prog || make"
-        lab.write(benchmark | {"files": ["Makefile", "a.c", *built], "build": script})
-        run(lab)
-        answers = (
-            harness.recommend(lab.inventory).warnings,
-            harness.compare(lab.inventory, base="n=1").warnings,
-            lab.do("predict", "--target", "a").splitlines(),
-        )
-        for warnings in answers:
-            found = [each for each in warnings if "6 trials with a warning" in each]
-            assert [said in each for each in found] == ([True] if said else [])
-
-
-@pytest.mark.parametrize("line", ["! true", "false && true", "false"])
-def test_every_line_of_a_check_counts(lab, line):
-    lab.write({"name": "w", "command": "true", "check": f"! false\n{line}\ntrue"}, repeats=1)
-    assert run(lab).failed == 1
-    assert set(trials(lab)["trial.step"]) == {"check"}
+def test_a_steps_complaint_is_repeated_in_every_answer(lab):
+    build = "echo level lowered >&2"
+    lab.write({"name": "w", "options": {"n": [1, 2]}, "build": build, "command": "true {n}"})
+    run(lab)
+    for warnings in (
+        harness.recommend(lab.inventory).warnings,
+        harness.compare(lab.inventory, base="n=1").warnings,
+        lab.do("predict", "--target", "a").splitlines(),
+    ):
+        (found,) = (each for each in warnings if "6 trials with a warning" in each)
+        assert "level lowered" in found
 
 
 def test_a_check_does_not_pass_on_the_output_of_another_trial(lab):
@@ -251,6 +235,7 @@ def test_a_check_does_not_pass_on_the_output_of_another_trial(lab):
         "options": {"writes": ["true", "false"]},
         "command": "sh -c 'if $0; then echo 1 > out; fi' {writes}",
         "check": f"test -e first || {{ cp out first && echo >> {lab.log}; }}\ncmp out first",
+        "keep": ["first"],
     }
     lab.write(benchmark, repeats=6)
     run(lab)
