@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.benchmark.metric import Metric, metrics_of
+from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.benchmark.settings import parse_settings
 from harness.config.locate import Data, is_inventory, label, pick, store_path
@@ -76,7 +76,7 @@ class Topic:
         given = dict.fromkeys(asked.maximize, True) | dict.fromkeys(asked.minimize, False)
         if asked.higher_is_better is not None:
             given[names[0]] = asked.higher_is_better
-        self.metrics = metrics_of(definition.metrics, definition.objective, given)
+        self.metrics = definition.metric_records(given)
         """All that the benchmark has, by name."""
         for name in (*names, *given):
             if name not in self.metrics:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from harness.analysis.numeric import with_numbers
 from harness.analysis.searches import read_searches
 from harness.benchmark.columns import SPEC_COLUMNS, Columns, column_types
-from harness.benchmark.metric import Metric, metrics_of
+from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.benchmark.space_frame import configuration_frame, configurations_in, space_frame
 from harness.config.locate import Data, is_inventory, pick, store_path
@@ -136,7 +136,7 @@ def _planned_definitions(data: Data) -> dict[str, Definition]:
 
 
 def _as_defined(definition: Definition, view: View | None, numeric: bool) -> Results:
-    metrics = metrics_of(definition.metrics, definition.objective, {})
+    metrics = definition.metric_records({})
     results = read_results(definition, view, definition.objective, metrics, (), numeric)
     for frame in results.trials, results.table, results.space:
         # So that `models.fit` knows them without being told.

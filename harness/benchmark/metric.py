@@ -1,7 +1,7 @@
 """What a metric is: its unit, and whether more of it is better."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from harness.benchmark.columns import MEASUREMENTS
@@ -28,6 +28,8 @@ class Metric:
     """`s`, `bytes`, or empty for any other."""
     higher_is_better: bool | None
     """None if nothing tells."""
+    is_exact: bool = False
+    """Whether it is counted and not timed, so that a single trial tells its value."""
 
     @classmethod
     def named(cls, name: str, objective: Objective | None = None) -> "Metric":
@@ -51,11 +53,23 @@ class Metric:
 
 
 def metrics_of(
-    own: Iterable[str], objective: Objective, given: Mapping[str, bool]
+    own: Iterable[str],
+    objective: Objective,
+    given: Mapping[str, bool],
+    better: Mapping[str, str],
+    exact: Sequence[str],
 ) -> dict[str, Metric]:
-    """A benchmark's `own` and those of every trial. A direction that is `given` overrules."""
+    """A benchmark's `own` and those of every trial.
+
+    A direction that is `given` overrules the objective's, and that the one stated in `better`.
+    """
     found = {name: Metric.named(name, objective) for name in (*MEASUREMENTS, *own)}
+    stated = {name: way == "higher" for name, way in better.items() if name != objective.metric}
     return {
-        name: replace(each, higher_is_better=given.get(name, each.higher_is_better))
+        name: replace(
+            each,
+            higher_is_better=given.get(name, stated.get(name, each.higher_is_better)),
+            is_exact=each.is_exact or name in exact,
+        )
         for name, each in found.items()
     }

@@ -1,9 +1,11 @@
 """The stored definition of each benchmark."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from harness.benchmark.metric import Metric, metrics_of
 from harness.benchmark.objective import Objective
 from harness.benchmark.recipe import Recipe
 from harness.benchmark.space import Space
@@ -33,6 +35,16 @@ class Definition:
     files: dict[str, str] = field(default_factory=dict)
     """A short hash of each file, input and revision, to tell users which one changed."""
     recipe: Recipe | None = None
+    better: dict[str, str] = field(default_factory=dict)
+    """`higher` or `lower`, for the metrics whose direction is stated."""
+    exact: list[str] = field(default_factory=list)
+    """The metrics that are stated to have no noise."""
+    revision_dates: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Every imported revision, oldest first, with when it was `committed` and first `measured`."""
+
+    def metric_records(self, given: Mapping[str, bool]) -> dict[str, Metric]:
+        """All that the benchmark has, by name. `given` says of some whether higher is better."""
+        return metrics_of(self.metrics, self.objective, given, self.better, self.exact)
 
     @property
     def space(self) -> Space | None:

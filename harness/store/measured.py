@@ -19,7 +19,9 @@ FROM (
         CASE WHEN count(*) = ?1 AND count(DISTINCT repeat) = ?1 AND min(
             status = 'ok' AND repeat BETWEEN 1 AND ?1 AND coalesce(disturbance, '') = ''
         ) THEN total(time_s) END AS seconds
-    FROM trials WHERE context IN ({contexts}) AND id <= ?2 GROUP BY configuration
+    FROM trials WHERE context IN ({contexts}) AND id <= ?2
+        AND id NOT IN (SELECT value FROM json_each(?4))
+    GROUP BY configuration
 ) CROSS JOIN configurations ON id = configuration
 WHERE resolved_for = ?3 AND current_levels IS NOT NULL
 """
@@ -46,7 +48,8 @@ def read_measured(view: View, repeats: int) -> Measured:
     """`view` is of one machine."""
     contexts = ", ".join(str(key) for key, context in view.contexts.items() if context.is_current)
     (sums,) = view.store.query(
-        _SUMS.format(contexts=contexts), [repeats, view.last_id, view.definition.digest]
+        _SUMS.format(contexts=contexts),
+        [repeats, view.last_id, view.definition.digest, str([*view.forgotten_ids])],
     )
     configurations, seconds, ids = map(from_json, sums)
     for index, levels in enumerate(configurations):  # in place, to hold them only once

@@ -15,6 +15,7 @@ from harness.benchmark.workload import Workload
 from harness.store.configurations import as_stored, known_fingerprint, recognise_configurations
 from harness.store.database import Store
 from harness.store.definitions import Definition
+from harness.store.forgotten import forgotten_parts
 from harness.store.rows import last_trial_id
 from harness.store.standings import read_standing
 
@@ -79,6 +80,7 @@ class View:
         self._machine = machine
         self._workload = workload and as_stored(store, definition.name, workload)
         self._settings = settings or {}
+        self.forgotten_contexts, self.forgotten_ids = forgotten_parts(store)
         self.contexts = dict(self._read_contexts(self._settings))
 
     def of(self, machine: str) -> "View":
@@ -108,6 +110,7 @@ class View:
             latest[machine] = max(then, latest[machine])
             now, identity_now = current[machine]
             is_current = then == now and fingerprint in ("", identity_now)
+            is_current = is_current and key not in self.forgotten_contexts
             facts, shown = (json.loads(specs), json.loads(made)), number if fingerprint else 0
             yield key, TrialContext(machine, shown, *facts, not fingerprint, is_current)
 
@@ -198,7 +201,7 @@ class View:
     def _is_all_current(self) -> bool:
         """Whether a current context has only current trials, so that none need be looked at."""
         sql = "SELECT count(*) FROM configurations WHERE benchmark = ?"
-        if self._machine or self._retried:
+        if self._machine or self._dropped:
             return False
         return bool(len(self.configurations) == self.store.value(sql, [self.definition.name]))
 
@@ -221,10 +224,10 @@ class View:
     def are_current(self, context: TrialContext, batch: Columns) -> list[bool]:
         known = self.configurations if context.is_current else {}
         found = list(map(known.__contains__, batch["configuration"]))
-        if not self._retried:
+        if not self._dropped:
             return found
         pairs = zip(found, batch["id"], strict=True)
-        return [is_known and key not in self._retried for is_known, key in pairs]
+        return [is_known and key not in self._dropped for is_known, key in pairs]
 
     def current_ids(self) -> set[int]:
         return {key for _, batch in self.scan() for key in batch["id"]}
@@ -247,11 +250,11 @@ class View:
         return found
 
     @cached_property
-    def _retried(self) -> set[int]:
-        """The failed trials that a later retry of the same repeat supersedes."""
+    def _dropped(self) -> set[int]:
+        """The forgotten trials, and the failed ones that a later retry of the repeat supersedes."""
         retries = dict(sorted(self._slots("INDEXED BY retries WHERE is_retry")))
         failures = self._slots("WHERE status != 'ok'") if retries else ()
-        return {key for slot, key in failures if key < retries.get(slot, 0)}
+        return self.forgotten_ids | {key for slot, key in failures if key < retries.get(slot, 0)}
 
     def _slots(self, where: str) -> Iterator[tuple[tuple[str, Configuration, int], int]]:
         """The machine, levels and repeat of some of the harness's own trials, with their ids."""
@@ -259,7 +262,7 @@ class View:
         for context_id, context in self.contexts.items():
             if context.is_current and not context.is_imported:
                 for key, levels, repeat in self.store.query(sql, [context_id, self.last_id]):
-                    if levels in self.configurations:
+                    if levels in self.configurations and key not in self.forgotten_ids:
                         yield (context.machine, self.configurations[levels], repeat), key
 
 
