@@ -7,7 +7,7 @@ from typer.core import TyperGroup
 
 SECTIONS = {
     "Measure": ("init", "check", "run", "status", "stop", "clean"),
-    "Look at results": ("show", "report", "export", "import"),
+    "Look at results": ("show", "report", "export", "import", "forget"),
     "Predict and choose": ("predict", "suggest", "recommend", "evaluate", "platform"),
     "Compare": ("time", "compare", "bisect"),
 }
