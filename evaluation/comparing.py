@@ -1,8 +1,8 @@
 """The figures of docs/compare-method.md: python -m evaluation.comparing [PART...].
 
 Exits with 1 if one misses its target.
-dealt, sampled and go read published data from HARNESS_DATA. made-up, stopping and bisect simulate.
-gates and time run live, and time needs a quiet machine and hyperfine.
+dealt, sampled and go read published data from HARNESS_DATA. made-up, gate, stopping and bisect
+simulate. gates and time run live, and time needs a quiet machine and hyperfine.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import itertools
 import os
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ import pandas as pd
 import harness
 from evaluation import comparing_live
 from harness.analysis.compare.commands import against_first
+from harness.analysis.compare.gate import gated
 from harness.campaign.timing import Pace, TimeRequest
 from harness.importing.importer import import_file
 from harness.importing.request import ImportRequest
@@ -117,6 +119,24 @@ def made_up(rounds=200):
     return is_met
 
 
+def gate(rounds=200):
+    """Each trial has 10% of noise."""
+
+    def statuses(effect, repeats, rows, count):
+        levels = list(map(str, range(rows)))
+        made = (planted(effect, 0.1, repeats, seed, n=levels) for seed in range(count))
+        return Counter(gated(compared(each, predict=False), "").status for each in made)
+
+    ends = statuses(lambda row: 1, 5, 30, 2 * rounds)
+    print(f"gate, unchanged: of {2 * rounds}, {ends[4]} exit with 4 and {ends[5]} with 5")
+    is_met = ends[4] + ends[5] <= 0.05 * 2 * rounds
+    for rows, repeats in itertools.product((1, 30), (1, 2, 3, 5)):
+        ends = statuses(lambda row: 2 if row.n == "0" else 1, repeats, rows, rounds // 2)
+        print(f"gate, one of {rows} rows doubles, {repeats} a side: {dict(sorted(ends.items()))}")
+        is_met &= not ends[0]
+    return is_met
+
+
 def stopping(rounds=200):
     """The rounds of `time`, on two commands that are alike and have 20% of noise."""
     false = 0
@@ -200,6 +220,7 @@ def go():
 PARTS = {
     "dealt": dealt,
     "made-up": made_up,
+    "gate": gate,
     "stopping": stopping,
     "sampled": sampled,
     "bisect": bisect,

@@ -42,7 +42,10 @@ def gates(rounds=40):
             for seed in range(rounds):
                 store = str(folder / f"{seed}.db")
                 keys = {"machines": [machine], "benchmarks": [benchmark], "store": store}
-                failed += harness.compare(keys | {"seed": seed}, measure=True, budget=72).is_worse
+                found = harness.compare(
+                    keys | {"seed": seed}, measure=True, budget=72, fail_if_worse=True
+                )
+                failed += found.status != 0
         finally:
             load.kill()
             load.wait()

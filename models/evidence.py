@@ -75,7 +75,7 @@ class Evidence:
 
     @property
     def works(self) -> Flags:
-        return (self.count > 0) & (self.failed <= MOST_FAILED * (self.ok + self.failed) + 1e-9)
+        return is_working(self.ok, self.failed)
 
     @cached_property
     def noise(self) -> tuple[Floats, Floats]:
@@ -152,6 +152,10 @@ class Evidence:
         least = 0 if np.nanmin(self.mean) >= 0 else -np.inf
         margin = margin * self.size[cells]
         return mean, np.maximum(mean - margin, least), mean + margin
+
+
+def is_working(ok: Floats | Codes, failed: Floats | Codes) -> Flags:
+    return np.asarray((ok > 0) & (failed <= MOST_FAILED * (ok + failed) + 1e-9))
 
 
 def has_enough_undisturbed(trials: Observations, size: int) -> Flags:

@@ -52,6 +52,8 @@ class Results:
     """What the optimize design has found, by machine."""
     maximized: frozenset[str] = frozenset()
     """The metrics of which more is better."""
+    metric: Metric | None = field(default=None, repr=False)
+    """That of the objective."""
     lacking: int = 0
     """How many trials are taken as failed because they lack a limit's metric."""
 
@@ -182,6 +184,7 @@ def read_results(
         objective=objective,
         lacking=batches.lacking if batches else 0,
         maximized=frozenset(name for name, each in metrics.items() if each.maximize),
+        metric=metrics.get(objective.metric),
         searches=read_searches(view) if view else {},
         definition=definition,
     )

@@ -19,6 +19,10 @@ _COST = re.compile(
     r"|allocs|allocations|cycles|instructions|errors|faults|misses|per_op)($|_)",
     re.IGNORECASE,
 )
+_EXACT = re.compile(
+    r"(^|_)(m?allocs|allocations|size_bytes)(_per_(op|iter|iteration))?$|^(b|bytes)_per_op$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,10 @@ class Metric:
         """The objective's metric has its direction. Of another, only the name tells."""
         is_rate = bool(_RATE.search(name))
         unit = next((u for u in ("s", "bytes") if name.endswith(f"_{u}") and not is_rate), "")
+        is_exact = bool(_EXACT.search(name))
         if objective and objective.metric == name:
-            return cls(name, unit, objective.maximize)
-        return cls(name, unit, is_rate if is_rate or _COST.search(name) else None)
+            return cls(name, unit, objective.maximize, is_exact)
+        return cls(name, unit, is_rate if is_rate or _COST.search(name) else None, is_exact)
 
     @property
     def maximize(self) -> bool:

@@ -1,19 +1,39 @@
 """`harness.compare`, and its `--measure`: interleaved pairs until the verdicts are clear."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from harness.analysis.compare.coverage import Demand, Named, expected_rows, gaps_in, lacking_rows
+from harness.analysis.compare.failures import with_lost_metrics
+from harness.analysis.compare.gate import gated
+from harness.analysis.compare.matching import having, match
 from harness.analysis.compare.next_pairs import default_budget, next_pairs
-from harness.analysis.compare.question import CompareRequest, contrast_of
+from harness.analysis.compare.question import (
+    CompareRequest,
+    Contrast,
+    contrast_of,
+    unknown_direction,
+)
 from harness.analysis.compare.records import Comparison
-from harness.analysis.compare.remedies import Remedies, remedies_for
+from harness.analysis.compare.remedies import Remedies, inventory_of, remedies_for
 from harness.analysis.compare.stored import compare_results
-from harness.analysis.compare.wording import roughly
+from harness.analysis.compare.wording import needed_trials
 from harness.analysis.question import GivenLevels, ask
+from harness.analysis.results import Results
 from harness.campaign.events import Observer, OnEvent
+from harness.campaign.noise import disturbance_warning
+from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
-from harness.config.locate import Data
+from harness.config.benchmark import Benchmark
+from harness.config.inventory import read_inventory
+from harness.config.locate import Data, is_inventory
 from harness.errors import InputError, NotMeasuredError
-from harness.text import counted
+from harness.store.database import Store
+from harness.store.definitions import Definition, read_definitions
+from harness.text import counted, some
+from models.compare.gate import CANNOT_TELL
+from models.compare.pace import FIRST_REPEATS
 
 _LARGER = 4
 """Four times the trials halve an interval."""
@@ -31,13 +51,18 @@ def compare(
     settings: GivenLevels = None,
     measure: bool = False,
     budget: int | None = None,
+    fail_if_worse: bool = False,
+    allow_missing: bool = False,
     on_event: OnEvent = None,
 ) -> Comparison:
     """Whether `new` is worse than `base`, and where, as `harness compare` finds it.
 
     `threshold` is text such as "5%", or a number such as 0.05 for the same. `settings` is `--set`.
+    `fail_if_worse` makes it a gate, whose answer is the `status` and the `reason`.
     """
-    asked = CompareRequest(base, new, metric, maximize, threshold, settings)
+    asked = CompareRequest(
+        base, new, metric, maximize, threshold, settings, fail_if_worse, allow_missing
+    )
     return answer(data, benchmark, asked, measure, budget, Observer.of(on_event))[0]
 
 
@@ -60,35 +85,127 @@ def answer(
         )
     topic = ask(asked.question(data, benchmark), by_plan=True)
     results, warnings = topic.results, topic.warnings
-    if topic.is_outdated:
+    if topic.is_outdated and not asked.is_gate:
         raise NotMeasuredError("; ".join(warnings))
-    contrast, remedies = contrast_of(results, asked), remedies_for(data, results, asked)
+    remedies = remedies_for(data, results, asked)
+    demand, moved, gaps = _as_planned(data, results)
+    contrast = contrast_of(results, asked, demand.machines)
+    used = contrast.within.get("revision") or [
+        contrast.base.get("revision", ""),
+        contrast.new.get("revision", ""),
+    ]
+    if is_inventory(data):
+        # There a name has the trials of its present commit, which another name may have had.
+        moved = [name for name in moved if not (results.trials["revision"] == name).any()]
+    if moved := [name for name in moved if name in used]:
+        gaps.append(
+            f"{some(moved, prose=True)} moved since the last run; "
+            f"{remedies.measure} measures the present commits"
+        )
+    expected = expected_rows(results, contrast, demand)
+    return _judged(results, contrast, asked, expected, remedies, warnings, gaps), remedies, 0
+
+
+def _as_planned(data: Data, results: Results) -> tuple[Demand, list[str], list[str]]:
+    """What the inventory asks for, the revisions that have moved, and why it cannot be read."""
+    if results.is_imported or not results.definition or not (path := inventory_of(data)):
+        return Demand(), [], []
     try:
-        comparison = compare_results(results, contrast, remedies=remedies)
-    except NotMeasuredError as error:
-        raise NotMeasuredError("\n".join([str(error), *warnings])) from None
-    return replace(comparison, warnings=[*warnings, *comparison.warnings]), remedies, 0
+        inventory = read_inventory(path)
+    except InputError as error:
+        gap = f"the trials may be out of date, because of {error}"
+        return Demand(), [], [gap] if is_inventory(data) else []
+    for each in inventory.benchmarks:
+        if each.name == results.benchmark:
+            is_same = each.definition.digest == results.definition.digest
+            demand = _demand(each, [machine.name for machine in inventory.machines])
+            return demand if is_same else Demand(), _moved(each.definition, inventory.store), []
+    return Demand(), [], []
+
+
+def _moved(now: Definition, path: Path) -> list[str]:
+    """The revisions that stand for other files than in the last run."""
+    if not path.exists():
+        return []
+    with Store(path) as store:
+        then = read_definitions(store).get(now.name, now)
+    changed = {name for name, held in now.files.items() if then.files.get(name, held) != held}
+    return [name for name in now.options.get("revision", ()) if f"revision {name}" in changed]
+
+
+def _demand(benchmark: Benchmark, machines: Sequence[str]) -> Demand:
+    # A transfer fixes only the source's sample.
+    fixed = [] if benchmark.design_keys.transfer else benchmark.configurations
+    return Demand([benchmark.space.named(each) for each in fixed], list(machines))
 
 
 def _measured(
     data: Data, lab: Stepwise, asked: CompareRequest, budget: int | None
 ) -> tuple[Comparison, Remedies, int]:
-    results = lab.results()
+    results, demand = lab.results(), _demand(lab.benchmark, lab.machines)
     contrast = contrast_of(results, asked, lab.machines)
-    planned = [lab.benchmark.space.named(each) for each in lab.benchmark.configurations]
-    budget, look = budget or default_budget(results, contrast, planned, lab.machines), 1
-    while wanted := next_pairs(results, contrast, planned, lab.machines, look, budget - lab.spent):
-        if not lab.add(wanted):
-            break
+    expected = expected_rows(results, contrast, demand)
+    budget, look, goes_on = budget or default_budget(len(expected)), 1, True
+    while goes_on and (
+        wanted := next_pairs(
+            results, contrast, asked, expected, lab.machines, look, budget - lab.spent
+        )
+    ):
+        goes_on = lab.add(wanted)
         results, look = lab.results(), look + 1
     lab.refuse_if_idle(results)
-    is_spent = lab.spent >= budget - 1
-    remedies = remedies_for(data, results, asked)
-    comparison = compare_results(results, contrast, remedies=remedies)
-    warnings = [*lab.problems, *comparison.warnings]
-    verdicts = [each.verdict for each in (comparison, *comparison.measured)]
-    if is_spent and "unclear" in verdicts:
-        warnings.append(f"spent the budget of {counted(budget, 'trial')}; give a larger --budget")
-        needed = max(comparison.more_trials, sum(row.more_trials for row in comparison.measured))
-        remedies = remedies_for(data, results, asked, max(_LARGER * budget, roughly(needed)))
-    return replace(comparison, warnings=warnings), remedies, lab.exit_status
+    if lab.exit_status == INTERRUPTED and match(results.trials, contrast).keys.empty:
+        raise KeyboardInterrupt
+    is_spent, larger = (
+        lab.spent >= budget - 1,
+        max(_LARGER * budget, 2 * FIRST_REPEATS * len(expected)),
+    )
+    remedies = remedies_for(data, results, asked, larger if is_spent else None)
+    comparison = _judged(results, contrast, asked, expected, remedies, lab.problems)
+    is_open = any(each.verdict == "unclear" for each in (comparison, *comparison.measured))
+    if is_spent and is_open and (needed := needed_trials(comparison)):
+        spent = f"spent the budget of {counted(budget, 'trial')}; give a larger --budget"
+        comparison = replace(comparison, warnings=[*comparison.warnings, spent])
+        remedies = remedies_for(data, results, asked, max(larger, needed))
+    return comparison, remedies, lab.exit_status
+
+
+def _judged(
+    results: Results,
+    contrast: Contrast,
+    asked: CompareRequest,
+    expected: Sequence[Named],
+    remedies: Remedies,
+    warnings: Sequence[str],
+    gaps: Sequence[str] = (),
+) -> Comparison:
+    try:
+        comparison = compare_results(results, contrast, remedies=remedies)
+    except NotMeasuredError as error:
+        if not asked.is_gate:
+            raise NotMeasuredError("\n".join([str(error), *warnings])) from None
+        standard = contrast.standard
+        comparison = Comparison(
+            *(None, None, None, "unclear", 0, results.benchmark, contrast.metric),
+            *(standard.maximize, standard.threshold, contrast.base, contrast.new, [], []),
+            warnings=list(warnings),
+        )
+        return gated(comparison, remedies.measure, gaps or [str(error)])
+    warnings = [*warnings, *comparison.warnings, *_disturbances(results, contrast)]
+    comparison = replace(comparison, warnings=warnings)
+    if doubt := unknown_direction(results):
+        return replace(comparison, status=CANNOT_TELL, reason=f"Cannot tell: {doubt}.")
+    matched = match(with_lost_metrics(results.trials, contrast), contrast)
+    missing, unmeasured = lacking_rows(expected, matched)
+    lacks = gaps_in(contrast, [] if asked.allows_missing else missing, unmeasured, remedies.measure)
+    return gated(comparison, remedies.measure, [*gaps, *lacks])
+
+
+def _disturbances(results: Results, contrast: Contrast) -> list[str]:
+    trials = results.table[having(results.table, contrast.within)]
+    trials = trials[having(trials, contrast.base) | having(trials, contrast.new)]
+    kinds = trials["trial.disturbance"].dropna().str.split(",").explode()
+    machines = trials.loc[kinds.index, "machine"].groupby(kinds.to_numpy())
+    return [
+        disturbance_warning(str(kind), len(own), own.unique()) for kind, own in machines if kind
+    ]

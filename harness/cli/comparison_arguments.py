@@ -10,6 +10,12 @@ Threshold = Annotated[
 ComparedMetric = Annotated[
     str | None, typer.Option("--metric", metavar="NAME", help="Default: the objective.")
 ]
+FailIfWorse = Annotated[
+    bool,
+    typer.Option(
+        "--fail-if-worse", help="Exit with status 4 if anything is worse, or 5 if it cannot tell."
+    ),
+]
 Direction = Annotated[
     bool | None,
     typer.Option(

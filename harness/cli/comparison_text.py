@@ -10,6 +10,7 @@ from harness.analysis.compare.wording import (
     has_drift,
     headline,
     interval,
+    needed_trials,
     ratio_text,
     share,
     strength,
@@ -33,10 +34,10 @@ class _Listing(NamedTuple):
     left_out: int
 
 
-def print_comparison(comparison: Comparison, measure: str) -> None:
+def print_comparison(comparison: Comparison, measure: str, is_gate: bool) -> None:
     """`measure` names what adds trials, if anything does."""
-    print_text(headline(comparison))
-    print_text(_summary(comparison))
+    for line in _opening(comparison, is_gate):
+        print_text(line)
     for listing in _listings(comparison):
         print_text()
         print_table(listing.header, listing.rows, listing.title)
@@ -46,16 +47,18 @@ def print_comparison(comparison: Comparison, measure: str) -> None:
         fix = f"{measure[:1].upper()}{measure[1:]} adds more." if measure else "Import more."
         if not measure and has_drift(comparison):
             fix = "Separate files may have drifted: import both in one, or raise --threshold."
-        print_text(f"\n{text} {fix}")
+        print_text(f"\n{text} {fix}" if needed_trials(comparison) else f"\n{text}")
 
 
-def as_markdown(comparison: Comparison) -> str:
-    parts = [f"**{_literal(headline(comparison))}**", _literal(_summary(comparison))]
+def as_markdown(comparison: Comparison, is_gate: bool) -> str:
+    first, *parts = map(_literal, _opening(comparison, is_gate))
+    parts.insert(0, f"**{first}**")
     for title, header, rows, left_out in _listings(comparison):
         lines = [map(_literal, header), ["---"] * len(header), *(map(_literal, r) for r in rows)]
         parts += [f"#### {title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
         parts += [f"And {left_out:,} more."] if left_out else []
     parts += filter(None, [advice(comparison)])
+    parts += [f"The gate's status is {comparison.status}."] if is_gate else []
     parts += [f"> Warning: {_literal(text)}" for text in comparison.warnings]
     return "\n\n".join(parts) + "\n"
 
@@ -73,6 +76,11 @@ def _literal(text: str) -> str:
     return "".join(_ENTITIES.get(character, character) for character in escaped)
 
 
+def _opening(comparison: Comparison, is_gate: bool) -> list[str]:
+    first = comparison.reason if is_gate else headline(comparison)
+    return [first, _summary(comparison)] if comparison.rows else [first]
+
+
 def _summary(comparison: Comparison) -> str:
     rows = comparison.measured
     counts = {verdict: sum(row.verdict == verdict for row in rows) for verdict in _ORDER}
@@ -87,6 +95,8 @@ def _summary(comparison: Comparison) -> str:
 
 
 def _listings(comparison: Comparison) -> Iterator[_Listing]:
+    if not comparison.rows:
+        return
     causes = comparison.causes
     if any(cause.levels or cause.machine for cause in causes):
         lines = [
@@ -95,7 +105,10 @@ def _listings(comparison: Comparison) -> Iterator[_Listing]:
         ]
         header = ["levels", "machine", "rows", *_FIGURES]
         yield _Listing("Where it changed", header, lines, len(causes) - len(lines))
-    rows = sorted(comparison.measured, key=lambda row: (_ORDER.index(row.verdict), -strength(row)))
+    rows = sorted(
+        comparison.measured,
+        key=lambda row: (_ORDER.index(row.verdict), not row.suspect, -strength(row)),
+    )
     shown, options = rows[:_MOST_ROWS], _varied(comparison.rows)
     has_notes = any(row.note for row in shown)
     lines = [

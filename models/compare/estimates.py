@@ -54,6 +54,8 @@ class Standard:
 
     threshold: float
     maximize: bool = False
+    is_exact: bool = False
+    """Whether the metric has no noise, unless repeats show some."""
 
     def limit(self, change: float) -> float:
         """The size of the threshold in the direction of this change."""

@@ -21,9 +21,11 @@ from models.compare.estimates import (
     Standard,
     chance_of,
 )
+from models.compare.gate import is_far
 from models.compare.noise import estimate_noise
 from models.compare.pace import FINAL_RISK
 from models.compare.pairs import Sides, pair_up
+from models.evidence import is_working
 
 _WHOLE, _ROWS, _CAUSES = 0.375, 0.3125, 0.3125
 """How the risk of a false `worse` is shared out."""
@@ -46,6 +48,8 @@ class Judgement:
     evidence: PairEvidence
     is_any_worse: bool
     """Whether something measured is really worse, even if by less than the threshold."""
+    suspects: Flags
+    """The pairs that look far worse, with too few trials to be sure. No gate passes them."""
 
 
 def judge(
@@ -62,7 +66,8 @@ def judge(
     pair's machine, where there are more trials to tell it than these.
     """
     pairs, machine = pair_up(sides, standard.maximize), factors[:, -1]
-    evidence = PairEvidence(pairs, estimate_noise(sides, pairs, factors, drift), machine)
+    noise = estimate_noise(sides, pairs, factors, drift, standard.is_exact)
+    evidence = PairEvidence(pairs, noise, machine)
     poolable, is_alone = evidence.poolable, len(factors) == 1
     found, backed = [], np.zeros(len(factors))
     whole, is_any_worse = Finding(None, None, None, UNCLEAR), False
@@ -86,7 +91,24 @@ def judge(
         whole = _with_spikes(evidence, standard, risk * _ROWS / 10) or whole
     found.sort(key=lambda each: (-abs(_strength(each[1])), each[1].verdict != WORSE))
     is_any_worse |= any(each.verdict == WORSE for each in (*rows, *(cause[1] for cause in found)))
-    return Judgement(whole, rows, found, evidence, is_any_worse)
+    return Judgement(
+        whole, rows, found, evidence, is_any_worse, _suspects(evidence, rows, standard)
+    )
+
+
+def _suspects(evidence: PairEvidence, rows: list[Finding], standard: Standard) -> Flags:
+    pairs, noise = evidence.pairs, evidence.noise
+    errors = np.sqrt(noise.variance + noise.drift**2).tolist()
+    is_far_off = [
+        standard.direction(change) == WORSE
+        and standard.is_beyond(change)
+        and is_far(abs(change), error)
+        for change, error in zip(pairs.change.tolist(), errors, strict=True)
+    ]
+    works = is_working(pairs.count + pairs.outliers, pairs.failed)
+    is_failing = ~works[:, 1] & (works[:, 0] | (pairs.count[:, 1] == 0))
+    is_open = np.array([row.verdict == UNCLEAR for row in rows])
+    return np.asarray(is_open & (is_failing | pairs.is_bound[:, 1] | is_far_off))
 
 
 def finding(estimate: Estimate, standard: Standard, risk: float) -> Finding:
@@ -164,17 +186,21 @@ def _with_failures(rows: list[Finding], ok: Floats, failed: Floats, risk: float)
 
     Pairs with too few trials to show that alone may show it together.
     """
-    rate, undecided = failed / (ok + failed), []
+    rate, works, undecided = failed / (ok + failed), is_working(ok, failed), []
     for index in np.flatnonzero(failed.any(axis=1)):
         good, bad, loser = ok[index], failed[index], int(rate[index].argmax())
-        is_new_fault = not good[loser] and not bad[1 - loser]
+        is_new_fault = not good[loser] and works[index, 1 - loser]
         if is_new_fault or chance_of_failures(good[None], bad[None], loser) <= risk / len(rows):
             rows[index] = Finding(None, None, None, WORSE if loser else BETTER)
             continue
         undecided.append(index)
         if not good[loser]:
             rows[index] = Finding(None, None, None, UNCLEAR, 10)
-        elif loser and not bad[0] and rows[index].verdict in (SAME, BETTER):
+        elif (
+            loser
+            and (not bad[0] or works[index, 0] > works[index, 1])
+            and rows[index].verdict in (SAME, BETTER)
+        ):
             rows[index] = rows[index]._replace(verdict=UNCLEAR, more_trials=int(2 * good.sum()))
     if chance_of_failures(ok[undecided], failed[undecided], 1) <= risk:
         for index in undecided:

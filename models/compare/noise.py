@@ -23,10 +23,12 @@ class Noise:
     """A standard deviation, which the pairs of one machine have in common."""
 
 
-def estimate_noise(sides: Sides, pairs: PairTable, factors: Codes, drift: Floats | None) -> Noise:
+def estimate_noise(
+    sides: Sides, pairs: PairTable, factors: Codes, drift: Floats | None, is_exact: bool
+) -> Noise:
     """`factors` has a row for each pair, and a column of codes for each option and the machine."""
     machine, size, lends = factors[:, -1], len(factors), pairs.freedom > 0
-    if _is_exact(pairs):
+    if _is_exact(pairs, is_exact):
         return Noise(np.zeros(size), np.full(size, np.inf), np.inf, np.zeros(size))
     own = np.maximum(pairs.spread, rounding(sides.value, abs(pairs.mean).mean(axis=1)))
     (spread, freedom), total = borrowed(own, pairs.freedom, machine), float(pairs.freedom.sum())
@@ -41,12 +43,12 @@ def estimate_noise(sides: Sides, pairs: PairTable, factors: Codes, drift: Floats
     return Noise(spread * pairs.dilution, freedom, total, drift * ~pairs.is_interleaved)
 
 
-def _is_exact(pairs: PairTable) -> bool:
+def _is_exact(pairs: PairTable, is_said_to_be: bool) -> bool:
     """Whether the metric is one that repeats exactly, such as a size."""
     if (pairs.freedom > 0).any():
         return not (pairs.spread > 0).any()
     changes = pairs.change[~np.isnan(pairs.change) & ~pairs.is_bound.any(axis=1)]
-    return bool(2 * (changes == 0).sum() >= max(len(changes), 3))
+    return is_said_to_be or bool(2 * (changes == 0).sum() >= max(len(changes), 3))
 
 
 def _scatter(change: Floats, factors: Codes) -> tuple[float, float]:

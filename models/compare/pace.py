@@ -28,14 +28,12 @@ _FEWEST_REPEATS = 2
 def share_out(wishes: Sequence[int], budget: int) -> list[int]:
     """Repeats for each side of each pair, within a budget of trials. The first pairs come first.
 
-    If the wishes are too many, all are cut alike, and then the last pairs go without.
+    If the wishes are too many, all are cut alike. No pair gets a second while another has none.
     """
-    left, given = budget // 2, []
-    scale = min(left / max(sum(wishes), 1), 1)
-    for wish in wishes:
-        given.append(min(max(int(wish * scale), _FEWEST_REPEATS), left))
-        left -= given[-1]
-    return given
+    pairs = budget // 2
+    spare = max(pairs - len(wishes), 0)
+    scale = min(spare / max(sum(wishes) - len(wishes), 1), 1)
+    return [1 + int((wish - 1) * scale) if at < pairs else 0 for at, wish in enumerate(wishes)]
 
 
 def more_runs(times: Sequence[Sequence[float]], is_clear: Callable[[], bool]) -> int:

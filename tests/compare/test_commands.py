@@ -73,9 +73,10 @@ def test_bad_requests(store, flags, message):
 def test_nothing_to_compare_is_no_pass(tmp_path):
     trials = planted(mode=["a", "b"])
     apart = trials[(trials["mode"] == "a") == (trials["revision"] == "old")]
-    for name, frame in {"no configuration": apart, "two revisions": trials[:1]}.items():
-        path = make_store(tmp_path / f"{name}.db", "prog", frame)
-        assert name in harness("compare", path, "--fail-if-worse", expect=2).stderr
+    path = make_store(tmp_path / "apart.db", "prog", apart)
+    assert "no configuration" in harness("compare", path, "--fail-if-worse", expect=5).stdout
+    path = make_store(tmp_path / "one.db", "prog", trials[:1])
+    assert "two revisions" in harness("compare", path, "--fail-if-worse", expect=2).stderr
 
 
 def test_measure_replaces_separate_runs_within_its_budget(lab):
@@ -123,9 +124,9 @@ def test_time_runs_the_words_as_typed_in_the_current_folder(tmp_path):
     assert lines[::2] == ["{script}"] * 12
     assert sorted(lines[1::2]) == ["b"] * 8 + ["{command} {python} $x"] * 4
     assert [row["levels"]["command"] for row in found["rows"]] == [note + "b", note + "b (#3)"]
-    means = package.load(tmp_path / "t.db").trials.groupby("command")["time_s"].mean()
-    assert [each["mean_s"] for each in found["commands"][:2]] == pytest.approx(
-        [*means[commands[:2]]]
+    least = package.load(tmp_path / "t.db").trials.groupby("command")["time_s"].min()
+    assert [each["min_s"] for each in found["commands"][:2]] == pytest.approx(
+        [*least[commands[:2]]]
     )
 
 

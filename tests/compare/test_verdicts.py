@@ -173,7 +173,9 @@ def test_all_looks_together_keep_to_the_risk():
 
 def test_rounds_keep_to_their_budgets():
     assert share_out([8, 8, 8], 100) == [8, 8, 8]
-    assert share_out([8, 8, 8], 9) == [2, 2, 0]
+    assert share_out([8, 8, 8], 9) == [1, 1, 1]
+    assert share_out([3, 3, 3], 4) == [1, 1, 0]
+    assert share_out([3, 9], 14) == [2, 5]
     assert more_runs([[0.2] * 10], lambda: False) == 10
     assert more_runs([[0.2] * 10], lambda: True) == more_runs([[1.0] * 10], lambda: False) == 0
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.analysis.compare.findings import doubts, measured_rows
+from harness.analysis.compare.gate import gated
 from harness.analysis.compare.records import Cause, Comparison
 from harness.analysis.compare.wording import strength
 from harness.store.trials import StoredTrials
@@ -81,7 +82,7 @@ def against_first(
         warnings += [f"{command}: {text}" if others[1:] else text for text in doubts(judgement)]
         estimates.append(judgement.evidence.pooled(np.ones(1, dtype=bool)))
     changed = sorted((r for r in rows if r.verdict in ("worse", "better")), key=strength)
-    return Comparison(
+    comparison = Comparison(
         *finding(with_common_base(estimates), standard, share),
         benchmark="time",
         metric="time_s",
@@ -96,3 +97,4 @@ def against_first(
         ],
         warnings=warnings,
     )
+    return gated(comparison, "a larger --runs")

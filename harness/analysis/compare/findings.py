@@ -30,6 +30,7 @@ def measured_rows(judgement: Judgement, keys: Sequence[Mapping[str, str]]) -> li
                 new_trials=int(pairs.count[index, 1]),
                 interleaved=bool(pairs.is_interleaved[index]),
                 note=_note(pairs, index),
+                suspect=bool(judgement.suspects[index]),
             )
         )
     return rows

@@ -21,6 +21,8 @@ class Matched:
     sides: Sides
     one_sided: int
     """How many configurations have trials on one side only."""
+    missing: pd.DataFrame
+    """Like `keys`, for those that work in the base and have no trial on the new side."""
     hopeless: pd.DataFrame
     """Like `keys`, for those that fail on both sides."""
 
@@ -57,7 +59,8 @@ def match(trials: pd.DataFrame, contrast: Contrast) -> Matched:
     )
 
     first = np.unique(pair, return_index=True)[1]
-    is_paired = np.bincount(sides.cell, minlength=2 * len(first)).reshape(-1, 2).all(axis=1)
+    counts = np.bincount(sides.cell, minlength=2 * len(first)).reshape(-1, 2)
+    is_paired = counts.all(axis=1)
     has_value = np.bincount(pair, ~np.isnan(sides.value), len(first)) > 0
     usable = is_paired & has_value
     return Matched(
@@ -65,5 +68,6 @@ def match(trials: pd.DataFrame, contrast: Contrast) -> Matched:
         factors=codes.to_numpy().astype(np.intp)[first[usable]],
         sides=sides._replace(pair=(np.cumsum(usable) - 1)[pair]).only(usable[pair]),
         one_sided=int((~is_paired).sum()),
+        missing=keys.iloc[first[has_value & (counts[:, 1] == 0)]],
         hopeless=keys.iloc[first[is_paired & ~has_value]],
     )

@@ -12,6 +12,7 @@ from harness.config.locate import Data
 from harness.errors import InputError
 from harness.text import some
 from models.compare.estimates import Standard
+from models.limits import Limit, parse_limits
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class CompareRequest:
     maximize: bool | None = None
     threshold: float | str = 0.02
     settings: GivenLevels = None
+    is_gate: bool = False
+    allows_missing: bool = False
 
     def question(self, data: Data, benchmark: str | None) -> Question:
         """Without the settings, which may name machines too."""
@@ -36,6 +39,8 @@ class Contrast:
     standard: Standard
     within: dict[str, list[str]]
     """The levels that count, of `machine` and of each option that is not compared."""
+    limits: Sequence[Limit] = ()
+    """Those of the objective that are on a metric."""
 
     @property
     def options(self) -> list[str]:
@@ -64,7 +69,8 @@ def contrast_of(results: Results, asked: CompareRequest, machines: Sequence[str]
     for name in wanted.keys() & base.keys():
         raise InputError(f"--set {name}: it is what is compared; use --base and --new")
     within = {name: wanted.get(name, levels) for name, levels in known.items() if name not in base}
-    return Contrast(base, new, metric, standard, within)
+    limits = [e for e in parse_limits(results.objective.where, None) if e.name not in known]
+    return Contrast(base, new, metric, standard, within, limits)
 
 
 def known_levels(results: Results, machines: Sequence[str] = ()) -> dict[str, list[str]]:
@@ -77,8 +83,20 @@ def known_levels(results: Results, machines: Sequence[str] = ()) -> dict[str, li
 
 
 def standard_of(results: Results, asked: CompareRequest) -> tuple[str, Standard]:
-    objective = results.objective
-    return objective.metric, Standard(threshold_of(asked.threshold), objective.maximize)
+    objective, metric = results.objective, results.metric
+    if asked.is_gate and (doubt := unknown_direction(results)):
+        raise InputError(doubt)
+    is_exact = metric is not None and metric.is_exact
+    return objective.metric, Standard(threshold_of(asked.threshold), objective.maximize, is_exact)
+
+
+def unknown_direction(results: Results) -> str:
+    """Empty if it is known."""
+    if not results.metric or results.metric.higher_is_better is not None:
+        return ""
+    return (
+        f"nothing says whether more {results.metric.name} is better; give --maximize or --minimize"
+    )
 
 
 def levels_named(flag: str, given: GivenLevels, known: Mapping[str, list[str]]) -> Settings:

@@ -28,6 +28,14 @@ class Row(Change):
     new_trials: int = 0
     interleaved: bool = False
     note: str = ""
+    suspect: bool = False
+    """Whether it looks far worse, with too few trials to be sure."""
+    breaks: str | None = None
+    """A limit of the objective that only the base keeps."""
+
+    @property
+    def key(self) -> dict[str, str]:
+        return self.levels | {"machine": self.machine}
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,10 @@ class Comparison(Change):
     causes: list[Cause]
     warnings: list[str] = field(default_factory=list)
     failure: NewFailure | None = None
+    status: int | None = None
+    """That of `--fail-if-worse`."""
+    reason: str = ""
+    """The gate's first line."""
 
     @property
     def measured(self) -> list[Row]:

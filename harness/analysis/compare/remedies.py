@@ -33,7 +33,7 @@ def remedies_for(
         measure = ""
     elif is_mapping:
         measure = "measure=True" + (f" with budget={budget}" if budget else "")
-    elif inventory := data if is_inventory(data) else _inventory_beside(Path(label(data))):
+    elif inventory := inventory_of(data):
         flags = [
             *_flags(asked, known_levels(results)),
             "--measure",
@@ -47,7 +47,11 @@ def remedies_for(
     return Remedies(measure, f"`{show}`")
 
 
-def _inventory_beside(store: Path) -> Path | None:
+def inventory_of(data: Data) -> Data | None:
+    """The data itself, or the inventory beside a store that names it."""
+    if is_inventory(data):
+        return data
+    store = Path(label(data))
     for path in map(store.with_suffix, (".yaml", ".yml")):
         with suppress(InputError):
             if path.is_file() and store_path(path).resolve() == store.resolve():
@@ -69,4 +73,5 @@ def _flags(asked: CompareRequest, known: Mapping[str, list[str]]) -> list[str]:
         flags.append("--maximize" if asked.maximize else "--minimize")
     if (threshold := threshold_of(asked.threshold)) != CompareRequest().threshold:
         flags += ["--threshold", share(threshold)]
-    return flags
+    flags += ["--fail-if-worse"] if asked.is_gate else []
+    return flags + (["--allow-missing"] if asked.allows_missing else [])

@@ -5,8 +5,9 @@ from itertools import compress
 
 import numpy as np
 
-from harness.analysis.compare.failures import new_failure
+from harness.analysis.compare.failures import new_failure, with_lost_metrics
 from harness.analysis.compare.findings import doubts, measured_rows
+from harness.analysis.compare.limits import with_breaches
 from harness.analysis.compare.matching import Matched, having, match
 from harness.analysis.compare.predicted import predicted_rows
 from harness.analysis.compare.question import (
@@ -36,7 +37,8 @@ def compare_results(
     remedies: Remedies | None = None,
 ) -> Comparison:
     remedies = remedies or Remedies()
-    matched = match(results.trials, contrast)
+    trials = with_lost_metrics(results.trials, contrast)
+    matched = match(trials, contrast)
     if matched.keys.empty:
         raise NotMeasuredError(_nothing_in_common(results, contrast, matched, remedies))
     drift = _drift(results, contrast.metric, matched)
@@ -44,9 +46,9 @@ def compare_results(
     keys = [
         {str(name): level for name, level in key.items()} for key in matched.keys.to_dict("records")
     ]
-    rows = measured_rows(judgement, keys)
+    rows = with_breaches(trials, contrast, measured_rows(judgement, keys))
     warnings = doubts(judgement, "" if "machine" in contrast.new else remedies.measure)
-    failure = new_failure(results.trials, contrast, rows)
+    failure = new_failure(trials, contrast, rows)
     trials = results.table[having(results.table, contrast.within)]
     warnings += warned_trials(trials[having(trials, contrast.base) | having(trials, contrast.new)])
     if matched.one_sided:
@@ -59,8 +61,11 @@ def compare_results(
         )
     if predict:
         rows += predicted_rows(results, contrast, matched, judgement)
+    whole = judgement.whole
+    if any(row.breaks and row.verdict == "worse" for row in rows):
+        whole = whole._replace(verdict="worse", more_trials=0)
     return Comparison(
-        *judgement.whole,
+        *whole,
         benchmark=results.benchmark,
         metric=contrast.metric,
         maximize=contrast.standard.maximize,

@@ -1,11 +1,13 @@
 """A comparison in words, for the terminal, a pull request and the report."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 
 from harness.analysis.compare.records import Cause, Change, Comparison, Row, spelled
 from harness.text import counted, number, percent, some
 
 _MOST_NAMED = 2
+_FEW_TRIALS, _MANY_TRIALS = 1000, 10_000
 
 
 def headline(comparison: Comparison) -> str:
@@ -22,6 +24,9 @@ def headline(comparison: Comparison) -> str:
 
 def _verdict(comparison: Comparison) -> str:
     new, base = spelled(comparison.new), spelled(comparison.base)
+    if broken := [row for row in comparison.measured if row.breaks and row.verdict == "worse"]:
+        rest = f", and in {counted(len(broken) - 1, 'more row')}" if broken[1:] else ""
+        return f"{new} is worse than {base} {place(broken[0])} ({broken[0].note}){rest}."
     for verdict in ("worse", "better"):
         causes = [each for each in comparison.causes if each.verdict == verdict]
         rows = [each for each in comparison.measured if each.verdict == verdict]
@@ -53,7 +58,7 @@ def command_verdict(comparison: Comparison, row: Row) -> str:
     if row.verdict == "same":
         return f"{new} is the same as {base}, to within {share(comparison.threshold)}: {size}."
     if row.verdict == "unclear":
-        more = f"About {roughly(row.more_trials):,} more trials would decide it."
+        more = _to_decide(comparison, [row], "more", "it")
         return f"It is unclear whether {new} differs from {base}: {size}. {more}"
     return f"{new} is {row.verdict} than {base}: {size}."
 
@@ -63,17 +68,38 @@ def advice(comparison: Comparison) -> str:
     sentences = []
     is_across_machines = "machine" in comparison.new
     trials = "interleaved" if has_drift(comparison) and not is_across_machines else "more"
-    if comparison.verdict == "unclear":
-        more = roughly(comparison.more_trials)
-        sentences.append(f"About {more:,} {trials} trials would decide the overall verdict.")
-    if (rows := _unclear(comparison)) and len(comparison.measured) > 1:
-        more = roughly(sum(row.more_trials for row in comparison.measured))
-        sentences.append(
-            f"About {more:,} {trials} trials would decide {counted(rows, 'unclear row')}."
-        )
+    if comparison.verdict == "unclear" and comparison.rows:
+        sentences.append(_to_decide(comparison, [comparison], trials, "the overall verdict"))
+    rows = [row for row in comparison.measured if row.verdict == "unclear"]
+    if rows and len(comparison.measured) > 1:
+        sentences.append(_to_decide(comparison, rows, trials, counted(len(rows), "unclear row")))
     if sentences and has_drift(comparison) and is_across_machines:
         sentences.append("Drift stays, so a change near the threshold needs a larger --threshold.")
     return " ".join(sentences)
+
+
+def needed_trials(comparison: Comparison) -> int:
+    """The most that `advice` asks for."""
+    return max(_within_reach(comparison, parts) for parts in ([comparison], comparison.measured))
+
+
+def _within_reach(comparison: Comparison, parts: Sequence[Change]) -> int:
+    """About how many more would decide these, or 0 if nobody would wait for so many."""
+    had = sum(row.base_trials + row.new_trials for row in comparison.measured)
+    needed = roughly(sum(each.more_trials for each in parts))
+    return needed if needed <= min(max(10 * had, _FEW_TRIALS), _MANY_TRIALS) else 0
+
+
+def _to_decide(comparison: Comparison, parts: Sequence[Change], kind: str, what: str) -> str:
+    if needed := _within_reach(comparison, parts):
+        return f"About {needed:,} {kind} trials would decide {what}."
+    widest = max((abs(end - 1) for e in parts for end in (e.low, e.high) if end), default=0)
+    if not 0 < widest < 1:
+        return f"There are far too few trials to decide {what}."
+    return (
+        f"At {share(comparison.threshold)}, too many trials would be needed to decide {what}: "
+        f"use a quieter machine, longer trials, or --threshold {math.floor(100 * widest) + 1}%."
+    )
 
 
 def has_drift(comparison: Comparison) -> bool:

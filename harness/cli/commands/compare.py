@@ -7,13 +7,11 @@ from typing import Annotated
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, Data
-from harness.cli.comparison_arguments import ComparedMetric, Direction, Threshold
+from harness.cli.comparison_arguments import ComparedMetric, Direction, FailIfWorse, Threshold
 from harness.cli.files import check_replaceable, replacing
 from harness.cli.model_arguments import LevelSettings
 from harness.cli.output import print_json, warn
 from harness.errors import HarnessError
-
-WORSE_STATUS = 4
 
 
 def register(app: typer.Typer) -> None:
@@ -51,9 +49,9 @@ def compare(
         Path | None,
         typer.Option("--markdown", metavar="FILE", help="Write a summary for a pull request."),
     ] = None,
-    fail_if_worse: Annotated[
-        bool,
-        typer.Option("--fail-if-worse", help="Exit with status 4 if anything measured is worse."),
+    fail_if_worse: FailIfWorse = False,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Accept rows that only the base has.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -67,20 +65,22 @@ def compare(
 
     if markdown:
         check_replaceable(markdown)
-    asked = CompareRequest(base, new, metric, maximize, threshold, settings)
+    asked = CompareRequest(
+        base, new, metric, maximize, threshold, settings, fail_if_worse, allow_missing
+    )
     try:
         comparison, fixes, status = answer(data, benchmark, asked, measure, budget, StepTerminal())
     except (HarnessError, ModelError) as error:
         _write(markdown, refusal_as_markdown(str(error)))
         raise
-    _write(markdown, as_markdown(comparison))
+    _write(markdown, as_markdown(comparison, fail_if_worse))
     if as_json:
         print_json(asdict(comparison))
     else:
-        print_comparison(comparison, fixes.measure)
+        print_comparison(comparison, fixes.measure, fail_if_worse)
     warn(*comparison.warnings)
-    is_failed = fail_if_worse and comparison.is_worse and status != INTERRUPTED
-    raise typer.Exit(WORSE_STATUS if is_failed else status)
+    gate = comparison.status if fail_if_worse and status != INTERRUPTED else None
+    raise typer.Exit(gate or status)
 
 
 def _write(path: Path | None, text: str) -> None:

@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.arguments import AcceptNewHostKeys, AsJson
-from harness.cli.comparison_arguments import Threshold
+from harness.cli.comparison_arguments import FailIfWorse, Threshold
 from harness.cli.output import print_json, print_table, print_text, warn
+from harness.errors import InputError
 from harness.text import size, timing
+from models.compare.gate import CANNOT_TELL
 
 if TYPE_CHECKING:
     from harness.campaign.timing import Timed
 
 _ALONE: dict[str, object] = {
-    **dict.fromkeys(("ratio", "low", "high", "verdict")),
+    **dict.fromkeys(("ratio", "low", "high", "verdict", "status", "reason")),
     "rows": [],
     "causes": [],
 }
@@ -66,6 +68,7 @@ def time(
         typer.Option("--ssh-config", metavar="FILE", help="In place of ~/.ssh/config."),
     ] = None,
     accept_new_host_keys: AcceptNewHostKeys = False,
+    fail_if_worse: FailIfWorse = False,
     as_json: AsJson = False,
 ) -> None:
     """Time commands, and compare each with the first. It needs no file."""
@@ -73,19 +76,24 @@ def time(
     from harness.campaign.timing import TimeRequest, time_commands
     from harness.cli.step_terminal import StepTerminal
 
+    if fail_if_worse and not commands[1:]:
+        raise InputError("--fail-if-worse compares each command with the first; give two or more")
     asked = TimeRequest(
         *(commands, host, runs, warmup, prepare, shell, store, benchmark),
         *(threshold_of(threshold), ssh_config, accept_new_host_keys),
     )
     timed = time_commands(asked, StepTerminal(tells_failures=False))
+    gate = timed.comparison if fail_if_worse else None
     if as_json:
         compared = asdict(timed.comparison) if timed.comparison else _ALONE
         times = [asdict(each) for each in timed.commands]
         print_json(compared | {"warnings": timed.warnings, "commands": times})
     else:
+        if gate and gate.status == CANNOT_TELL:
+            print_text(gate.reason)
         _print_times(timed)
     warn(*timed.warnings)
-    raise typer.Exit(timed.exit_status)
+    raise typer.Exit(timed.exit_status or (gate and gate.status) or 0)
 
 
 def _print_times(timed: "Timed") -> None:

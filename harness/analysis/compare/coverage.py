@@ -1,0 +1,86 @@
+"""Which rows a comparison should have, and which of them it lacks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from harness.analysis.compare.gate import rows_named
+from harness.analysis.compare.matching import Matched, having
+from harness.analysis.compare.places import covering
+from harness.analysis.compare.predicted import as_listed, candidates
+from harness.analysis.compare.question import Contrast
+from harness.analysis.compare.records import spelled
+from harness.analysis.results import Results
+
+Named = Mapping[str, str]
+"""A row's levels, and last its `machine`."""
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What an inventory asks for. Imported data has none."""
+
+    configurations: Sequence[Named] = ()
+    """Empty for a design that goes in rounds."""
+    machines: Sequence[str] = ()
+
+
+def expected_rows(results: Results, contrast: Contrast, demand: Demand) -> list[Named]:
+    """Those that the design calls for. For one that goes in rounds, those it has tried."""
+    within = {name: contrast.within[name] for name in contrast.options}
+
+    def picks(frame: pd.DataFrame) -> list[Named]:
+        if not within:
+            return [{}]
+        frame = frame.loc[having(frame, within), contrast.options]
+        frame = frame if len(frame) else covering(candidates(results, contrast), 0)
+        return _named(frame.drop_duplicates())
+
+    wanted = contrast.within.get("machine") or [contrast.new["machine"]]
+    planned, trials = pd.DataFrame(demand.configurations, columns=results.options), results.trials
+    rows = [
+        {**pick, "machine": machine}
+        for machine in wanted
+        if machine in demand.machines
+        for pick in picks(planned if len(planned) else trials[trials["machine"] == machine])
+    ]
+    return [row for row in rows if can_run(results, contrast, row, demand.machines)]
+
+
+def can_run(results: Results, contrast: Contrast, row: Named, machines: Sequence[str]) -> bool:
+    space = results.definition.space if results.definition else None
+    return all(
+        side["machine"] in machines
+        and (space is None or tuple(as_listed(space, side).values()) in space)
+        for side in ({**row, **contrast.base}, {**row, **contrast.new})
+    )
+
+
+def lacking_rows(expected: Sequence[Named], matched: Matched) -> tuple[list[Named], list[Named]]:
+    """The rows that only the base has, and the other expected ones that were not compared."""
+    known = pd.concat([matched.keys, matched.hopeless, matched.missing])
+    seen = set(known.itertuples(index=False, name=None))
+    return _named(matched.missing), [row for row in expected if tuple(row.values()) not in seen]
+
+
+def gaps_in(
+    contrast: Contrast, missing: Sequence[Named], unmeasured: Sequence[Named], measure: str
+) -> list[str]:
+    """What keeps a gate from passing, each with its remedy."""
+    gaps = []
+    if unmeasured:
+        verb = "are" if unmeasured[1:] else "is"
+        gaps.append(f"{rows_named(unmeasured)} {verb} not measured; {measure} measures the rest")
+    if missing:
+        verb, fix = "are" if missing[1:] else "is", f"{measure} measures" if measure else "import"
+        gaps.append(
+            f"{rows_named(missing)} {verb} missing from {spelled(contrast.new)}; "
+            f"{fix} the rest, or give --allow-missing if that is meant"
+        )
+    return gaps
+
+
+def _named(keys: pd.DataFrame) -> list[Named]:
+    names = list(map(str, keys.columns))
+    return [dict(zip(names, row, strict=True)) for row in keys.itertuples(index=False, name=None)]
