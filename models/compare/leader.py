@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from models.arrays import Codes, Floats
-from models.compare.estimates import BETTER, Standard
-from models.compare.judgement import Finding, judge
+from models.compare.estimates import BETTER, Estimate, Standard
+from models.compare.judgement import Finding, finding, judge
 from models.compare.pace import FINAL_RISK
 from models.compare.pairs import Sides
 from models.evidence import Evidence
@@ -66,15 +66,18 @@ def head_to_head(
     evidence: Evidence, base: Codes, new: Codes, maximize: bool, risk: float = FINAL_RISK
 ) -> Finding:
     """What `compare` finds of two choices, each a cell for each case. Any real change counts."""
+    standard = Standard(_ROUNDING, maximize)
+    if evidence.is_positive and evidence.works[[base, new]].all() and not evidence.noise[0].any():
+        # Other cells may show that the metric is exact, which single trials of these cannot.
+        change = float(np.log(evidence.mean[new] / evidence.mean[base]).mean())
+        return finding(Estimate(change, 0, np.inf, 0, 0, len(base)), standard, risk)
     own = [evidence.of_cell(cell) for cell in (*base, *new)]
     place, at = np.repeat(np.arange(len(own)), list(map(len, own))), np.concatenate(own)
     _, value, run, is_disturbed = evidence.trials.only(at)
     is_bound = np.zeros(len(at), dtype=bool)
     sides = Sides(place % len(base), place >= len(base), run, value, is_bound, is_disturbed)
     factors = np.column_stack([np.arange(len(base)), np.zeros(len(base), dtype=np.intp)])
-    return judge(
-        sides, factors, Standard(_ROUNDING, maximize), risk, False, evidence.drift[base]
-    ).whole
+    return judge(sides, factors, standard, risk, False, evidence.drift[base]).whole
 
 
 def _is_unplain(evidence: Evidence, cells: Codes, is_behind: bool) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from models.arrays import Codes, Flags
-from models.compare.estimates import WORSE
+from models.compare.estimates import BETTER, WORSE
 from models.compare.judgement import Finding
 from models.compare.leader import head_to_head, losses
 from models.compare.pace import FINAL_RISK
@@ -91,7 +91,8 @@ class _Neighbourhood:
         self._repeats = repeats = evidence.count[cells].min(axis=1)
         self._works = np.asarray(evidence.works[cells].all(axis=1))
         behind, doubt = self._loss - self._loss[pick], np.nan_to_num(np.hypot(error, error[pick]))
-        is_rival = self._works & is_within & (np.arange(len(cells)) != pick)
+        self._is_usable = self._works & is_within
+        is_rival = self._is_usable & (np.arange(len(cells)) != pick)
         self._is_close = is_rival & (behind <= np.clip(3 * doubt, NEGLIGIBLE, _AS_GOOD))
         close = np.flatnonzero(self._is_close & (repeats > 1))
         self._stand_ins = close[np.lexsort([behind[close], -repeats[close]])][:_MOST_STAND_INS]
@@ -112,6 +113,10 @@ class _Neighbourhood:
         # Of each other level, the pair that was measured most. The pick's own wins a tie.
         known = sorted(self._pairs.get(column, ()), key=lambda pair: -repeats[list(pair)].min())
         pairs = {level[row]: (anchor, row) for anchor, row in reversed(known)}
+        direct = {level[row]: row for anchor, row in known if anchor == self._pick}
+        for other, row in direct.items():
+            if self._are_unlike(row, pairs[other][1]):
+                pairs[other] = self._pick, row
         own = SettingNeed(option, level[self._pick], "unclear" if pairs else "untested")
         alike = sorted(other for other, (_, row) in pairs.items() if self._is_close[row])
 
@@ -128,18 +133,27 @@ class _Neighbourhood:
                 return replace(own, verdict="needed", other=level[row], **_ends(found), alike=alike)
 
         others = [row for _, row in pairs.values() if self._is_close[row]][:_MOST_TESTS]
-        others += [row for row in self._stand_ins.tolist() if level[row] != own.level][:1]
+        barred = {own.level, *(other for other, row in direct.items() if not self._is_usable[row])}
+        others += [row for row in self._stand_ins.tolist() if level[row] not in barred][:1]
         for row in others:
             found = self._test(self._pick, row)
             end = found.low if self._maximize else found.high
             if end is not None and (1 - end if self._maximize else end - 1) <= _AS_GOOD:
                 return replace(own, verdict="not needed", other=level[row], **_ends(found))
-        for anchor, row in () if others else pairs.values():
+        has_way_out = others or any(self._is_usable[row] for _, row in pairs.values())
+        for anchor, row in () if has_way_out else pairs.values():
             if not self._works[row] and self._test(anchor, row, len(pairs)).verdict == WORSE:
                 return replace(own, verdict="needed", other=level[row], fault="fails")
             if self._works[row] and not self._is_within[row]:
                 return replace(own, verdict="needed", other=level[row], fault="breaks a limit")
         return replace(own, verdict="unclear") if others else own
+
+    def _are_unlike(self, one: int, other: int) -> bool:
+        """Whether the pick's own neighbour was measured to behave unlike a stand-in's."""
+        if self._is_usable[one] != self._is_usable[other]:
+            return True
+        is_split = self._is_close[one] != self._is_close[other]
+        return bool(is_split) and self._test(one, other).verdict in (WORSE, BETTER)
 
     def _test(self, base: int, new: int, among: int = 1) -> Finding:
         sides = self._cells[base], self._cells[new]

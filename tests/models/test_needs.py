@@ -55,3 +55,24 @@ def test_a_setting_is_needed_if_the_pick_fails_or_breaks_a_limit_without_it():
     values = {"11": 1.0, "01": np.nan, "10": 0.5}
     result = found(values.get, [*values], is_within=np.array([True, True, False]))
     assert (result["a"].fault, result["b"].fault) == ("fails", "breaks a limit")
+
+
+@pytest.mark.parametrize(
+    ("own", "standing_in", "verdict"),
+    [(np.nan, 1.01, "needed"), (1.5, 1.01, "needed"), (1.01, 1.5, "not needed")],
+)
+def test_the_neighbour_of_the_pick_outranks_that_of_a_stand_in(own, standing_in, verdict):
+    values = {"11": 1.0, "01": own, "10": 1.01, "00": standing_in}
+    assert found(values.get, [*values], 0.001, [6, 3, 6, 6])["a"].verdict == verdict
+
+
+def test_a_level_that_fails_does_not_decide_while_another_may_be_as_good():
+    values = {"0": 1.0, "1": 1.1, "2": np.nan}
+    assert found(values.get, [*values], repeats=1)["a"].verdict == "unclear"
+
+
+def test_one_trial_is_enough_for_a_metric_that_repeats_exactly():
+    values = {"000": 100, "100": 150, "010": 101, "111": 200}
+    result = found(values.get, [*values], 0, [1, 1, 1, 2])
+    assert [result[name].verdict for name in "abc"] == ["needed", "not needed", "untested"]
+    assert result["a"].low == result["a"].high == pytest.approx(1.5)
