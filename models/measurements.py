@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from models.arrays import UNKNOWN, Codes, Floats, match_rows, row_ids, stacked
+from models.cells import Cells
 from models.errors import MeasureMore, ModelError, listing
 from models.evidence import Evidence, Observations
 from models.levels import Levels, as_text, distinct
-from models.outcomes import marked, numbers_in, require, runs_of, statuses, with_columns
+from models.outcomes import marked, require, runs_of, statuses, with_columns
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,15 @@ class Measurements:
         }
         return pd.DataFrame(columns, index=range(len(codes)))
 
+    def cells(self, machine: str) -> Cells:
+        """All that a machine has tried, with its failures too. The levels are text."""
+        is_own = self.machines.encode(self.table["machine"]) == self.machines.code(machine)
+        codes = self.encode(table := self.table[is_own])
+        levels = self.decode(codes[is_known := (codes != UNKNOWN).all(axis=1)])
+        table = table[is_known].reset_index(drop=True).assign(machine=machine)
+        table[list(levels)] = levels
+        return Cells(table, list(levels.columns), self.metric)
+
     def most_measured(self) -> int:
         """The code of the machine with the most configurations; UNKNOWN for an empty table."""
         return int(np.bincount(self.machine).argmax()) if len(self.machine) else UNKNOWN
@@ -152,21 +162,6 @@ def clean(table: pd.DataFrame, space: pd.DataFrame, metric: str = "time_s") -> M
         left_out=len(table) - len(values),
         table=table,
     )
-
-
-def outcomes_on(machine: str, data: Measurements) -> tuple[pd.DataFrame, Evidence]:
-    """The levels that a machine has tried, as text, and evidence that has their failures too."""
-    names, table = [option.name for option in data.options], data.table
-    table = table[data.machines.encode(table["machine"]) == data.machines.code(machine)]
-    is_ok, value = statuses(table, names)[0], numbers_in(table, data.metric)
-    told = np.where(is_ok, ~np.isnan(value), ~marked(table, "trial.cut_short"))
-    table, value = table[told], np.where(is_ok, value, np.nan)[told]
-    codes = data.encode(table)
-    known = (codes != UNKNOWN).all(axis=1)
-    _, first, cell = np.unique(row_ids(codes[known]), return_index=True, return_inverse=True)
-    marks = runs_of(table)[known], marked(table, "trial.disturbed")[known]
-    evidence = Evidence(Observations(cell, value[known], *marks), np.zeros_like(first))
-    return data.decode(codes[known][first]), evidence
 
 
 def only_failed(

@@ -33,6 +33,7 @@ LAYERS = {
         ("joint", "tuning"),
         ("accuracy", "failures", "conditions", "spaces"),
         ("measurements", "limits", "designs"),
+        ("cells",),
         ("evidence", "outcomes", "orthogonal"),
         ("levels",),
         ("arrays", "errors", "progress"),

@@ -106,7 +106,7 @@ def left_out_warning(count: int, metric: str) -> str:
 
 def _failure_doubts(results: Results, shown: pd.DataFrame, machine: str) -> list[str]:
     levels = shown[results.options]
-    failed = only_failed(results.trials, levels, machine)
+    failed = only_failed(results.trials[~results.trials["trial.cut_short"]], levels, machine)
     untried = levels[~failed & shown["measured"].isna().to_numpy()]
     risks = Risks(results.trials, results.options, results.conditions)
     counts = {

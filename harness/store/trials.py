@@ -45,6 +45,12 @@ class StoredTrials:
         """The trials that have the metric or have failed. `evidence` has these."""
         return np.where(self.is_ok, np.isfinite(self.values[metric]), ~self.is_cut_short)
 
+    def reached(self, metric: str) -> Floats:
+        """For each cell, the most that a trial had reached when it was cut short, or 0."""
+        most = np.zeros(len(self.cells))
+        np.fmax.at(most, self.cell[self.is_cut_short], self.values[metric][self.is_cut_short])
+        return most
+
     def evidence(self, metric: str) -> Evidence:
         kept, value = self.told(metric), np.where(self.is_ok, self.values[metric], np.nan)
         trials = Observations(self.cell, value, self.run, self.is_disturbed)

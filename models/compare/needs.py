@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from models.arrays import Codes, Flags
+from models.arrays import Codes, Flags, Floats
 from models.compare.estimates import BETTER, WORSE
 from models.compare.judgement import Finding
 from models.compare.leader import head_to_head, losses
@@ -18,6 +18,7 @@ NEGLIGIBLE = 0.02
 _AS_GOOD = 0.05
 _MOST_STAND_INS = 8
 _MOST_TESTS = 3
+_FAR = 3
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class SettingNeed:
     """The value with that level over the value with the pick's, and its 90% interval."""
     low: float | None = None
     high: float | None = None
-    fault: Literal["fails", "breaks a limit"] | None = None
+    fault: Literal["fails", "breaks a limit", "is cut short"] | None = None
     """What happens with that level, if that is why the setting is needed."""
     alike: list[str] = field(default_factory=list)
     """Of a needed setting, the other levels that were measured to be about as good."""
@@ -45,12 +46,14 @@ def needs(
     pick: int,
     maximize: bool,
     is_within: Flags | None = None,
+    reached: Floats | None = None,
 ) -> list[SettingNeed]:
     """A record for each option. Those that are needed come first, the most needed at the top.
 
     `cells` has a row for each measured choice of one machine, and a column for each case, with
     -1 where there is no cell. `levels` has each option's level in every row, `pick` is a row,
-    and `is_within` tells the rows that meet the limits.
+    and `is_within` tells the rows that meet the limits. `reached` has for each cell the value
+    at which a trial was cut short, or 0.
     """
     if not levels:
         return []
@@ -59,9 +62,13 @@ def needs(
     kept = np.asarray(((cells >= 0) & (evidence.ok + evidence.failed > 0)[cells]).all(axis=1))
     if not kept[pick]:
         return [SettingNeed(name, own[pick], "untested") for name, own in levels.items()]
+    is_slow = np.zeros(len(cells), dtype=bool)
+    if reached is not None and not maximize and evidence.is_positive:
+        is_stopped = (cells >= 0) & (evidence.ok == 0)[cells]
+        is_slow = (is_stopped & (reached[cells] > _FAR * evidence.mean[cells[pick]])).any(axis=1)
     pick = int(kept[:pick].sum())
     around = _Neighbourhood(evidence, table[kept], cells[kept], pick, maximize, is_within[kept])
-    found = [around.need(name, column) for column, name in enumerate(levels)]
+    found = [around.need(name, column, table[is_slow]) for column, name in enumerate(levels)]
     return sorted(found, key=_rank)
 
 
@@ -108,7 +115,8 @@ class _Neighbourhood:
         equals = 1 + (is_rival & (behind < 3 * doubt) & (2 * repeats > repeats[pick])).sum()
         self._risk = FINAL_RISK / max(len(self._pairs), 1) / equals
 
-    def need(self, option: str, column: int) -> SettingNeed:
+    def need(self, option: str, column: int, slow: np.ndarray) -> SettingNeed:
+        """`slow` has the levels of the choices that were cut short, far behind the pick."""
         level, repeats = self._table[:, column], self._repeats
         # Of each other level, the pair that was measured most. The pick's own wins a tie.
         known = sorted(self._pairs.get(column, ()), key=lambda pair: -repeats[list(pair)].min())
@@ -146,6 +154,11 @@ class _Neighbourhood:
                 return replace(own, verdict="needed", other=level[row], fault="fails")
             if self._works[row] and not self._is_within[row]:
                 return replace(own, verdict="needed", other=level[row], fault="breaks a limit")
+        for anchor in () if others or pairs else self._table[[self._pick, *self._stand_ins]]:
+            differs = slow != anchor
+            for each in slow[differs[:, column] & (differs.sum(axis=1) == 1)]:
+                if anchor[column] == own.level:
+                    return replace(own, verdict="needed", other=each[column], fault="is cut short")
         return replace(own, verdict="unclear") if others else own
 
     def _are_unlike(self, one: int, other: int) -> bool:

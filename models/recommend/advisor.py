@@ -202,7 +202,7 @@ class Advisor:
     ) -> list[SettingNeed]:
         """Which of the pick's settings it is measured to be worse without."""
         scope, goal = self._goal([metric], maximize, self._limits(where, [metric]))
-        return self._finder(scope, goal, pick.machine).needs(pick)
+        return self._finder(scope, goal, pick.machine).needs(pick, self.scope)
 
     def order(
         self,

@@ -14,7 +14,6 @@ from models.failures.risks import Risks
 from models.joint.cases import CaseModel
 from models.levels import as_text
 from models.limits import Limit
-from models.measurements import outcomes_on
 from models.recommend.picks import MetricValue, Pick, tied, undominated
 from models.recommend.scope import Scope, distinct_rows
 from models.spaces import climb
@@ -119,22 +118,24 @@ class Finder:
         order = order[rating.is_eligible[order]]
         return self.describe(choices.iloc[order[undominated(*rating.costs[order].T)]])
 
-    def needs(self, pick: Pick) -> list[SettingNeed]:
+    def needs(self, pick: Pick, whole: Scope) -> list[SettingNeed]:
+        """`whole` is the scope without the limits on options. No neighbour lies outside it."""
         metric, scope = self.goal.metrics[0], self.scope
-        if not scope.options:
+        if not (varied := [name for name in scope.options if whole.varies(name)]):
             return []
-        tried, evidence = outcomes_on(self.machine, self.models[metric].data)
-        choices = pd.concat([pd.DataFrame([pick.levels]), tried[scope.options]]).map(as_text)
+        tried = self.models[metric].data.cells(self.machine)
+        choices = pd.concat([pd.DataFrame([pick.levels]), tried.keys[scope.options]]).map(as_text)
         choices = choices.drop_duplicates(ignore_index=True)
+        choices = choices[whole.has(choices) | scope.has(choices)]
         asked = scope.expand(choices).map(as_text)
-        cells = asked.merge(tried.reset_index(), how="left")["index"].fillna(UNKNOWN)
+        cells = asked.merge(tried.keys.reset_index(), how="left")["index"].fillna(UNKNOWN)
         grid = cells.to_numpy(dtype=np.intp).reshape(len(choices), -1)
-        is_within = np.ones(len(choices), dtype=bool)
+        is_within, maximize = scope.has(choices), metric in self.goal.maximize
         if self.goal.limits:
-            works = (evidence.works[grid] & (grid != UNKNOWN)).all(axis=1)
-            is_within[works] = self._rate(choices[works]).breach == 0
-        levels = {name: choices[name].tolist() for name in scope.options}
-        return needs(evidence, levels, grid, 0, metric in self.goal.maximize, is_within)
+            rated = is_within & (tried.evidence.works[grid] & (grid != UNKNOWN)).all(axis=1)
+            is_within[rated] = self._rate(choices[rated]).breach == 0
+        levels = {name: choices[name].tolist() for name in varied}
+        return needs(tried.evidence, levels, grid, 0, maximize, is_within, tried.reached)
 
     def describe(self, choices: pd.DataFrame) -> list[Pick]:
         if not len(choices):

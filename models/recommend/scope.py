@@ -79,6 +79,9 @@ class Scope:
         valid = _valid(self.lattice, self.lattice.encode(self._expanded(choices)))
         return np.asarray(valid.reshape(len(choices), len(self.cases)).all(axis=1))
 
+    def varies(self, name: str) -> bool:
+        return len(self.lattice.choices[self.lattice.names.index(name)]) > 1
+
     def by_case(self) -> list["Scope"]:
         return [
             self.narrowed([Limit(str(name), "=", as_text(level)) for name, level in case.items()])

@@ -3,12 +3,14 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from harness.benchmark.needs_text import needs_lines
 from models.compare.leader import ranked
 from models.compare.needs import needs
 from models.evidence import Evidence, Observations
+from models.recommend import Advisor
 
 
 def found(truth, rows, noise=0.01, repeats=4, seed=0, maximize=False, is_within=None):
@@ -76,3 +78,29 @@ def test_one_trial_is_enough_for_a_metric_that_repeats_exactly():
     result = found(values.get, [*values], 0, [1, 1, 1, 2])
     assert [result[name].verdict for name in "abc"] == ["needed", "not needed", "untested"]
     assert result["a"].low == result["a"].high == pytest.approx(1.5)
+
+
+def grid_of_trials():
+    rng, rows = np.random.default_rng(0), list(itertools.product("123", "xy", "z")) * 4
+    table = pd.DataFrame(rows, columns=["a", "b", "c"]).assign(machine="m", status="ok")
+    time_s = table["a"].astype(int) * np.where(table["b"] == "x", 1, 1.5)
+    return table.assign(time_s=time_s * rng.normal(1, 0.002, len(table)))
+
+
+def advised(table, searched=None, **asked):
+    space = table[["a", "b", "c"]].drop_duplicates()
+    advisor = Advisor(table, space, searched=searched and space.query(searched))
+    return {n.option: n for n in advisor.needs(advisor.picks("m", **asked)[0], **asked)}
+
+
+def test_a_better_level_that_is_ruled_out_does_not_make_a_setting_needless():
+    assert list(advised(grid_of_trials(), "a == '3'")) == ["b"]
+    assert advised(grid_of_trials(), where="a >= 3")["a"].fault == "breaks a limit"
+
+
+@pytest.mark.parametrize(("reached", "verdict"), [(4.0, "needed"), (1.5, "untested")])
+def test_a_neighbour_that_was_cut_short_far_behind_is_worse(reached, verdict):
+    table = grid_of_trials()
+    table["trial.cut_short"] = table["b"] == "y"
+    table.loc[table["b"] == "y", ["status", "time_s"]] = "timeout", reached
+    assert advised(table)["b"].verdict == verdict

@@ -11,12 +11,12 @@ import pandas as pd
 from harness.analysis.question import Topic
 from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results
-from harness.analysis.study.cells import Cells
 from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.text import some
 from models.accuracy import SMALL_SAMPLE
+from models.cells import Cells
 from models.conditions import without
 from models.recommend import Advisor
 
@@ -98,6 +98,9 @@ class Study:
     @cached_property
     def case(self) -> OneCase:
         return _one_case(self)
+
+    def cells_of(self, trials: pd.DataFrame, options: Sequence[str]) -> Cells:
+        return Cells(trials, options, self.metric)
 
     def levels_of(self, option: str) -> list[str]:
         """In the order of the benchmark's definition."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from harness.analysis.study.base import Study
-from harness.analysis.study.cells import Cells
+from models.cells import Cells
 from models.recommend.picks import Pick, undominated
 
 LISTED = 10

@@ -94,7 +94,8 @@ def _with_needs(
     levels = {name: column for (name, offered), column in columns if offered[1:]}
     is_within = np.array([each.is_within for each in every])
     cells, at = tried.cells(every), every.index(pick)
-    found = needs(tried.evidence, levels, cells, at, search.maximize, is_within)
+    reached = tried.trials.reached(search.metric)
+    found = needs(tried.evidence, levels, cells, at, search.maximize, is_within, reached)
     needed = {each.option for each in found if each.verdict == "needed"}
 
     short = tried.get(goal.recalled(state.essential) or pick.choice, pick)

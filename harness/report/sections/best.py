@@ -75,7 +75,6 @@ def needs_section(study: StyledStudy) -> Section | None:
         return None
     pick = study.picks[0]
     needs = study.advisor.needs(pick, **study.goal)
-    needs = [each for each in needs if each.option in study.varied_choices]
     needed = {each.option: each.level for each in needs if each.verdict == "needed"}
     lines, levels = needs_lines(needs), settings(pick.levels, study.varied_choices)
     text = (

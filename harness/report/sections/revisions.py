@@ -12,7 +12,6 @@ from harness.analysis.compare.records import Change, Comparison, RevisionStep, R
 from harness.analysis.compare.stored import latest_comparison
 from harness.analysis.results import COMMIT_HASH
 from harness.analysis.study.base import REVISION, evenly
-from harness.analysis.study.cells import Cells
 from harness.report import drawing
 from harness.report.content import Answer, Block, Chart, Column, Section, Table, Text, filled
 from harness.report.styled import StyledStudy
@@ -67,7 +66,7 @@ def _bisected(study: StyledStudy) -> list[Block]:
     listed = study.results.trials.dropna(subset="trial.commit")
     names = dict(zip(listed["trial.commit"], listed[REVISION], strict=True))
     options = [name for name in study.varied if name != REVISION]
-    cells = Cells(trials, [*options, REVISION], study.metric)
+    cells = study.cells_of(trials, [*options, REVISION])
     rows, evidence = cells.keys.assign(**{study.metric: cells.evidence.mean}), cells.evidence
     rows = rows.sort_values(["machine", *options, study.metric])
     rows = rows.head(_MOST_CELLS // (len(options) + 5))

@@ -7,20 +7,24 @@ import pandas as pd
 
 from models.arrays import Flags
 from models.evidence import Evidence, Observations
-from models.outcomes import marked, runs_of
+from models.outcomes import marked, numbers_in, runs_of, statuses
 
 
 class Cells:
     def __init__(self, trials: pd.DataFrame, options: Sequence[str], metric: str) -> None:
-        keys, is_ok = ["machine", *options], (trials["status"] == "ok").to_numpy()
+        keys, is_ok = ["machine", *options], statuses(trials, options)[0]
         self.keys = trials[keys].drop_duplicates(ignore_index=True)
         """A row for each cell that has a trial."""
         cell = np.asarray(trials.groupby(keys, sort=False, dropna=False).ngroup(), np.intp)
-        value = np.where(is_ok, trials[metric].to_numpy(float, na_value=np.nan), np.nan)
+        reached, is_cut_short = numbers_in(trials, metric), marked(trials, "trial.cut_short")
+        value = np.where(is_ok, reached, np.nan)
         seen = Observations(cell, value, runs_of(trials), marked(trials, "trial.disturbed"))
         # A trial that was cut short has not failed, and nor has one that is older than the metric.
-        tells = np.where(is_ok, ~np.isnan(value), ~marked(trials, "trial.cut_short"))
+        tells = np.where(is_ok, ~np.isnan(value), ~is_cut_short)
         self.evidence = Evidence(seen.only(tells), pd.factorize(self.keys["machine"])[0])
+        self.reached = np.zeros(len(self.keys))
+        """The most that a trial had reached when it was cut short, or 0."""
+        np.fmax.at(self.reached, cell[is_cut_short], reached[is_cut_short])
         self.trials = trials[tells]
         """A row for each of the evidence's trials."""
         self.failed = trials[tells & ~is_ok]
