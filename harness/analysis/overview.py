@@ -22,6 +22,7 @@ from harness.store.view import View
 from harness.text import some
 from models.arrays import Codes, Flags, Floats, medians
 from models.compare.leader import ranked
+from models.evidence import Evidence
 
 _UNSTEADY_SPREAD = 0.05
 _AT_ONCE = 5000
@@ -48,7 +49,7 @@ class MachineCoverage(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """`mean` is of the trials that count, and the others are of all that are ok."""
+    """`mean` and `spread` are of the trials that count, and the others of all that are ok."""
 
     median: float
     mean: float
@@ -156,9 +157,9 @@ class _Cells:
             topic.metric.maximize,
         )
         self._evidence = evidence = trials.evidence(name)
-        self._values = self._times = _statistics(trials, name, evidence.mean)
+        self._values = self._times = _statistics(trials, name, evidence)
         if name != "time_s":
-            self._times = _statistics(trials, "time_s", trials.evidence("time_s").mean)
+            self._times = _statistics(trials, "time_s", trials.evidence("time_s"))
         is_failed = ~trials.is_ok & ~trials.is_cut_short
         flags = trials.is_ok, is_failed, trials.is_cut_short, trials.is_disturbed
         counts = [np.bincount(trials.cell[each], minlength=size) for each in flags]
@@ -243,20 +244,16 @@ class _Cells:
         ]
 
 
-def _statistics(trials: StoredTrials, metric: str, value: Floats) -> Floats:
+def _statistics(trials: StoredTrials, metric: str, evidence: Evidence) -> Floats:
     """A row for each cell, and a column for each field of `Statistics`."""
-    kept, size = trials.is_ok & np.isfinite(trials.values[metric]), len(value)
+    kept, mean = trials.is_ok & np.isfinite(trials.values[metric]), evidence.mean
     cell, values = trials.cell[kept], trials.values[metric][kept]
-    least, most = np.full((2, size), np.nan)
+    least, most = np.full((2, len(mean)), np.nan)
     np.fmin.at(least, cell, values)
     np.fmax.at(most, cell, values)
-    count = np.bincount(cell, minlength=size)
     with np.errstate(divide="ignore", invalid="ignore"):
-        mean = np.where(least == most, least, np.bincount(cell, values, size) / count)
-        spread = np.sqrt(np.bincount(cell, (values - mean[cell]) ** 2, size) / (count - 1))
-        return np.column_stack(
-            [medians(cell, values, size), value, least, most, spread / abs(mean)]
-        )
+        spread = np.sqrt(evidence.spread) * evidence.size / abs(mean)
+    return np.column_stack([medians(cell, values, len(mean)), mean, least, most, spread])
 
 
 def _cases(definition: Definition, configurations: list[Configuration]) -> Codes:

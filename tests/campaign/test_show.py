@@ -27,6 +27,7 @@ def test_show_gives_the_spread_of_each_configuration_and_marks_outliers(tmp_path
     for row in shown["configurations"]:
         times = TIMES[row["level"]]
         assert row["time.median_s"] == statistics.median(times)
+        times = sorted(times)[: len(times) - row["trials.outliers"]]
         assert row["time.spread"] == pytest.approx(statistics.stdev(times) / statistics.mean(times))
         assert row["trials.outliers"] == (row["level"] == "b")
     marked = [line for line in harness("show", store).stdout.splitlines() if "1 outlier" in line]
