@@ -30,7 +30,8 @@ def finish(
     raise typer.Exit(outcome.exit_status)
 
 
-def print_states(states: Sequence[MachineState]) -> None:
+def print_states(states: Sequence[MachineState], more: Callable[[], None] = lambda: None) -> None:
+    """`more` adds to the results, before the warnings."""
     shown = states
     if len(states) > _MOST_ROWS:
         shown = [state for state in states if state.exit_status][:_MOST_ROWS]
@@ -40,6 +41,7 @@ def print_states(states: Sequence[MachineState]) -> None:
     if len(shown) < len(states):
         print_text(f"In all: {overview(states)}. --json lists every machine.")
     print_remarks((state.name, text) for state in states for text in _remarks(state))
+    more()
     _warn_of_disturbance(states)
 
 

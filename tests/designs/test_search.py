@@ -173,3 +173,8 @@ def test_rules_bind_the_baseline_and_hold_for_every_input():
     search = Replay(truth).run(space, 20, ["input"])
     assert search.levels["size"] == "3" and search.configurations == 20
     assert "first level of every option, but b=on" in search.summary
+
+
+def test_a_baseline_that_breaks_a_limit_is_said_to():
+    found = replay().run(SPACE, 20, objective=Objective(where=["time_s < 5"]))
+    assert "8 s, which breaks a limit;" in found.summary

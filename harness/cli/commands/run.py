@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,7 +54,7 @@ def run(
 ) -> None:
     """Measure what is missing, on all machines at once."""
     from harness.campaign import preview, running
-    from harness.cli.status_text import finish
+    from harness.cli.status_text import finish, print_states
     from harness.cli.terminal import Terminal
     from harness.config.inventory import read_inventory
 
@@ -68,13 +69,11 @@ def run(
         retry_failed=retry_failed,
         accept_new_host_keys=accept_new_host_keys,
     )
-    finish(outcome, as_json, lambda: _print_outcome(path, outcome))
+    effects = partial(_print_searched, path, outcome)
+    finish(outcome, as_json, lambda: print_states(outcome.states, effects))
 
 
-def _print_outcome(path: Path, outcome: "Outcome[MachineStatus]") -> None:
-    from harness.cli.status_text import print_states
-
-    print_states(outcome.states)
+def _print_searched(path: Path, outcome: "Outcome[MachineStatus]") -> None:
     picked: dict[str, list[str]] = {}
     for row in outcome if outcome.exit_status <= 1 else ():
         for name, status in row.benchmarks.items():

@@ -144,7 +144,7 @@ def _summary(search: Search, tried: TriedChoices) -> str:
         f"tried {effort}{more}",
         f"pick: {_levels(changed)}{rest}" if changed else "pick: the baseline; nothing beat it",
         f"measured: {_figure(search, own)} in {counted(own.repeats, 'repeat')}{over}",
-        *([_gain(search, goal), *_short_form(search, changed)] if changed else []),
+        *([_gain(search, tried), *_short_form(search, changed)] if changed else []),
         *_untried(tried),
         f"{NEEDS_TITLE}:",
         *(f"  {line}" for line in needs_lines(search.needs)),
@@ -166,13 +166,15 @@ def _varied(goal: Goal) -> list[str]:
     return [name for name, levels in goal.counted.items() if levels[1:]]
 
 
-def _gain(search: Search, goal: Goal) -> str:
+def _gain(search: Search, tried: TriedChoices) -> str:
+    goal = tried.goal
     levels = goal.named(goal.baseline)
     moved = {name: level for name, level in levels.items() if level != goal.options[name][0]}
     name = f"baseline (the first level of every option{f', but {_levels(moved)}' if moved else ''})"
     if not search.baseline:
         return f"{name}: it fails, so there is no gain to state"
     text = f"{name}: {_value(search, search.baseline.value)}"
+    text += "" if tried[goal.baseline].is_within else ", which breaks a limit"
     ratio, low, high = search.ratio, search.ratio_low, search.ratio_high
     if ratio is None or low is None or high is None:
         return text
