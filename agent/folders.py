@@ -16,10 +16,9 @@ import contextlib
 import json
 import os
 import stat
-import tarfile
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Set
 
-from agent import manifest, processes
+from agent import manifest, processes, trees
 from agent.layout import list_folder, read_record, read_text, remove_tree, slug, write_whole
 from agent.manifest import Entry, Manifest
 from agent.names import Wiped
@@ -85,7 +84,7 @@ class Folders:
             remove_tree(self._own)
             remove_tree(self._folder)
             self._bring(record)
-            sent = manifest.of_sent(self._benchmark.files, self._root)
+            sent = manifest.of_sent(self._benchmark.files, self._root, manifest.now_ns(self._folder))
             manifest.restore(self._folder, sent, self._spare)
             made = self._make("setup", self._benchmark.setup, env, Made(record, sent, []))
             found = _write(made._replace(key=key))
@@ -270,24 +269,14 @@ class Folders:
         if read_text(self._turn) == self._build_path(build.key, "work"):
             remove_tree(folder)
         self._bring(record)
-        if build.tree:
-            archive = os.path.join(self._root, "cache", build.tree.sha256)
-            manifest.verify(archive)
-            with tarfile.open(archive) as tar:
-                # It is the user's own tree, whose links may point anywhere.
-                setattr(tar, "extraction_filter", lambda member, path: member)  # noqa: B010
-                tar.extractall(folder)
-        # `files` win over the tree, but the links that give them a short name do not.
-        files = {
-            name: entry
-            for name, entry in self.base.files.items()
-            if not (stat.S_ISLNK(entry.mode) and os.path.lexists(os.path.join(folder, name)))
-        }
-        made = Made(record, files, [], key=build.key)
+        sent = self._benchmark.files
+        tree, files = trees.check_out(build, folder, self._root, self.base.files, sent, env)
         with self._copies_at_hand():
             self._check_nothing_is_lost(manifest.restore(folder, files, self._spare))
+        made = start = Made(record, {**tree, **files}, [], key=build.key)
         try:
-            made = self._make("build", build.script, dict(env, **build.env), made)
+            made = self._make("build", build.script, dict(env, **build.env), start)
+            trees.check_rebuilt(build, start.files, made.files)
         except StepFailed as failure:
             manifest.park(folder, self._shared(files), self._spare)
             remove_tree(folder)

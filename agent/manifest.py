@@ -6,7 +6,8 @@ import os
 import shutil
 import stat
 import subprocess
-from typing import AbstractSet, Dict, Iterable, Iterator, List, NamedTuple, Set, Tuple
+import time
+from typing import IO, AbstractSet, Dict, Iterable, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from agent.layout import remove_tree
 from agent.names import Wiped
@@ -23,22 +24,33 @@ class Entry(NamedTuple):
     mtime_ns: int = 0
     source: str = ""
     """A file's untouched copy, if there was room for one, or a link's target."""
+    offset: Optional[int] = None
+    """Where the copy starts, if `source` is the archive of a revision."""
 
 
 Manifest = Dict[str, Entry]
 """By path in the folder."""
 
 
-def of_sent(files: List[SentFile], root: str) -> Manifest:
+def now_ns(folder: str) -> int:
+    """By the filesystem's clock, and later than any file that it has dated so far."""
+    times: Set[int] = set()
+    while len(times) < 2:
+        time.sleep(0.001 if times else 0)
+        os.utime(folder)
+        times.add(os.stat(folder).st_mtime_ns)
+    return max(times)
+
+
+def of_sent(files: List[SentFile], root: str, date_ns: int = 0) -> Manifest:
+    """The newest is dated `date_ns`, or else when the last of them arrived."""
     manifest = {}
-    for file in files:
-        source = os.path.join(root, "cache", file.sha256)
-        # Every filesystem can hold an even second.
-        status = os.stat(source)
+    sources = [os.path.join(root, "cache", file.sha256) for file in files]
+    statuses = list(map(os.stat, sources))
+    date_ns = date_ns or max((status.st_mtime_ns for status in statuses), default=0)
+    for file, source, status in zip(files, sources, statuses):
         mode = stat.S_IFREG | (0o755 if file.executable else 0o644)
-        manifest[file.name] = Entry(
-            mode, status.st_size, int(status.st_mtime) // 2 * 2 * 10**9, source
-        )
+        manifest[file.name] = Entry(mode, status.st_size, date_ns - file.age_ns, source)
     folders = {name.partition("/")[0] for name in manifest}
     for file in files:
         short = os.path.basename(file.name)
@@ -116,13 +128,11 @@ def restore(folder: str, manifest: Manifest, spare: str) -> List[str]:
         elif _is_as(_parked(spare, name, entry), entry):
             os.rename(_parked(spare, name, entry), path)
         else:
-            if os.path.basename(os.path.dirname(entry.source)) == "cache":
-                verify(entry.source)
-            _copy(entry.source, path)
+            _copy_back(entry, path)
             os.chmod(path, stat.S_IMODE(entry.mode))
             os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns))
             # Some filesystems do not keep the mode or the time that they are given.
-            manifest[name] = _entry(path)._replace(source=entry.source)
+            manifest[name] = _entry(path)._replace(source=entry.source, offset=entry.offset)
     return lost
 
 
@@ -143,8 +153,8 @@ def keep(folder: str, found: Manifest, known: Manifest, copies: str) -> Manifest
     manifest: Manifest = {}
     os.makedirs(copies, exist_ok=True)
     for name, entry in found.items():
-        path = os.path.join(folder, name)
-        if name in known and _is_as(path, known[name]):
+        path = f"{folder}/{name}"
+        if name in known and _matches(entry, known[name]):
             entry = known[name]
         elif stat.S_ISREG(entry.mode) and _can_be_copied(path, entry):
             entry = entry._replace(source=os.path.join(copies, str(len(manifest))))
@@ -189,9 +199,12 @@ def _entry(path: str) -> Entry:
 
 def _is_as(path: str, entry: Entry) -> bool:
     try:
-        now = _entry(path)
+        return _matches(_entry(path), entry)
     except OSError:
         return False
+
+
+def _matches(now: Entry, entry: Entry) -> bool:
     return now[:3] == entry[:3] and now.source in ("", entry.source)
 
 
@@ -228,6 +241,24 @@ def remove(path: str) -> None:
         remove_tree(path)
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
+
+
+def _copy_back(entry: Entry, path: str) -> None:
+    if entry.offset is not None:
+        with open(entry.source, "rb") as archive, open(path, "wb") as file:
+            archive.seek(entry.offset)
+            copy_bytes(archive, file.fileno(), entry.size)
+        return
+    if os.path.basename(os.path.dirname(entry.source)) == "cache":
+        verify(entry.source)
+    _copy(entry.source, path)
+
+
+def copy_bytes(source: IO[bytes], target: int, size: int) -> None:
+    for at in range(0, size, LARGE_BYTES):
+        chunk = source.read(min(LARGE_BYTES, size - at))
+        while chunk:
+            chunk = chunk[os.write(target, chunk) :]
 
 
 def _copy(source: str, target: str) -> None:

@@ -79,6 +79,9 @@ class SentFile(NamedTuple):
     sha256: str
     executable: bool
     by_base_name: bool
+    age_ns: int = 0  # how much older it is than the newest
+    is_in_folder: bool = False
+    source: str = ""  # the entry of `source` that it is sent for
 
 
 class Tools(NamedTuple):
@@ -95,7 +98,8 @@ class PlannedBuild(NamedTuple):
     key: str
     env: Dict[str, str]
     script: Optional[str] = None
-    tree: Optional[SentFile] = None  # a revision's, as a tar file
+    tree: Optional[SentFile] = None  # a revision's archive
+    is_varied: bool = False  # whether options change it
 
 
 class PlannedService(NamedTuple):

@@ -42,6 +42,25 @@ def parse_constraint(text: str, options: Mapping[str, Collection[str]]) -> Const
     return _Parser(text, options).constraint()
 
 
+def names_in(text: str) -> set[str]:
+    return set(_TOKEN.findall(text))
+
+
+def with_params(text: str, params: Mapping[str, str]) -> str:
+    """Each param's value in place of its name, so that a stored constraint stands alone."""
+
+    def spelled(token: re.Match[str]) -> str:
+        if (value := params.get(token[0])) is None:
+            return token[0]
+        if not isinstance(value_of(value), str):
+            return f"({value})"
+        if "'" in value and '"' in value:
+            raise InputError(f"the param {token[0]} has both kinds of quotes; remove one")
+        return f'"{value}"' if "'" in value else f"'{value}'"
+
+    return _TOKEN.sub(spelled, text)
+
+
 class _Parser:
     """One method for each level of precedence, loosest first."""
 
@@ -146,7 +165,7 @@ class _Parser:
             if one.option and isinstance(other.term, str):
                 self._quoted.append((one.option, other.term))
                 return _Part(("is", one.option, other.term), is_condition=True)
-        if left.option and right.option:
+        if (left.option and right.option) or type(left.term) is type(right.term) is str:
             return _joined("==", left, right)
         return _joined("==", self._number(left), self._number(right))
 

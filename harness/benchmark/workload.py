@@ -14,6 +14,8 @@ from harness.benchmark.digest import digest
 from harness.benchmark.space import LISTABLE, Configuration, Space
 from harness.benchmark.template import Template, Words
 
+CHUNK_BYTES = 1 << 18
+
 _MOST_GUESSES = 4096
 _HASH = re.compile(r"[0-9a-f]{40,64}")
 _BUILD_FILE = re.compile(r"(?i)(makefile|cmakelists\.txt|configure|\.mk|\.cmake)$")
@@ -27,6 +29,15 @@ class InputFile:
     sha256: str
     executable: bool
     is_in_folder: bool = False  # whether it was sent as a part of one
+    age_ns: int = 0  # how much older it is than the newest that is sent with it
+    source: str = ""  # the entry of `source` that it is sent for, if that is all
+
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
 
 class Content(NamedTuple):
@@ -36,6 +47,8 @@ class Content(NamedTuple):
     files: Callable[[], list[InputFile]]
     """A revision's tree is one archive, which is packed only when a machine needs it."""
     commit: str | None = None
+    is_marked: bool = False
+    """Whether `digest` covers more than the commit says, such as that submodules are sent."""
 
 
 class ServiceTemplates(NamedTuple):
@@ -70,6 +83,9 @@ class Workload:
     service: ServiceTemplates | None = None
     has_port: bool = False
     keep: list[str] = field(default_factory=list)
+    run_only: list[str] = field(default_factory=list)
+    find_commit: Callable[[str], Content | None] = field(default=lambda _: None, compare=False)
+    """Also one that is not listed, by its full hash."""
     is_rearranged: bool = False
     """Whether a store has seen the same files in other folders, so that their places count."""
 
@@ -132,13 +148,41 @@ class Workload:
         for name, contents in self.contents.items():
             # A commit that is named by its hash needs no entry to say what it holds.
             level = words[name][0]
-            is_named = level in contents and not (name == "revision" and _HASH.fullmatch(level))
-            rendered[name] = contents[level].digest if is_named else level
+            if name == "revision" and _HASH.fullmatch(level):
+                content = self.find_commit(level)
+                rendered[name] = [level, content.digest] if content and content.is_marked else level
+            else:
+                rendered[name] = contents[level].digest if level in contents else level
+        if self._unusual_build_variables is not None:
+            rendered["build_variables"] = self._unusual_build_variables
         return rendered
 
     @cached_property
     def build_variables(self) -> list[str]:
-        """Those of `env` that options change and that the build reads, so each needs a build."""
+        """Those of `env` that options change and that reach the build, so each needs a build."""
+        unchanged = {*self.fixed_env, *self.run_only}
+        return [name for name in self.env if name not in unchanged] if self.build else []
+
+    @cached_property
+    def build_options(self) -> list[str]:
+        """The options that a build depends on."""
+        templates = [self.build, *(self.env[name] for name in self.build_variables)]
+        named = {name for each in templates if each for name in each.names}
+        named.update(*(members for name, members in self.groups.items() if name in named))
+        named.update(self.contents.keys() & {"revision"})
+        return [name for name in self.space.options if name in named]
+
+    def build_of(self, levels: Mapping[str, str]) -> tuple[str | None, ...]:
+        """Equal for the configurations that share a build."""
+        return tuple(map(levels.get, self.build_options))
+
+    @cached_property
+    def _unusual_build_variables(self) -> list[str] | None:
+        """A fingerprint without this list stands for a build that got the variables it names."""
+        usual = self._named_by_build()
+        return None if usual == self.build_variables else sorted(self.build_variables)
+
+    def _named_by_build(self) -> list[str]:
         if not self.build:
             return []
         texts = [self.build.text]
@@ -197,13 +241,16 @@ class Workload:
             "switches": self.groups,
             **{f"{n}s": {k: v.digest for k, v in c.items()} for n, c in self.contents.items()},
         }
+        env: object = {name: value.text for name, value in self.env.items()}
+        if self._unusual_build_variables is not None:
+            env = [env, self._unusual_build_variables]
         return {
             **{key: digest(_texts(value)) for key, value in newer.items() if value},
             **self._fixed_parts,
             "command": digest([word.text for word in self.command]),
             "prepare": digest(self.prepare and self.prepare.text),
             "stdout": digest(self.stdout and self.stdout.text),
-            "env": digest({name: value.text for name, value in self.env.items()}),
+            "env": digest(env),
             "options": digest([list(self.space.options.items()), self.vocabulary]),
         }
 

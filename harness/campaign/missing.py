@@ -11,7 +11,7 @@ from harness.campaign.tally import Tally
 from harness.config.benchmark import Benchmark
 from harness.designs.base import Wanted
 from harness.store.database import Store
-from harness.store.measured import read_measured
+from harness.store.measured import read_measured, recent_build_s
 from harness.store.view import View
 
 # sqlite3 gives up the GIL at every row, so threads that read in turns slow each other down.
@@ -43,6 +43,7 @@ def find_missing(
     machine: str,
     wanted: Wanted | Iterable[Configuration],
     retry_up_to: int = 0,
+    keeps_builds: bool = True,
 ) -> Missing:
     """Failed trials whose id is at most `retry_up_to` count as missing."""
     view, repeats = View(store, benchmark.definition, machine), benchmark.repeats
@@ -81,4 +82,12 @@ def find_missing(
                 limit_s = wanted.cut_after_s.get(configuration)
                 missing.needs.append(Need(configuration, times, absent, bool(asked), limit_s))
     tally.planned += tally.done
+    if (workload := benchmark.workload).build and missing.needs:
+
+        def builds(configurations: Iterable[Configuration]) -> set[object]:
+            return {workload.build_of(workload.space.named(each)) for each in configurations}
+
+        made = builds([*complete, *others]) if keeps_builds else set()
+        tally.unbuilt = builds(need.configuration for need in missing.needs) - made
+        tally.build_s = recent_build_s(view)
     return missing

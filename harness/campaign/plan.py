@@ -25,6 +25,7 @@ from harness.benchmark.workload import Content, InputFile
 from harness.campaign.invalidation import placement_of
 from harness.campaign.missing import Missing, Need
 from harness.config.benchmark import Benchmark
+from harness.errors import InputError
 from harness.remote.machine import Machine
 from harness.store.standings import Standing
 from harness.version import VERSION
@@ -100,7 +101,7 @@ def _files(files: Sequence[InputFile]) -> list[SentFile]:
     short = [Path(file.name).name for file in files]
     once = {name for name, group in itertools.groupby(sorted(short)) if len(list(group)) == 1}
     return [
-        SentFile(f.name, f.sha256, f.executable, n in once)
+        SentFile(f.name, f.sha256, f.executable, n in once, f.age_ns, f.is_in_folder, f.source)
         for f, n in zip(files, short, strict=True)
     ]
 
@@ -161,7 +162,10 @@ def needed_files(benchmark: Benchmark, needs: Sequence[Need]) -> list[InputFile]
 
 
 def _content(benchmark: Benchmark, name: str, level: str) -> Content:
-    return benchmark.workload.contents[name].get(level) or benchmark.commits[level]
+    workload = benchmark.workload
+    if not (content := workload.contents[name].get(level) or workload.find_commit(level)):
+        raise InputError(f"{benchmark.repository} has no commit {level}; fetch it")
+    return content
 
 
 class _Shared:
@@ -200,11 +204,11 @@ class _Shared:
     def _build(self, script: str | None, env: dict[str, str], tree: Content | None) -> int | None:
         if script is None and tree is None:
             return None
-        if (key := digest([script, env, tree and tree.digest])) not in self._places:
+        archive = _files(tree.files())[0] if tree else None
+        if (key := digest([script, env, archive and archive.sha256])) not in self._places:
             self._places[key] = len(self.builds)
-            self.builds.append(
-                PlannedBuild(key, env, script, _files(tree.files())[0] if tree else None)
-            )
+            is_varied = bool(set(self._benchmark.workload.build_options) - {"revision"})
+            self.builds.append(PlannedBuild(key, env, script, archive, is_varied))
         return self._places[key]
 
     def _input(self, content: Content) -> int:

@@ -90,7 +90,9 @@ class Planner:
             return Missing()
         wanted = rounds.wanted(benchmark, name, decide)
         retry_up_to = (self._retry_up_to or 0) if decide else 0
-        missing = find_missing(self._store, benchmark, name, wanted, retry_up_to)
+        missing = find_missing(
+            self._store, benchmark, name, wanted, retry_up_to, not self._machine.scheduler.is_batch
+        )
         self._state.tallies[benchmark.name] = missing.tally
         if wanted.repeats:
             self._tracker.counted.add(benchmark.name)

@@ -33,6 +33,7 @@ class Forecast:
     missing: int
     left_s: float | None
     design: str | None
+    builds: int = 0
 
 
 def open_store(inventory: Inventory) -> Store:
@@ -49,7 +50,10 @@ def dry_run(inventory: Inventory, tell: Tell, fresh: bool, retry_failed: bool) -
     rows = (
         Forecast(
             *(state.name, name, tally.planned, tally.done, tally.missing),
-            left_s=tally.missing * tally.seconds / tally.done if tally.done else None,
+            left_s=(tally.missing * tally.seconds / tally.done + tally.builds_left_s)
+            if tally.done
+            else tally.builds_left_s or None,
+            builds=len(tally.unbuilt),
             design=state.outcomes[name] or None,
         )
         for state in states.values()
@@ -89,7 +93,12 @@ def preview(
                     adopt_identity(store, benchmark.name, machine.name, identity, tell)
                 wanted = rounds.wanted(benchmark, machine.name, decide=False)
                 state.tallies[benchmark.name] = find_missing(
-                    store, benchmark, machine.name, wanted, retry_failed * 2**62
+                    store,
+                    benchmark,
+                    machine.name,
+                    wanted,
+                    retry_failed * 2**62,
+                    not machine.scheduler.is_batch,
                 ).tally
                 state.outcomes[benchmark.name] = wanted.outcome or wanted.later
                 state.found[benchmark.name] = wanted.found

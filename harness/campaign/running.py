@@ -19,6 +19,7 @@ from harness.campaign.supervisor import supervise
 from harness.campaign.tally import MachineState, Phase
 from harness.config.data import Data
 from harness.config.inventory import Inventory, read_inventory
+from harness.config.revisions import WORKTREE
 from harness.designs.given import Given
 from harness.remote.machine import Machine
 from harness.store.database import Store
@@ -60,6 +61,10 @@ def measure(
             f"another run of {inventory.store} is measuring {machine}; waiting for it to end"
         )
 
+    for benchmark in inventory.benchmarks:
+        # It is packed now, since the user may edit on while the machines are reached.
+        if worktree := benchmark.workload.contents.get("revision", {}).get(WORKTREE):
+            worktree.files()
     with Store(inventory.store, create=True) as store:
         store.verify()
         inventory = with_known_layouts(store, inventory)

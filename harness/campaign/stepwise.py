@@ -50,8 +50,6 @@ class Stepwise:
         counts: dict[str, dict[Configuration, int]] = defaultdict(dict)
         for levels, count in wanted:
             counts[levels["machine"]][tuple(levels[name] for name in space.options)] = count
-            if self.benchmark.repository and levels["revision"] not in space.options["revision"]:
-                self.benchmark = self.benchmark.with_commits([levels["revision"]])
         step = replace(self.benchmark, design=Further.once(counts))
         inventory = replace(self.inventory.select(list(counts)), benchmarks=[step])
         outcome = measure(inventory, self._observer)

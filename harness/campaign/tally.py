@@ -24,6 +24,10 @@ class Tally:
     disturbed: int = 0
     seconds: float = 0.0
     disturbances: Counter[str] = field(default_factory=Counter)
+    unbuilt: set[object] = field(default_factory=set)
+    """The builds that the missing trials still need."""
+    build_s: float = 0.0
+    """How long one takes, if that is known."""
 
     @property
     def done(self) -> int:
@@ -32,6 +36,10 @@ class Tally:
     @property
     def missing(self) -> int:
         return max(0, self.planned - self.done)
+
+    @property
+    def builds_left_s(self) -> float:
+        return len(self.unbuilt) * self.build_s if self.missing else 0.0
 
     def add(self, trial: Attempt | TrialLine) -> None:
         self.ok += trial.status == "ok"
@@ -98,8 +106,9 @@ class MachineState:
         for name, tally in list(self.tallies.items()):
             like = tally if tally.done else total
             if name not in self.skipped:
-                left_s += tally.missing * (like.seconds / like.done + _OVERHEAD_S)
-        return left_s / self.workers
+                left_s += tally.missing * (like.seconds / like.done + _OVERHEAD_S) / self.workers
+                left_s += tally.builds_left_s
+        return left_s
 
     @property
     def exit_status(self) -> int:

@@ -60,6 +60,8 @@ class Tracker:
             self._lab.events.put(trial)
             if tally := self._state.tallies.get(name):
                 tally.add(record)
+                tally.unbuilt.discard(self._benchmarks[name].workload.build_of(record.levels))
+                tally.build_s = tally.build_s or record.build_s or 0.0
                 tally.planned += (
                     record.repeat > self._benchmarks[name].repeats.min and name not in self.counted
                 )

@@ -1,8 +1,8 @@
 """A benchmark as the rest of the controller sees it, built from its file and checked."""
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -11,13 +11,12 @@ from harness.benchmark.objective import Objective
 from harness.benchmark.recipe import Recipe
 from harness.benchmark.space import Configuration, Space
 from harness.benchmark.template import Template
-from harness.benchmark.workload import Content, Workload
+from harness.benchmark.workload import Workload
 from harness.config.conditions import read_conditions, read_objective
 from harness.config.designs import read_design
 from harness.config.layers import Layers, built_in_names
 from harness.config.lint import lint
 from harness.config.options import check_names
-from harness.config.revisions import revision
 from harness.config.schema import DesignKeys, InventoryKeys, Repeats
 from harness.config.steps import Templates
 from harness.designs.base import Design
@@ -58,14 +57,6 @@ class Benchmark:
     """A folder of the machine in which the steps run, in place of one that the agent makes."""
     is_traced: bool = False
     """Whether the agent reports each step's command and output."""
-    commits: dict[str, Content] = field(default_factory=dict)
-    """Further levels of `revision`, outside the space, each named by its full hash."""
-
-    def with_commits(self, hashes: Iterable[str]) -> "Benchmark":
-        """The same definition, which can also run these commits."""
-        repo = self.repository
-        added = {each: revision(repo, each) for each in hashes if repo and each not in self.commits}
-        return replace(self, commits=self.commits | added)
 
     @property
     def space(self) -> Space:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.config.revisions import git, revision
+from harness.config.git import git
+from harness.config.revisions import commit_of
 from harness.errors import InputError
 
 _MOST_COMMITS = 8000
@@ -24,7 +25,7 @@ def read_range(repo: Path, span: str) -> CommitRange:
     if not first or not dots or last.startswith("."):
         raise InputError(f"{span}: expected GOOD..BAD, such as v1.0..HEAD")
     last = last or "HEAD"
-    good, bad = (str(revision(repo, name).commit) for name in (first, last))
+    good, bad = (commit_of(repo, name) for name in (first, last))
     if good == bad:
         raise InputError(f"{span}: both ends are the same commit; name an older one first")
     if git(repo, "rev-list", "-1", f"{bad}..{good}"):

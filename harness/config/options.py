@@ -40,10 +40,10 @@ def check_names(layers: Layers) -> None:
     for key in ("switches", "params", "metrics"):
         named += [(name, (key, name)) for name in getattr(layers.keys, key)]
     seen: dict[str, Place] = {}
+    switches = {name for each in layers.keys.switches.values() for name in each.names or ()}
     for name, place in named:
         # Compilers have switches such as sse4.2, and those need no placeholder of their own.
-        is_switch = any(name in (each.names or ()) for each in layers.keys.switches.values())
-        is_word = re.fullmatch(r"\w[\w.-]*" if is_switch else r"\w[\w-]*", name)
+        is_word = re.fullmatch(r"\w[\w.-]*" if name in switches else r"\w[\w-]*", name)
         if not is_word or NUMBER.fullmatch(name) or not name.strip("0123456789-."):
             problem = "must have a letter, and otherwise only digits, _ and - (not in front)"
         elif name == "python" or (name in RESERVED and place[0] != "params"):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from decimal import Context, Decimal, localcontext
+from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 
 from harness.config.schema import RangeKeys
 from harness.errors import InputError
@@ -17,6 +17,8 @@ def range_levels(keys: RangeKeys) -> list[str]:
         values = list(itertools.islice(within, _MOST_STEPS + 2))
         if len(values) > _MOST_STEPS + 1:
             raise InputError(f"has over {_MOST_STEPS:,} steps; take larger ones, as with times: 2")
+        if keys.whole:
+            values = [value.to_integral_value(ROUND_HALF_UP) for value in values]
         return list(dict.fromkeys(f"{(value + 0).normalize():f}" for value in values))
 
 
@@ -25,7 +27,7 @@ def _values(keys: RangeKeys) -> Iterator[Decimal]:
     while True:
         # The powers of 1.1 gain a digit with each step.
         is_long = keys.times and keys.times % 1 and value not in (keys.start, keys.to)
-        yield _rounded(value) if is_long else value
+        yield _rounded(value) if is_long and not keys.whole else value
         value = value * keys.times if keys.times else value + (keys.step or 1)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.benchmark.constraint import parse_constraint
+from harness.benchmark.constraint import parse_constraint, with_params
 from harness.benchmark.diagram import Undefined
 from harness.benchmark.space import Space
 from harness.benchmark.terms import NOT_A_NUMBER, ZERO_DIVISION, value_of
@@ -17,14 +17,16 @@ def restricted_space(layers: Layers, options: Levels, known: Levels) -> Space:
     """`known` also has the levels that an inventory has left out."""
     keys = layers.keys
     _check_exclusions(layers, known)
+    constraints = []
     for index, text in enumerate(keys.constraints):
         try:
-            _check_constraint(text, options, known)
+            constraints.append(with_params(text, keys.params))
+            _check_constraint(constraints[-1], options, known)
         except InputError as error:
             raise layers.error(("constraints", index), str(error)) from error
     place = ("constraints" if keys.constraints else "exclude",)
     try:
-        space = Space(options, keys.exclude, keys.constraints)
+        space = Space(options, keys.exclude, constraints)
     except InputError as error:
         raise layers.error(place, str(error)) from error
     for case in space.undefined:

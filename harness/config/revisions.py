@@ -1,47 +1,25 @@
-"""The trees of a git repository's revisions. Nothing here writes to the repository."""
+"""The revisions of a git repository. Only those that a machine needs are ever packed."""
 
 import functools
+import json
 import os
-import subprocess
-import tarfile
+import shlex
+import stat
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from harness.benchmark.digest import digest
 from harness.benchmark.workload import Content, InputFile
-from harness.config.inputs import hashed_file, is_own_file
+from harness.config.archive import Archive, Spool
+from harness.config.clone import Clone, git_dir_of
+from harness.config.git import LINK, GitObject, git, list_tree, look_up
 from harness.config.layers import Layers
+from harness.config.worktree import Worktree
 from harness.errors import InputError
 
 WORKTREE = "worktree"
-
-_SUBMODULE = "160000"
-
-Members = Iterator[tuple[str, Path]]
-"""Each file's name in the tree, and its path."""
-
-
-def git(repo: Path, *words: str, index: Path | None = None) -> str:
-    # A git hook that calls harness has these set for its own repository.
-    env = {
-        k: v
-        for k, v in os.environ.items()
-        if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    }
-    env |= {"GIT_OPTIONAL_LOCKS": "0", **({"GIT_INDEX_FILE": str(index)} if index else {})}
-    try:
-        done = subprocess.run(
-            ["git", "-C", repo, *words], env=env, stdin=subprocess.DEVNULL, capture_output=True
-        )
-    except FileNotFoundError as error:
-        raise InputError(
-            "there is no git on PATH; install it here. The machines need none"
-        ) from error
-    if done.returncode:
-        reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise InputError(f"git cannot read {repo}: {reason.removeprefix('fatal: ')}")
-    return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def repository_of(layers: Layers) -> Path | None:
@@ -56,89 +34,140 @@ def repository_of(layers: Layers) -> Path | None:
         raise layers.error(("revisions", "repo"), str(error)) from error
 
 
-def read_revisions(layers: Layers, repo: Path) -> dict[str, Content]:
-    contents = {}
-    for index, name in enumerate(layers.keys.revisions.names if layers.keys.revisions else ()):
+def commit_of(repo: Path, name: str) -> str:
+    if not (commit := _commits_of(repo, [name])[0]):
+        raise InputError(_no_revision(repo, name))
+    return commit
+
+
+def _commits_of(repo: Path, names: Sequence[str]) -> list[str | None]:
+    tagged = (f"{each.id}^{{commit}}" if each else "" for each in look_up(repo, names))
+    return [each and each.id for each in look_up(repo, tagged)]
+
+
+def _no_revision(repo: Path, name: str) -> str:
+    fix = f"name a commit, a tag, a branch or {WORKTREE}. A shallow clone may need `git fetch`"
+    return f"{repo} has no revision '{name}'; {fix}"
+
+
+class Revisions:
+    """A benchmark's revisions. However many are listed, a few git commands read them all."""
+
+    def __init__(self, layers: Layers, repo: Path, files: list[InputFile]) -> None:
+        self._layers, self._repo = layers, repo
+        self._laid_over = [file for file in files if file.is_in_folder or file.source]
+        self._lock = threading.Lock()
+        self._commits: dict[str, Content | None] = {}
+        self._clashes: dict[tuple[str, str], bool] = {}
+
+    def listed(self, names: Sequence[str]) -> dict[str, Content]:
+        place = ("revisions", "list")
         try:
-            contents[name] = _worktree(layers, repo) if name == WORKTREE else revision(repo, name)
+            commits = dict(zip(names, _commits_of(self._repo, names), strict=True))
+            self._read(list(filter(None, commits.values())))
+            worktree = self._worktree() if WORKTREE in names else None
         except InputError as error:
-            raise layers.error(("revisions", "list", index), str(error)) from error
-    return contents
+            raise self._layers.error(place, str(error)) from error
+        contents = {}
+        for index, (name, commit) in enumerate(commits.items()):
+            if not (content := worktree if name == WORKTREE else commit and self.find(commit)):
+                raise self._layers.error((*place, index), _no_revision(self._repo, name))
+            contents[name] = content
+        return contents
 
+    def find(self, commit: str) -> Content | None:
+        """By its full hash."""
+        if commit not in self._commits:
+            self._read([commit])
+        return self._commits[commit]
 
-def revision(repo: Path, name: str) -> Content:
-    try:
-        if name.startswith("-"):
-            raise InputError(name)
-        commit = git(
-            repo, "rev-parse", "--verify", git(repo, "rev-parse", "--verify", name) + "^{commit}"
-        )
-    except InputError as error:
-        fix = f"name a commit, a tag, a branch or {WORKTREE}. A shallow clone may need `git fetch`"
-        raise InputError(f"{repo} has no revision '{name}'; {fix}") from error
-    tree = git(repo, "rev-parse", f"{commit}^{{tree}}")
-    return Content(tree, _Archive(functools.partial(_checked_out, repo, commit)), commit)
+    def _read(self, commits: list[str]) -> None:
+        ends = ["^{tree}", ":.gitmodules", *(f":{top}" for top in self._tops)]
+        found = look_up(self._repo, (commit + end for commit in commits for end in ends))
+        for at, commit in zip(range(0, len(found), len(ends)), commits, strict=True):
+            tree, submodules, *tops = found[at : at + len(ends)]
+            marks = ["submodules"] if submodules and submodules.size else []
+            pairs = zip(self._tops, tops, strict=True)
+            marks += [top for top, held in pairs if held and self._clashes_with(top, held)]
+            add = functools.partial(self._add_commit, commit)
+            self._commits[commit] = tree and self._content(tree.id, commit, marks, add)
 
+    def _worktree(self) -> Content:
+        worktree = Worktree(self._layers, self._repo)
+        names = set(worktree.names)
+        others = (f for f in self._laid_over if f.name in names)
+        marks = [f.name for f in others if f.path.resolve() != (self._repo / f.name).resolve()]
+        return self._content(worktree.digest, None, marks, worktree.add_to)
 
-def _worktree(layers: Layers, repo: Path) -> Content:
-    members = [(name, path) for name, path in _present(repo) if not is_own_file(layers, repo, name)]
-    archive = _Archive(lambda _: iter(members))
-    # It is packed now, since the user may edit on while the machines are reached.
-    return Content(archive()[0].sha256, archive)
+    def _content(
+        self, tree: str, commit: str | None, marks: list[str], add: Callable[[Archive, Path], None]
+    ) -> Content:
+        """`marks` name what the tree alone does not settle, and so set its trials apart."""
+        packed = functools.cache(lambda: self._pack(commit[:10] if commit else WORKTREE, add))
 
+        def files() -> list[InputFile]:
+            with self._lock:
+                return [packed()]
 
-def _present(repo: Path) -> Members:
-    """Tracked files as they are now, and the new ones that git does not ignore."""
-    listing = git(repo, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for name in sorted(set(listing.split("\0")[:-1])):
-        if (path := repo / name).is_symlink() or path.is_file():
-            yield name, path
-        elif (path / ".git").exists():
-            yield from ((os.path.join(name, inner), each) for inner, each in _present(path))
+        return Content(digest([tree, marks]) if marks else tree, files, commit, bool(marks))
 
+    @functools.cached_property
+    def _spool(self) -> Spool:
+        return Spool()
 
-def _checked_out(repo: Path, commit: str, scratch: Path) -> Members:
-    """Unlike `git archive`, this has submodules and what is marked export-ignore."""
-    top = Path(tempfile.mkdtemp(dir=scratch))
-    index, own = (
-        top.with_suffix(".index"),
-        ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
-    )
-    git(repo, *own, "read-tree", commit, index=index)
-    git(repo, *own, f"--work-tree={top}", "checkout-index", "--all", index=index)
-    for entry in git(repo, "ls-tree", "-rz", commit).split("\0")[:-1]:
-        about, _, name = entry.partition("\t")
-        mode, _, inner = about.split()
-        if mode != _SUBMODULE:
-            yield name, top / name
-        elif (repo / name / ".git").exists():
-            members = _checked_out(repo / name, inner, scratch)
-            yield from ((f"{name}/{each}", path) for each, path in members)
+    def _pack(self, label: str, add: Callable[[Archive, Path], None]) -> InputFile:
+        archive = Archive(self._spool)
+        try:
+            with tempfile.TemporaryDirectory(prefix="harness-") as scratch:
+                add(archive, Path(scratch))
+        except (InputError, OSError) as error:
+            raise self._layers.error(("revisions",), f"revision {label}: {error}") from error
+        in_folders = {f.name: f.sha256 for f in self._laid_over if not f.source}
+        for member in archive.members:
+            own = in_folders.get(member.name)
+            if own and stat.S_ISREG(member.mode) and own != archive.sha256_of(member):
+                raise self._layers.error(
+                    ("files",),
+                    f"a folder would replace {member.name} of revision {label}; remove the "
+                    "folder, and name by itself each file that every revision should get",
+                )
+        return archive.finish()
 
+    def _add_commit(self, commit: str, archive: Archive, scratch: Path) -> None:
+        there = shlex.join(["git", "-C", str(self._repo)])
+        fetch = f"{there} submodule update --init --recursive"
+        head, own = look_up(self._repo, ["HEAD:.gitmodules", f"{commit}:.gitmodules"])
+        if head != own:
+            back = f"{there} checkout --recurse-submodules -"
+            fetch = f"{there} checkout --detach {commit[:10]} && {fetch} && {back}"
+        Clone(archive, git_dir_of(self._repo), self._repo, "", scratch).add_commit(commit, fetch)
 
-class _Archive:
-    """Packs a tree once. Equal trees give equal bytes, so a machine is sent each only once."""
+    @functools.cached_property
+    def _tops(self) -> dict[str, list[InputFile]]:
+        """The files that a revision may also have, by the file or folder to look for there."""
+        tops: dict[str, list[InputFile]] = {}
+        for file in self._laid_over:
+            tops.setdefault(file.source or file.name.partition("/")[0], []).append(file)
+        return tops
 
-    def __init__(self, members: Callable[[Path], Members]) -> None:
-        self._members, self._lock = members, threading.Lock()
-        self._files: list[InputFile] = []
+    @functools.cached_property
+    def _blob_ids(self) -> dict[str, str]:
+        paths = (os.path.abspath(file.path) for file in self._laid_over)
+        given = "".join(json.dumps(path, ensure_ascii=False) + "\n" for path in paths)
+        ids = git(self._repo, "hash-object", "--stdin-paths", given=given).split()
+        return dict(zip((file.name for file in self._laid_over), ids, strict=True))
 
-    def __call__(self) -> list[InputFile]:
-        with self._lock:
-            if not self._files:
-                self._file = tempfile.NamedTemporaryFile(prefix="harness-revision-")  # noqa: SIM115
-                with (
-                    tempfile.TemporaryDirectory() as scratch,
-                    tarfile.open(self._file.name, "w") as tar,
-                ):
-                    for name, path in self._members(Path(scratch)):
-                        tar.add(path, name, recursive=False, filter=_anonymous)
-                self._files = [hashed_file("the revision's tree", Path(self._file.name))]
-            return self._files
-
-
-def _anonymous(info: tarfile.TarInfo) -> tarfile.TarInfo:
-    info.uid = info.gid = info.mtime = 0
-    info.uname = info.gname = ""
-    info.mode = 0o755 if info.mode & 0o100 else 0o644
-    return info
+    def _clashes_with(self, top: str, held: GitObject) -> bool:
+        """Whether laying the files over what a revision holds there would change it."""
+        if (top, held.id) not in self._clashes:
+            ids: dict[str, str | None] = {top: held.id}
+            if held.kind == "tree":
+                entries = list_tree(self._repo, held.id)
+                ids = {f"{top}/{e.name}": None if e.mode == LINK else e.id for e in entries}
+            self._clashes[top, held.id] = any(
+                ids[file.name] not in (None, self._blob_ids[file.name])
+                if file.name in ids
+                else bool(file.source)
+                for file in self._tops[top]
+            )
+        return self._clashes[top, held.id]

@@ -188,6 +188,7 @@ class RangeKeys(Keys):
     to: Exact
     step: Exact | None = None
     times: Exact | None = None
+    whole: bool = False
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -206,7 +207,7 @@ class RangeKeys(Keys):
         if self.times is not None and (self.times <= 1 or self.start <= 0):
             raise ValueError("with times, from must be over 0 and times over 1")
         is_whole = all(end == end.to_integral_value() for end in (self.start, self.to))
-        if not (is_whole or self.step or self.times):
+        if not (is_whole or self.whole or self.step or self.times):
             raise ValueError("its ends are not whole numbers; add a step, such as step: 0.1")
         return self
 
@@ -324,6 +325,7 @@ class BenchmarkKeys(Keys):
     command: Any = None
     shell: bool = False
     env: Variables = {}
+    run_only: Texts = []
     stdin: str | None = None
     stdout: str | None = None
     check: str | None = None

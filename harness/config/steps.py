@@ -3,6 +3,7 @@
 import shlex
 from typing import Any
 
+from harness.benchmark.constraint import names_in
 from harness.benchmark.template import Template
 from harness.benchmark.workload import ServiceTemplates, Workload
 from harness.config.conditions import added_options
@@ -10,7 +11,7 @@ from harness.config.document import Place
 from harness.config.inputs import read_files, read_inputs
 from harness.config.layers import Layers
 from harness.config.options import read_space
-from harness.config.revisions import read_revisions, repository_of
+from harness.config.revisions import Revisions, repository_of
 from harness.text import closest
 
 
@@ -28,8 +29,14 @@ class Templates:
         self._declared = {*self._varying, *keys.params, "python", *(["port"] if has_port else [])}
         self.repository = repository_of(layers)
         contents = {"input": read_inputs(layers)} if keys.inputs else {}
-        if self.repository:
-            contents["revision"] = read_revisions(layers, self.repository)
+        files = read_files(layers)
+        revisions = Revisions(layers, self.repository, files) if self.repository else None
+        if revisions:
+            contents["revision"] = revisions.listed(space.options["revision"])
+        for index, name in enumerate(keys.run_only):
+            if name not in keys.env:
+                problem = f"'env' has no variable {name}; {closest(name, keys.env)}"
+                raise layers.error(("run_only", index), problem)
         self.workload = Workload(
             space=space,
             vocabulary=vocabulary,
@@ -46,7 +53,9 @@ class Templates:
             env={name: self.text(("env", name), value) for name, value in keys.env.items()},
             service=self._service(has_port),
             has_port=has_port,
-            files=read_files(layers),
+            files=files,
+            run_only=keys.run_only,
+            find_commit=revisions.find if revisions else lambda _: None,
             contents=contents,
             warmup=keys.warmup,
             keep=keys.keep,
@@ -100,6 +109,7 @@ class Templates:
         parts = (each for place, each in self._all.items() if place[0] != "metrics")
         used = {name for templates in parts for template in templates for name in template.names}
         used.update(*(members for name, members in workload.groups.items() if name in used))
+        used.update(*(names_in(text) & workload.params.keys() for text in layers.keys.constraints))
         for name in [*workload.space.options, *workload.params]:
             if name in used or name in added_options(layers):
                 continue

@@ -10,14 +10,13 @@ from typing import Any
 import agent
 from agent.output import complaint
 from harness.benchmark.digest import digest
-from harness.benchmark.workload import InputFile
+from harness.benchmark.workload import CHUNK_BYTES, InputFile
 from harness.errors import DiskFullError, LinkError, MachineError
 from harness.remote import scripts
 from harness.remote.machine import Machine
 from harness.remote.transports import base
 from harness.remote.transports.base import Pipes
 
-_CHUNK_BYTES = 1 << 18
 _START_S = 90.0
 _ERRORS = {"machine": MachineError, "full": DiskFullError, "wiped": LinkError}
 
@@ -76,7 +75,7 @@ class Session:
         if not by_hash:
             return
         try:
-            sizes = {key: file.path.stat().st_size for key, file in by_hash.items()}
+            sizes = {key: file.size() for key, file in by_hash.items()}
             for key in self.call("lacking", sizes=sizes):
                 self._put(by_hash[key], sizes[key], on_chunk)
         except OSError as error:
@@ -84,13 +83,15 @@ class Session:
 
     def _put(self, file: InputFile, size: int, on_chunk: Callable[[str], None]) -> None:
         arguments = {"sha256": file.sha256, "size": size, "name": file.name}
-        with file.path.open("rb") as content:
-            self._send({"call": "put", "arguments": arguments})
-            for start in range(0, size, _CHUNK_BYTES):
-                on_chunk(file.name)
-                # A file that shrank is padded: the agent then finds that its hash is wrong.
-                wanted = min(_CHUNK_BYTES, size - start)
-                self._pipes.write(content.read(wanted).ljust(wanted))
+        chunks = file.chunks()
+        chunk = next(chunks, b"")
+        self._send({"call": "put", "arguments": arguments})
+        for start in range(0, size, CHUNK_BYTES):
+            on_chunk(file.name)
+            # A file that shrank is padded: the agent then finds that its hash is wrong.
+            wanted = min(CHUNK_BYTES, size - start)
+            self._pipes.write(chunk[:wanted].ljust(wanted))
+            chunk = next(chunks, b"")
         self._reply()
 
     def _reach_python(self, machine: Machine) -> None:

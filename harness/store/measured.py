@@ -72,3 +72,14 @@ def read_measured(view: View, repeats: int) -> Measured:
         for trial in map(Attempt._make, rows):
             measured.others.setdefault(owners[trial.id], []).append(trial)
     return measured
+
+
+def recent_build_s(view: View) -> float:
+    """The mean of the machine's last builds, also of other revisions; 0 if it has none."""
+    (field,) = view.store.trial_fields(["build_s"])
+    sql = (
+        f"SELECT avg(seconds) FROM (SELECT DISTINCT {field} AS seconds FROM trials "
+        f"WHERE context IN ({', '.join(map(str, view.contexts))}) AND {field} IS NOT NULL "
+        "ORDER BY id DESC LIMIT 20)"
+    )
+    return float(view.store.value(sql) or 0)

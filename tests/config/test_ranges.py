@@ -23,6 +23,8 @@ command: cc -O{O} {flags} -u{unroll}
         ("from: 1e-3, to: 1e2, times: 10", "0.001 0.01 0.1 1 10 100"),
         ("from: 1048576, to: 4194304, times: 2", "1048576 2097152 4194304"),
         ("from: 1, to: 2, times: 1.15", "1 1.15 1.3225 1.52088 1.74901"),
+        ("from: 1, to: 11, times: 1.3, whole: true", "1 2 3 4 5 6 8 11"),
+        ("from: -0.4, to: 3, step: 1.45, whole: true", "0 1 3"),
     ],
 )
 def test_a_range_is_spelled_as_a_person_would(own, keys, levels):
@@ -98,3 +100,20 @@ def test_a_mistake_is_reported_with_its_line(own, line, cause):
     with pytest.raises(InputError, match=r"b\.yaml:2: ") as caught:
         own(f"{options}\n{line}\ncommand: p {{x}} {{O}} {{mode}}")
     assert cause in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("params", "levels"),
+    [
+        ("size: 12, mode: any", "1 2 3 4 6"),
+        ("size: -10, mode: any", "1 2 5"),
+        ("size: 12, mode: it's", "1 2"),
+    ],
+)
+def test_a_constraint_may_name_a_param(own, params, levels):
+    rules = """["size % block == 0", "mode == 'any' or block < 3"]"""
+    text = (
+        f"params: {{size: 1, mode: x}}\nranges: {{block: {{from: 1, to: 8}}}}\nconstraints: {rules}"
+    )
+    benchmark = own(f"{text}\ncommand: p {{block}}", entry=f"params: {{{params}}}")
+    assert list(benchmark.definition.space) == [(level,) for level in levels.split()]

@@ -117,7 +117,9 @@ def _print_plan(inventory: "Inventory", rows: "Outcome[Forecast]") -> None:
     if missing and any(each.repeats.max > each.repeats.min for each in inventory.benchmarks):
         more.append("more repeats where the times vary")
     then = f", and then {' and '.join(more)}" if more else ""
-    print_text(f"A run would measure {counted(missing, 'trial')}{then}.")
+    builds = sum(row.builds for row in rows)
+    built = f" with {counted(builds, 'build')}" if builds else ""
+    print_text(f"A run would measure {counted(missing, 'trial')}{built}{then}.")
 
 
 def _example(benchmark: "Benchmark", configuration: tuple[str, ...]) -> str:
