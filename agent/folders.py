@@ -84,7 +84,9 @@ class Folders:
             remove_tree(self._own)
             remove_tree(self._folder)
             self._bring(record)
-            sent = manifest.of_sent(self._benchmark.files, self._root, manifest.now_ns(self._folder))
+            sent = manifest.of_sent(
+                self._benchmark.files, self._root, manifest.now_ns(self._folder)
+            )
             manifest.restore(self._folder, sent, self._spare)
             made = self._make("setup", self._benchmark.setup, env, Made(record, sent, []))
             found = _write(made._replace(key=key))
