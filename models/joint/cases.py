@@ -181,11 +181,13 @@ class CaseModel:
     def response(self, machine: str) -> Response:
         if machine not in self._responses:
             code = self.data.machine_code(machine)
-            self._responses[machine] = (
+            self._responses[machine] = response = (
                 _AcrossCases(self, code)
                 if self.conditions
                 else Response(self.data, code, lambda: self.joint)
             )
+            if self.data.left_out:
+                response.least = lambda codes: self._least(self.data.decode(codes), machine)
         return self._responses[machine]
 
     def tried(self, machine: str) -> pd.DataFrame:
@@ -247,10 +249,13 @@ class CaseModel:
         if not self.data.evidence.is_positive and not (self.data.mean % 1).any():
             # Or a limit such as `faults = 0` would be met by no prediction.
             predicted = predicted.round()
+        return np.asarray(np.fmax(predicted, self._least(asked, machine)[:, None]))
+
+    def _least(self, asked: pd.DataFrame, machine: str) -> Floats:
         if self.metric != "time_s":
-            return predicted
+            return np.full(len(asked), np.nan)
         self._risks = self._risks or Risks(self._table, list(self._space.columns), self.conditions)
-        return np.asarray(np.fmax(predicted, self._risks.least_time(asked, machine)[:, None]))
+        return self._risks.least_time(asked, machine)
 
 
 def fit_cases(

@@ -38,6 +38,8 @@ class Response:
 
     def __init__(self, data: Measurements, machine: int, model: Callable[[], Fitted]) -> None:
         self._machine, self._model = machine, model
+        self.least: Callable[[Codes], Floats] = lambda codes: np.full(len(codes), np.nan)
+        """What the trials that were stopped say that a prediction must reach; NaN if nothing."""
         rows = data.rows(machine)
         self.codes, self.mean, self.count = data.codes[rows], data.mean[rows], data.count[rows]
         self.lab_codes = data.codes
@@ -93,7 +95,7 @@ class Response:
             for code, rows in self._split(asked):
                 with one_thread():
                     means[rows] = model.target(code).mean(self._places(asked[rows]))
-            values = self._forward(model.scale.back(means))
+            values = self._forward(np.fmax(model.scale.back(means), self.least(asked)))
             self._predicted.update(zip(new, values.tolist(), strict=True))
         own = keys[len(keys) - int(np.prod(codes.shape[:-1])) :]
         return np.array([self._predicted[key] for key in own]).reshape(codes.shape[:-1])

@@ -104,3 +104,12 @@ def test_a_neighbour_that_was_cut_short_far_behind_is_worse(reached, verdict):
     table["trial.cut_short"] = table["b"] == "y"
     table.loc[table["b"] == "y", ["status", "time_s"]] = "timeout", reached
     assert advised(table)["b"].verdict == verdict
+
+
+def test_a_level_that_is_always_cut_short_has_an_average_effect_too():
+    table = grid_of_trials()
+    table["trial.cut_short"] = table["b"] == "y"
+    table.loc[table["b"] == "y", ["status", "time_s"]] = "timeout", 20.0
+    effect = Advisor(table, table[["a", "b", "c"]].drop_duplicates()).effects("m").options()[0]
+    assert (effect.option, effect.highest, effect.clear) == ("b", "y", True)
+    assert effect.ratio == pytest.approx(20 / 6 ** (1 / 3), rel=0.02)
