@@ -38,7 +38,7 @@ def test_a_search_resumes_reports_and_goes_on_with_a_raised_budget(lab):
 
     shown = inline.harness("run", lab.inventory).stdout
     assert shown.index("What the pick needs:\n    n=") < shown.index("Average effect")
-    assert re.search(r"\n    n: [\d.]+x ", shown)
+    assert re.search(r"\nn +100.0% +[\d.]+x ", shown)
 
     lab.write({**SCORED, "design": {"optimize": 8}})
     assert harness.run(lab.inventory)[0].benchmarks["work"].search.configurations == 8
