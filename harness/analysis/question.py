@@ -92,7 +92,9 @@ class Topic:
         binding = {limit.name for limit in self.limits} | {definition.objective.metric} & {*names}
         self.required = binding.intersection(definition.metrics)
         """A trial that sought one of these metrics in vain has failed."""
-        self.settings = parse_settings(setting_texts(asked.settings, options), options)
+        self.settings = parse_settings(
+            setting_texts(asked.settings, options), options, commits=lambda: self.results.commits
+        )
 
     @cached_property
     def results(self) -> "Results":

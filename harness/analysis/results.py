@@ -76,6 +76,14 @@ class Results:
         unlisted = set(revisions.unique()) - set(self.definition.options["revision"])
         return revisions.isin([each for each in unlisted if COMMIT_HASH.fullmatch(str(each))])
 
+    @property
+    def commits(self) -> dict[str, str]:
+        """The level of `revision` that has the trials of each commit."""
+        if "revision" not in self.options or "trial.commit" not in self.trials:
+            return {}
+        known = self.trials.dropna(subset="trial.commit")
+        return dict(zip(known["trial.commit"], known["revision"], strict=True))
+
     def without_bisect(self) -> "Results":
         """What answers about the space rest on: `bisect` measures outside it."""
         if not (is_outside := self.is_from_bisect).any():

@@ -15,14 +15,16 @@ from harness.analysis.compare.question import (
 )
 from harness.analysis.compare.records import Change
 from harness.analysis.compare.wording import where
-from harness.analysis.results import Results
+from harness.analysis.results import Results, warned_trials
 from harness.campaign.events import Observer
+from harness.campaign.noise import disturbances
 from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
 from harness.config.commit_range import CommitRange, read_range
 from harness.config.locate import Data
 from harness.errors import InputError, MachineError
-from models.compare.bisection import FOUND, Conclusion, ancestry, next_step
+from harness.text import some
+from models.compare.bisection import FOUND, Conclusion, next_step
 from models.compare.ends import Probe
 
 
@@ -63,13 +65,14 @@ def bisect(
         raise InputError(f"{lab.benchmark.name} names no git repository; {fix}")
     history, results = read_range(lab.benchmark.repository, span), lab.results()
     chosen = [machine.name for machine in lab.inventory.select(machines).machines]
-    holds = ancestry(history.parents)
     while True:
         contrast = _contrast(results, asked, [name for name in chosen if name in lab.machines], lab)
         screened = places_to_screen(results, contrast, lab.inventory.seed)
-        places, readings, trials = readings_of(results, contrast, screened, history.commits)
+        places, readings, trials = readings_of(
+            results, contrast, screened, history.commits, history.good
+        )
         factors = np.column_stack([pd.factorize(places[name])[0] for name in places.columns])
-        step = next_step(readings, factors, holds, contrast.standard)
+        step = next_step(readings, factors, history, contrast.standard)
         if isinstance(step, Conclusion):
             break
         wanted = [
@@ -85,13 +88,15 @@ def bisect(
         results = lab.results()
 
     levels = {} if step.place is None else _levels(places, step.place)
-    own = readings.only(readings.place == step.place)
+    own = readings.with_timeouts(history.good, history.bad, contrast.standard.maximize)
+    own = own.only(own.place == step.place)
+    used = trials[(readings.place == step.place) & (trials["status"] == "ok").to_numpy()]
     skipped = np.setdiff1d(own.commit, own.commit[~np.isnan(own.value)])
     suspects, shown = [history.commits[each] for each in step.suspects], step.step or step.ends
     return Bisection(
         suspects[0] if step.outcome == FOUND else None,
         *(shown[:3] if shown else (None, None, None)),
-        trials=trials,
+        trials=int(trials["revision"].isin(history.commits).sum()),
         new_trials=lab.spent,
         outcome=step.outcome,
         verdict=shown.verdict if shown else None,
@@ -102,7 +107,7 @@ def bisect(
         share=step.share,
         suspects={each: history.subjects[each] for each in suspects},
         skipped=[history.commits[each] for each in skipped],
-        warnings=[*history.warnings, *lab.problems],
+        warnings=[*lab.problems, *warned_trials(used), *disturbances(used)],
     )
 
 
@@ -113,7 +118,7 @@ def _contrast(
         raise MachineError("; ".join(lab.problems))
     known = known_levels(results) | {"machine": machines}
     newest = {"revision": known.pop("revision")[-1]}
-    within = known | levels_named("--set", asked.settings, known)
+    within = known | levels_named("--set", asked.settings, known, results)
     return Contrast(newest, newest, *standard_of(results, asked), within)
 
 
@@ -123,8 +128,8 @@ def _levels(places: pd.DataFrame, place: int) -> dict[str, str]:
 
 def _progress(step: Probe, places: pd.DataFrame, history: CommitRange) -> str:
     used, commits = ({key[part] for key in step} for part in (0, 1))
-    inner = sorted(commits - {0, len(history.commits) - 1})
-    what = " and ".join(history.commits[each][:10] for each in inner) or "both ends"
+    inner = sorted(commits - {history.good, history.bad})
+    what = some([history.commits[each][:10] for each in inner], prose=True) or "both ends"
     if len(used) > 1:
         return f"measuring {what} in {len(used):,} configurations"
     levels = _levels(places, min(used))

@@ -1,10 +1,14 @@
 """Sources of noise, each with its remedy. The product never changes a machine's settings."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from agent.names import Json
 from harness.config.benchmark import Benchmark
 from harness.text import counted, some
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 REMEDIES = {
     "load": "other programs use the CPU; end them, or measure when the machine is free",
@@ -29,6 +33,15 @@ REMEDIES = {
 def disturbance_warning(kind: str, trials: int, machines: Iterable[str]) -> str:
     where = f"{counted(trials, 'trial')} on {some(machines)}"
     return f"{kind} disturbed {where}: {REMEDIES.get(kind, 'see `harness check`')}"
+
+
+def disturbances(trials: "pd.DataFrame") -> list[str]:
+    """A warning for each kind that these trials met."""
+    kinds = trials["trial.disturbance"].dropna().str.split(",").explode()
+    machines = trials.loc[kinds.index, "machine"].groupby(kinds.to_numpy())
+    return [
+        disturbance_warning(str(kind), len(own), own.unique()) for kind, own in machines if kind
+    ]
 
 
 def findings(noise: Json, specs: Json, benchmarks: Iterable[Benchmark]) -> dict[str, str]:

@@ -22,7 +22,7 @@ from harness.analysis.compare.wording import needed_trials
 from harness.analysis.question import GivenLevels, ask
 from harness.analysis.results import Results
 from harness.campaign.events import Observer, OnEvent
-from harness.campaign.noise import disturbance_warning
+from harness.campaign.noise import disturbances
 from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
 from harness.config.benchmark import Benchmark
@@ -204,8 +204,4 @@ def _judged(
 def _disturbances(results: Results, contrast: Contrast) -> list[str]:
     trials = results.table[having(results.table, contrast.within)]
     trials = trials[having(trials, contrast.base) | having(trials, contrast.new)]
-    kinds = trials["trial.disturbance"].dropna().str.split(",").explode()
-    machines = trials.loc[kinds.index, "machine"].groupby(kinds.to_numpy())
-    return [
-        disturbance_warning(str(kind), len(own), own.unique()) for kind, own in machines if kind
-    ]
+    return disturbances(trials)

@@ -1,11 +1,12 @@
 """The first stage of a bisection: at which place do the two ends differ most clearly?"""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from models.arrays import Codes, Flags, Floats
+from models.arrays import UNKNOWN, Codes, Flags, Floats
 from models.compare.estimates import BETTER, SAME, WORSE, Standard
 from models.compare.judgement import Finding, Judgement, judge
 from models.compare.pace import FINAL_RISK, risk_of_look
@@ -24,15 +25,35 @@ class Readings(NamedTuple):
 
     place: Codes
     commit: Codes
-    """The position in the history, which starts with the good end and finishes with the bad."""
+    """Its number in the history."""
     run: Codes
     value: Floats
-    """NaN for a trial that failed."""
+    """NaN for a trial that failed. For a timeout, the time it reached, if that is the metric."""
     is_disturbed: Flags
+    is_timeout: Flags
 
     def only(self, kept: Flags) -> "Readings":
         columns: list[Any] = [column[kept] for column in self]
         return Readings(*columns)
+
+    def along(self, line: Sequence[int]) -> "Readings":
+        """With each commit's position in a line, whose numbers rise. Others are `UNKNOWN`."""
+        position = np.searchsorted(line, self.commit)
+        return self._replace(commit=np.where(np.isin(self.commit, line), position, UNKNOWN))
+
+    def with_timeouts(self, good: int, bad: int, maximize: bool) -> "Readings":
+        """Where one end times out, a timeout is a very bad value. Elsewhere it is a failure."""
+        value, is_end = self.value.copy(), np.isin(self.commit, (good, bad))
+        for place in np.unique(self.place[self.is_timeout]):
+            here = self.place == place
+            is_cut, is_ok = here & self.is_timeout, here & ~self.is_timeout & ~np.isnan(value)
+            if not ((is_cut & is_end).any() and (is_ok & is_end).any()):
+                value[is_cut] = np.nan
+                continue
+            worst = value[is_ok].min() if maximize else value[is_ok].max()
+            beyond = worst + (-0.9 if maximize else 9) * (abs(worst) or 1)
+            value[is_cut & np.isnan(value)] = beyond
+        return self._replace(value=value)
 
     def between(self, base: int, new: int) -> tuple[Codes, Sides]:
         """The places at which both commits have a value, and those values."""
@@ -51,12 +72,14 @@ class Screening(NamedTuple):
     ends: Finding | None
 
 
-def screen(readings: Readings, factors: Codes, last: int, standard: Standard) -> Probe | Screening:
+def screen(
+    readings: Readings, factors: Codes, good: int, bad: int, standard: Standard
+) -> Probe | Screening:
     """`factors` has a row of codes for each place, with its machine last."""
-    places, sides = readings.between(0, last)
-    tried = (set(readings.place[readings.commit == end].tolist()) for end in (0, last))
+    places, sides = readings.between(good, bad)
+    tried = (set(readings.place[readings.commit == end].tolist()) for end in (good, bad))
     untried = sorted(set(range(len(factors))) - set.intersection(*tried))
-    opening = _both_ends(dict.fromkeys(untried, 1 if len(untried) > _MANY_PLACES else 2), last)
+    opening = _both_ends(dict.fromkeys(untried, 1 if len(untried) > _MANY_PLACES else 2), good, bad)
     if not len(places):
         return opening or Screening(None, None)
     repeats = np.bincount(sides.cell).reshape(-1, 2).min(axis=1)
@@ -65,7 +88,7 @@ def screen(readings: Readings, factors: Codes, last: int, standard: Standard) ->
     rows, order = judgement.rows, _clearest_first(judgement, standard)
     if clear := [index for index in order if rows[index].verdict in (WORSE, BETTER)]:
         # A change for the worse comes first. Of equals, a search that has begun goes on.
-        inner = readings.place[(readings.commit > 0) & (readings.commit < last)]
+        inner = readings.place[~np.isin(readings.commit, (good, bad))]
         begun = np.bincount(inner, minlength=len(factors))[places]
         best = max(clear, key=lambda index: (rows[index].verdict == WORSE, begun[index]))
         return Screening(int(places[best]), rows[best])
@@ -77,11 +100,13 @@ def screen(readings: Readings, factors: Codes, last: int, standard: Standard) ->
     if not followed or repeats.max() >= _MOST_REPEATS:
         best = (unclear or order)[0]
         return Screening(int(places[best]), rows[best])
-    return _both_ends({int(places[each]): max(int(repeats[each]), 3) for each in followed}, last)
+    return _both_ends(
+        {int(places[each]): max(int(repeats[each]), 3) for each in followed}, good, bad
+    )
 
 
-def _both_ends(counts: dict[int, int], last: int) -> Probe:
-    return {(place, end): count for place, count in counts.items() for end in (0, last)}
+def _both_ends(counts: dict[int, int], *ends: int) -> Probe:
+    return {(place, end): count for place, count in counts.items() for end in ends}
 
 
 def _clearest_first(judgement: Judgement, standard: Standard) -> list[int]:

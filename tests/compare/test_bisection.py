@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 
+from models.compare.ancestry import Ancestry
 from models.compare.ends import Readings, screen
 from models.compare.estimates import Standard
 from tests.support.comparisons import simulated_bisect
@@ -36,7 +37,7 @@ def test_names_all_commits_that_failures_hide():
 def test_looks_inside_a_merged_branch():
     parents = [[], [0], [1], [2], [0], [4], [3, 5], [6]]
     found, _ = simulated_bisect(
-        lambda _, commit: 1 + 0.2 * (commit in (2, 3, 6, 7)), parents=parents
+        lambda _, commit: 1 + 0.2 * (commit in (2, 3, 6, 7)), history=Ancestry(parents)
     )
     assert found.suspects == [2]
 
@@ -67,5 +68,23 @@ def test_a_slowdown_comes_before_a_speed_up_that_an_earlier_search_followed():
     rows = [(place, end, 0, noise * (0.5, 2)[place] ** (end > 0)) for place, end, noise in ends]
     place, commit, run, value = map(np.array, zip(*rows, (0, 4, 1, 1.0), strict=True))
     factors = np.array([[0, 0], [1, 0]])
-    readings = Readings(place, commit, run, value, np.zeros(len(run), bool))
-    assert screen(readings, factors, 8, Standard(0.02)).place == 1
+    readings = Readings(place, commit, run, value, *np.zeros((2, len(run)), bool))
+    assert screen(readings, factors, 0, 8, Standard(0.02)).place == 1
+
+
+def test_blames_a_merge_whose_parents_are_both_fast():
+    history = Ancestry([[], [0], [0], [2], [1, 3], [4]])
+    found, _ = simulated_bisect(lambda _, commit: 1 + 0.3 * (commit >= 4), history=history)
+    assert (found.outcome, found.suspects) == ("found", [4])
+
+
+def test_passes_over_a_slowdown_that_was_mended_without_a_revert():
+    found, _ = simulated_bisect(lambda _, commit: 1 + 0.3 * (5 <= commit < 20 or commit >= 28))
+    assert found.suspects == [28]
+
+
+def test_a_timeout_between_two_working_ends_is_skipped():
+    found, _ = simulated_bisect(
+        lambda _, commit: math.inf if 12 < commit < 20 else 1 + (commit > 24)
+    )
+    assert found.suspects == [25]

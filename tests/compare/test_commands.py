@@ -222,3 +222,14 @@ def test_the_mean_of_time_leaves_out_an_outlier(tmp_path):
         trials = read_trials(timing.View(store, read_definitions(store)["time"]), *USAGE)
     (times,) = times_of(trials, ["a"], trials.is_ok)
     assert (times.mean_s, times.max_s, times.runs) == (pytest.approx(1.01), 7, 5)
+
+
+def test_bisect_finds_a_timeout_and_other_commands_take_its_short_hash(lab):
+    repo = lab.folder / "repo"
+    commits = make_repository(repo, ["echo cost 1", "echo cost 1", "sleep 60", "sleep 60"])
+    lab.write(printing_benchmark(repo, ["HEAD"], options={"mode": ["a"]}, timeout=0.5))
+    found = answer("bisect", lab.inventory, "HEAD~3..HEAD")
+    assert (found["commit"], found["verdict"], found["ratio"]) == (commits[2], "worse", None)
+    for new in (commits[2], commits[3]):
+        sides = ["--base", f"revision={commits[1][:10]}", "--new", f"revision={new[:10]}"]
+        harness("compare", lab.inventory, *sides, "--fail-if-worse", expect=4)

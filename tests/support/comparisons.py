@@ -13,7 +13,8 @@ from harness.analysis.question import Question, Topic
 from harness.analysis.results import Results
 from harness.benchmark.columns import RESERVED
 from harness.store.definitions import IMPORTED, Definition
-from models.compare.bisection import Conclusion, ancestry, next_step
+from models.compare.ancestry import Ancestry
+from models.compare.bisection import Conclusion, next_step
 from models.compare.ends import Readings
 from models.compare.estimates import Standard
 
@@ -54,14 +55,19 @@ def compared(
     )
 
 
-def simulated_bisect(time_of, commits=32, places=6, noise=0.03, drift=0.03, seed=0, parents=None):
-    """The conclusion and its cost in trials. `time_of(place, commit)` is NaN for a failure."""
+def simulated_bisect(time_of, commits=32, places=6, noise=0.03, drift=0.03, seed=0, history=None):
+    """The conclusion and its cost in trials.
+
+    `time_of(place, commit)` is NaN for a failure, and infinite for a timeout.
+    """
     rng, rows = np.random.default_rng(seed), np.zeros((0, 4))
-    holds = ancestry(parents or [[], *([each] for each in range(commits))])
+    history = history or Ancestry([[], *([each] for each in range(commits))])
     factors = np.column_stack([np.arange(places), np.zeros(places, dtype=int)])
     for run in range(200):
-        readings = Readings(*rows[:, :3].T.astype(np.intp), rows[:, 3], np.zeros(len(rows), bool))
-        step = next_step(readings, factors, holds, Standard(0.02))
+        is_timeout, quiet = np.isinf(rows[:, 3]), np.zeros(len(rows), bool)
+        value = np.where(is_timeout, np.nan, rows[:, 3])
+        readings = Readings(*rows[:, :3].T.astype(np.intp), value, quiet, is_timeout)
+        step = next_step(readings, factors, history, Standard(0.02))
         if isinstance(step, Conclusion):
             return step, len(rows)
         pace = rng.normal(0, drift)

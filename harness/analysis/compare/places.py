@@ -39,9 +39,13 @@ def covering(space: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def readings_of(
-    results: Results, contrast: Contrast, screened: pd.DataFrame, commits: Sequence[str]
-) -> tuple[pd.DataFrame, Readings, int]:
-    """The places, their trials, and how many of those were measured under a commit's hash.
+    results: Results,
+    contrast: Contrast,
+    screened: pd.DataFrame,
+    commits: Sequence[str],
+    good_end: int,
+) -> tuple[pd.DataFrame, Readings, pd.DataFrame]:
+    """The places, and their trials both as readings and as they are stored.
 
     The places are the screened ones, and then those that both ends have been measured at.
     """
@@ -49,16 +53,21 @@ def readings_of(
     position: Mapping[str, int] = {commit: index for index, commit in enumerate(commits)}
     trials = trials[having(trials, contrast.within) & ~trials["trial.cut_short"].astype(bool)]
     trials = trials[trials["trial.commit"].isin(position)]
-    good, bad = (trials.loc[trials["trial.commit"] == commits[end], columns] for end in (0, -1))
+    good, bad = (
+        trials.loc[trials["trial.commit"] == commits[end], columns] for end in (good_end, -1)
+    )
     places = pd.concat([screened, good.drop_duplicates().merge(bad.drop_duplicates())])
     places = places.drop_duplicates(ignore_index=True)
     place = pd.MultiIndex.from_frame(places).get_indexer(pd.MultiIndex.from_frame(trials[columns]))
     trials = trials[place >= 0]
+    is_timeout = (trials["status"] == "timeout").to_numpy()
+    has_value = (trials["status"] == "ok") | (is_timeout & (contrast.metric == "time_s"))
     readings = Readings(
         place=place[place >= 0],
         commit=trials["trial.commit"].map(position).to_numpy().astype(np.intp),
         run=pd.factorize(trials["trial.run"])[0],
-        value=np.array(trials[contrast.metric].where(trials["status"] == "ok"), dtype=float),
+        value=np.array(trials[contrast.metric].where(has_value), dtype=float),
         is_disturbed=marked(trials, "trial.disturbed"),
+        is_timeout=is_timeout,
     )
-    return places, readings, int(trials["revision"].isin(position).sum())
+    return places, readings, trials

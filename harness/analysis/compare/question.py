@@ -65,7 +65,7 @@ def contrast_of(results: Results, asked: CompareRequest, machines: Sequence[str]
         )
     if base == new:
         raise InputError("--base and --new are the same; give them different levels")
-    wanted = levels_named("--set", asked.settings, known)
+    wanted = levels_named("--set", asked.settings, known, results)
     for name in wanted.keys() & base.keys():
         raise InputError(f"--set {name}: it is what is compared; use --base and --new")
     within = {name: wanted.get(name, levels) for name, levels in known.items() if name not in base}
@@ -99,8 +99,10 @@ def unknown_direction(results: Results) -> str:
     )
 
 
-def levels_named(flag: str, given: GivenLevels, known: Mapping[str, list[str]]) -> Settings:
-    return parse_settings(setting_texts(given, known), known, flag)
+def levels_named(
+    flag: str, given: GivenLevels, known: Mapping[str, list[str]], results: Results
+) -> Settings:
+    return parse_settings(setting_texts(given, known), known, flag, lambda: results.commits)
 
 
 def _flags(asked: CompareRequest) -> list[tuple[str, GivenLevels]]:
@@ -111,10 +113,12 @@ def _side(
     flag: str, given: GivenLevels, known: dict[str, list[str]], results: Results
 ) -> dict[str, str]:
     if "revision" in known:
-        measured = results.trials["revision"].unique()
-        asked = [each for each in measured if f"revision={each}" in setting_texts(given, known)]
+        texts = setting_texts(given, known)
+        starts = tuple(e.removeprefix("revision=") for e in texts if e.startswith("revision="))
+        stored = {each: each for each in results.trials["revision"].unique()} | results.commits
+        asked = [level for name, level in stored.items() if name.startswith(starts)]
         known = known | {"revision": list(dict.fromkeys([*known["revision"], *asked]))}
-    named = levels_named(flag, given, known)
+    named = levels_named(flag, given, known, results)
     for name, levels in named.items():
         if len(levels) > 1:
             raise InputError(f"{flag} names {len(levels)} levels of {name}; give it one")

@@ -55,6 +55,8 @@ def _print_bisection(found: "Bisection", show: str) -> None:
     from harness.analysis.compare.wording import interval, ratio_text, where
 
     def size(change: Change) -> str:
+        if change.ratio is None:
+            return "an amount that has no ratio, as with a timeout"
         return f"a ratio of {ratio_text(change.ratio)} ({interval(change)})"
 
     place = where(found.levels, found.machine)
