@@ -103,6 +103,14 @@ class Launcher:
         code = exit_code(status)
         return Exit(code, ended_s >= deadline_s, started_at, *times, self.peak_bytes(usage))
 
+    def live_groups(self, first: int) -> List[str]:
+        """Without a subreaper, this is all that can be told of what commands left running."""
+        for group in () if self._can_adopt else self.groups[first:]:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, 0)
+                return ["a process"]
+        return []
+
     def end_groups(self, first: int = 0) -> None:
         """End the commands' process groups: all there is to go by without a subreaper."""
         for group in () if self._can_adopt else self.groups[first:]:

@@ -20,6 +20,7 @@ from agent.disturbance import Monitor
 from agent.launch import check_pinning
 from agent.layout import is_disk_full, list_folder, remove_tree, slug
 from agent.lock import TrialLock
+from agent.masking import masking
 from agent.names import AgentError, Json, Wiped
 from agent.optional import load_psutil
 from agent.plans import Plans
@@ -53,7 +54,10 @@ class Requests:
             layers = {name: (env["machine"], own) for name, own in env["benchmarks"].items()}
             return {
                 name: tools.inspect(
-                    decode(Tools, needs), tools.environment(*layers[name]), self._root
+                    decode(Tools, needs),
+                    tools.environment(*layers[name]),
+                    self._root,
+                    masking(*layers[name]),
                 )
                 for name, needs in benchmarks.items()
             }

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import os
 import re
 import time
@@ -11,6 +10,7 @@ from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Sequence
 from agent.child import in_child
 from agent.launch import TICK_S, ticking
 from agent.output import KEPT_BYTES, as_shown, pieces_from_end
+from agent.quantities import scale_of, value_of
 
 # Python's regexes heed a signal only now and then, so a long output is searched in a child.
 _SEARCHED_IN_PLACE_BYTES = 4096
@@ -18,7 +18,7 @@ _MATCHES_CODES = re.compile(r"\\(x1[bB]|033|u001[bB])|\x1b|(?<!\[\^)\\r(?![?*\]]
 _NUMBER_GOES_ON = re.compile("[.,:_'\u2019\u00a0\u202f]?\\d|[eE][-+]?\\d|[kKMG]\\b")
 _NUMBER_BEGAN = re.compile(r"(\d[.,:_'\u2019\u00a0\u202f]?|\d[eE][-+]?|(?<![\w-])[-.])\Z")
 _ENDS_A_NUMBER = re.compile(r"[^-+.,:'\u2019\u00a0\u202f\w]")
-_UNIT = re.compile(r" ?([mnu\u00b5\u03bc]?s(?:ec)?|min|[kKMGT]?i?[Bb](?:it)?(?:/s|/sec|ps)?)\b")
+_WORD = re.compile(r"[ \t]*([^\W\d_]+(?:/(?:s|sec|op|iter)\b)?)")
 
 Result = TypeVar("Result")
 
@@ -26,11 +26,13 @@ Result = TypeVar("Result")
 class Reading(NamedTuple):
     value: Optional[float]
     problem: str = ""
-    """Why there is no value, or why it may be wrong."""
+    """Why there is no value."""
     source: int = 0
     """Which of the outputs held it."""
     unit: str = ""
-    """The unit of time or size that follows it."""
+    """The unit that follows it, outside the pattern's group."""
+    is_wrong: bool = False
+    """Whether the program printed it, and the pattern misread it."""
 
 
 class TooSlow(Exception):
@@ -68,15 +70,19 @@ def by_regex(pattern: str, outputs: Sequence[int]) -> Reading:
 def _captured(text: str, match: Any) -> Reading:
     reading, (start, end) = _number(match.group(1) or ""), match.span(1)
     before, after = text[max(0, start - 20) : start], text[end : end + 20]
-    unit = _UNIT.match(after)
-    reading = reading._replace(unit=unit.group(1) if unit else "")
+    if reading.value is None:
+        return reading
     # Text that the pattern itself spells out next to the group is meant to be there.
     goes_on = end == match.end() and _NUMBER_GOES_ON.match(after)
+    goes_on = goes_on or (text[end - 1].isdigit() and after[:1].isdigit())
     began = _NUMBER_BEGAN.search(before) and (start == match.start() or before[-1].isdigit())
-    if reading.value is not None and (goes_on or began):
-        whole = _ENDS_A_NUMBER.split(before)[-1] + text[start:end] + _ENDS_A_NUMBER.split(after)[0]
-        return reading._replace(problem=f"its regex took only {text[start:end]} of {whole}")
-    return reading
+    taken, word = text[start:end], _WORD.match(after)
+    if goes_on or began or (word and taken[-1].isalpha() and after[0].isalpha()):
+        whole = _ENDS_A_NUMBER.split(before)[-1] + taken + _ENDS_A_NUMBER.split(after)[0]
+        fix = "let the group take all of it, as (\\S+) does"
+        return Reading(None, f"its regex took only {taken} of {whole}; {fix}", is_wrong=True)
+    unit = word.group(1) if word and not taken.rstrip()[-1].isalpha() else ""
+    return reading._replace(unit=unit if unit == "m" or scale_of(unit) else "")
 
 
 def by_json(path: str, stdout: int) -> Reading:
@@ -115,10 +121,7 @@ def _at(value: Any, keys: List[str]) -> Iterator[Any]:
 
 
 def _number(text: str) -> Reading:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        return Reading(None, f"{text[:40]!r} is not a number")
-    return Reading(int(number) if text.strip().isdigit() and number < 2**53 else number)
+    value = value_of(text)
+    return Reading(
+        value, "" if value is not None else f"'{text}' is not a number with a known unit"
+    )

@@ -4,6 +4,7 @@ import os
 import re
 from typing import Iterator
 
+from agent.masking import Mask
 from agent.optional import load_libc
 
 KEPT_BYTES = 64 << 20
@@ -73,14 +74,16 @@ def as_shown(text: str) -> str:
     return text
 
 
-def complaint(errors: str, is_expected: str = "", only_if_worded: bool = False) -> str:
+def complaint(
+    errors: str, is_expected: str = "", only_if_worded: bool = False, mask: Mask = str
+) -> str:
     """The gist of an error output, on one line. Lines that read like an error come first."""
     lines = [line.strip() for line in as_shown(errors).split("\n")]
     # `set -x` prints commands with their variables' values, which may be secret.
     lines = [line for line in lines if line and not re.match(r"\++ ", line)]
     lines = [line for line in lines if not (is_expected and re.search(is_expected, line))]
     worded = [line for line in lines if _COMPLAINT.search(line)]
-    gist = " / ".join(worded[:3] if worded or only_if_worded else lines[-3:])
+    gist = mask(" / ".join(worded[:3] if worded or only_if_worded else lines[-3:]))
     return gist if len(gist) <= _MOST_COMPLAINT else gist[: _MOST_COMPLAINT - 3] + "..."
 
 

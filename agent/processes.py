@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import time
 from typing import AbstractSet, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence
@@ -14,6 +15,9 @@ MARK_VARIABLE = "HARNESS_TRIAL"
 """In the environment of all that a runner starts. Its value names the workdir and the host."""
 
 _PATIENCE_S = 60
+_MOMENT_S, _DYING_S = 0.01, 0.25
+# Python's process pools have helpers that end only once their parent has.
+_HELPER = re.compile(r"from [\w.]+\.(resource_tracker|semaphore_tracker|forkserver) import")
 _SET_CHILD_SUBREAPER = 36
 
 
@@ -67,21 +71,47 @@ def descendants(spared: AbstractSet[int] = frozenset()) -> List[Process]:
     return found
 
 
-def end_strays(spared: AbstractSet[int]) -> List[str]:
-    """End the descendants outside these sessions. Returns the names of those that still ran."""
-    names: Dict[int, str] = {}
+def still_working(spared: AbstractSet[int], time_s: float) -> List[str]:
+    """The names of the descendants outside these sessions that go on after a command that long.
+
+    One that has been killed, or that ends in a moment, had no work left that matters.
+    """
+    started_s, names, late = time.monotonic(), {}, set()
+    moment_s = min(max(_MOMENT_S, time_s / 20), _DYING_S)
+    while True:
+        waited_s, running = time.monotonic() - started_s, set()
+        for process in descendants(spared):
+            if process.is_zombie and process.parent == os.getpid():
+                if os.WIFSIGNALED(os.waitpid(process.pid, 0)[1]):
+                    late.discard(process.pid)
+            elif not process.is_zombie and not _HELPER.search(
+                read_text(f"/proc/{process.pid}/cmdline")
+            ):
+                running.add(process.pid)
+                names[process.pid] = read_text(f"/proc/{process.pid}/comm") or "a process"
+        late |= running if waited_s > moment_s else set()
+        if not running or waited_s > _DYING_S:
+            return sorted({names[pid] for pid in late})
+        time.sleep(0.002)
+
+
+def end_strays(spared: AbstractSet[int]) -> None:
+    """End the descendants outside these sessions."""
 
     def strays() -> List[int]:
         found = descendants(spared)
         for process in found:
-            if not process.is_zombie:
-                names.setdefault(process.pid, read_text(f"/proc/{process.pid}/comm"))
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(process.pid, os.WNOHANG)
         return [process.pid for process in found]
 
     _end(strays)
-    return sorted({name or "a process" for name in names.values()})
+
+
+def ignores_children(pid: int) -> bool:
+    """The kernel then adds their CPU time to nobody's."""
+    ignored = re.search(r"^SigIgn:\s*(\w+)", read_text(f"/proc/{pid}/status"), re.MULTILINE)
+    return bool(ignored and int(ignored.group(1), 16) >> (signal.SIGCHLD - 1) & 1)
 
 
 def end_children() -> None:

@@ -58,6 +58,7 @@ class TrialLine(NamedTuple):
     commit_hash: Optional[str] = None
     service_cpu_s: Optional[float] = None
     service_max_rss_bytes: Optional[int] = None
+    units: Optional[Dict[str, str]] = None  # what followed each metric's number, if a unit did
     kind: str = "trial"
 
 
@@ -161,6 +162,7 @@ class PlannedBenchmark(NamedTuple):
     inputs: List[PlannedInput] = []
     keep_builds_bytes: int = 10 << 30
     keep: List[str] = []
+    required_metrics: List[str] = []  # a trial without one of them fails
     ignore_stderr: str = ""
     warnings: List[str] = []
     folder: Optional[str] = None  # the user's own, in place of one that the agent makes

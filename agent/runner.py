@@ -16,6 +16,7 @@ from agent.journal import Journal
 from agent.launch import Launcher, check_pinning, ticking
 from agent.layout import PlanFolder, is_disk_full, node_name, slug
 from agent.lock import TrialLock
+from agent.masking import masking
 from agent.names import ENV_VARIABLE, AgentError, Wiped
 from agent.optional import load_psutil
 from agent.processes import MARK_VARIABLE, end_children, end_left_by_init
@@ -55,6 +56,7 @@ class Runner:
         self.journal = Journal(folder)
         self._progress = Progress(folder, worker, plan, self.journal.path)
         self._steps: Optional[Steps] = None
+        self._mask = masking()
         self._is_terminated = False
         signal.signal(signal.SIGTERM, self._terminate)
         self._was_paused = False
@@ -63,17 +65,20 @@ class Runner:
     def run(self) -> None:
         check_pinning(self._plan.cpus)
         for benchmark in self._plan.benchmarks:
-            env = tools.environment(
-                self._env["machine"],
-                self._env["benchmarks"][benchmark.name],
-                {MARK_VARIABLE: self._lock.mark},
-            )
+            given = self._env["machine"], self._env["benchmarks"][benchmark.name]
+            env = tools.environment(*given, {MARK_VARIABLE: self._lock.mark})
+            self._mask = masking(*given)
             place = (self._plan.store, slug(self._plan.machine), slug(benchmark.name))
             folder = os.path.join(self._scratch, "trials", *place)
             os.makedirs(os.path.dirname(folder), exist_ok=True)
             trace = self.journal.append if benchmark.is_traced else None
             steps = Steps(
-                benchmark, os.path.dirname(folder), self._launcher, self._await_cause, trace
+                benchmark,
+                os.path.dirname(folder),
+                self._launcher,
+                self._await_cause,
+                trace,
+                self._mask,
             )
             with contextlib.closing(steps) as self._steps:
                 folders = Folders(benchmark, folder, self._folder.root, steps)
@@ -83,7 +88,7 @@ class Runner:
                     self._await_cause(0.5)
                     reason = "skipped: " + failure.error
                 except InputLost as loss:
-                    reason = f"given up: {loss}"
+                    reason = self._mask(f"given up: {loss}")
                 folders.close()
             self._steps = None
             if reason:
@@ -165,7 +170,7 @@ class Runner:
         last: Optional[ContextLine],
     ) -> Tuple[Optional[str], Optional[str]]:
         """Before `setup`, and after it, since what it makes or fetches has a version only then."""
-        found = tools.inspect(benchmark.tools, env, self._folder.root)
+        found = tools.inspect(benchmark.tools, env, self._folder.root, self._mask)
         end_children()
         if found["missing"]:
             raise StepFailed("requires", "it needs " + ", ".join(found["missing"]), None, False)
@@ -174,7 +179,7 @@ class Runner:
             folders.set_up(env, version)
         if not (benchmark.setup and benchmark.tools.version):
             return version, version
-        shown = tools.read_version(benchmark.tools.version, env, folders.enter_base())
+        shown = tools.read_version(benchmark.tools.version, env, folders.enter_base(), self._mask)
         end_children()
         return version, shown
 

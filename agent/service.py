@@ -4,11 +4,10 @@ import contextlib
 import os
 import re
 import signal
-import socket
 import time
-from typing import Callable, Optional
+from typing import Callable, List, Optional, Set
 
-from agent import metrics, processes
+from agent import metrics, ports, processes
 from agent.disk import DiskWatch
 from agent.launch import exit_code
 from agent.output import as_shown, pieces_from_end
@@ -18,20 +17,8 @@ from agent.steps import StepFailed, Steps, how_it_ended
 _GRACE_S = 10
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
-
-
-def _is_open(port: str) -> bool:
-    for host in ("127.0.0.1", "::1"):
-        refusals = contextlib.suppress(OSError, OverflowError, ValueError)
-        with refusals, socket.create_connection((host, int(port)), 1) as link:
-            # A free port can be given to the connection itself, which then reaches itself.
-            if link.getsockname() != link.getpeername():
-                return True
-    return False
+def _in_use(port: object) -> str:
+    return f"port {port} is in use; end that program, or use {{port}}"
 
 
 class Service:
@@ -39,6 +26,12 @@ class Service:
         self._plan, self._steps, self._tick = plan, steps, tick
         self._pid = self._group = 0
         self._exit_code: Optional[int] = None
+        self._others: Set[int] = set()
+        """The sessions of what `prepare` started."""
+        self._foreign: Set[int] = set()
+        """The ports that other programs listened on before it started."""
+        self._mistaken: Optional[int] = None
+        """The one of them that answered the last probe."""
         self.cpu_s: Optional[float] = None
         self.max_rss_bytes: Optional[int] = None
 
@@ -46,9 +39,15 @@ class Service:
         """Returns once it is ready. Raises StepFailed."""
         plan, steps = self._plan, self._steps
         command, started_s = steps.command("service", plan.start, plan.timeout_s), time.monotonic()
-        if plan.ready_port and _is_open(plan.ready_port):
-            problem = f"port {plan.ready_port} is in use; end that program, or use {{port}}"
-            raise StepFailed("service", problem, None, False)
+        if plan.ready_port and ports.is_open(plan.ready_port):
+            raise StepFailed("service", _in_use(plan.ready_port), None, False)
+        others = processes.descendants()
+        self._others = {process.session for process in others}
+        if plan.ready_script:
+            own = ports.inodes_of(process.pid for process in others)
+            self._foreign = {
+                s.port for s in ports.sockets() if not s.peer_port and s.inode not in own
+            }
         self._pid, self._group = steps.launcher.start(command), steps.launcher.groups[-1]
         deadline_s = started_s + plan.timeout_s
         try:
@@ -66,46 +65,66 @@ class Service:
         if self._has_ended():
             self._steps.await_cause(0.5 if self._exit_code else 0.02)
             fix = "" if self._exit_code else "; it must stay in the foreground"
-            self._fail(f"{how_it_ended(self._exit_code or 0)} {when}{fix}")
+            code, spot = self._steps.failure("service", self._exit_code or 0)
+            self._fail(f"{how_it_ended(code, spot, when)}{fix}")
 
     def stop(self) -> None:
         """Politely first. It then has its CPU time and its peak memory."""
         if not self._pid:
             return
-        steps = self._steps
+        steps, is_told = self._steps, False
+        is_uncounted = any(processes.ignores_children(each.pid) for each in self._members())
         if not self._has_ended():
             steps.spare_running()
             steps.env = dict(steps.env, HARNESS_SERVICE_PID=str(self._pid))
             try:
-                is_told = steps.script("stop", self._plan.stop, self._plan.timeout_s)
+                is_told = bool(steps.script("stop", self._plan.stop, self._plan.timeout_s))
             except StepFailed as failure:
-                is_told = None
                 steps.warnings.append("stop: " + " ".join(failure.error.split())[:300])
-            with contextlib.suppress(ProcessLookupError):
-                if not is_told:
-                    os.killpg(self._group, signal.SIGTERM)
-                    os.kill(
-                        self._pid, signal.SIGTERM if os.getpgid(self._pid) != self._group else 0
-                    )
-            if not self._wait(self._has_ended, time.monotonic() + _GRACE_S):
-                steps.warnings.append(
-                    f"stop: the service still ran after {_GRACE_S} s, and was killed"
-                )
-                processes.kill(self._pid)
-                self._reap(self._pid, 0)
-        processes.kill(-self._group)
-        with contextlib.suppress(ChildProcessError):
-            while self._reap(-self._group, 0):
-                pass
+        deadline_s = time.monotonic() + _GRACE_S
+        if is_told:
+            self._wait(self._has_ended, deadline_s)
+        self._signal(signal.SIGTERM)
+        # A script that started the server may end long before the server does.
+        if not self._wait(self._is_gone, deadline_s):
+            steps.warnings.append(f"stop: the service still ran after {_GRACE_S} s, and was killed")
+            self._signal(signal.SIGKILL)
+            self._wait(self._is_gone, time.monotonic() + _GRACE_S)
+        if is_uncounted:
+            self.cpu_s = self.max_rss_bytes = None
+
+    def _members(self) -> List[processes.Process]:
+        return processes.descendants(self._others)
+
+    def _signal(self, number: int) -> None:
+        """Each of its processes gets it once."""
+        members = {each.pid for each in self._members()}
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._group, number)
+        for pid in members if self._has_ended() else {self._pid, *members}:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                if os.getpgid(pid) != self._group:
+                    os.kill(pid, number)
+
+    def _is_gone(self) -> bool:
+        has_ended, members = self._has_ended(), self._members()
+        for each in members:
+            if each.is_zombie and each.parent == os.getpid():
+                self._reap(each.pid, os.WNOHANG)
+        return has_ended and not members
 
     def _is_ready(self, deadline_s: float) -> bool:
         plan, steps = self._plan, self._steps
         left_s = max(deadline_s - time.monotonic(), 0.1)
         if plan.ready_port:
-            return _is_open(plan.ready_port)
+            return ports.is_open(plan.ready_port)
         if plan.ready_script:
             command = steps.command("ready", ["/bin/sh", "-c", plan.ready_script], left_s)
-            return steps.launcher.run(command).is_ok
+            before = ports.sockets() if self._foreign else []
+            if not steps.launcher.run(command).is_ok:
+                return False
+            self._mistaken = self._answering_port(before) if self._foreign else None
+            return self._mistaken is None
         outputs = [capture.descriptor for capture in steps.outputs("service")]
         pieces = (as_shown(piece) for each in outputs for piece in pieces_from_end(each))
         found = (re.search(plan.ready_regex or "", piece, re.MULTILINE) for piece in pieces)
@@ -113,6 +132,15 @@ class Service:
             return metrics.within(left_s, outputs, self._tick, lambda: any(found))
         except metrics.TooSlow:
             return False
+
+    def _answering_port(self, before: List[ports.Socket]) -> Optional[int]:
+        """Another program's port that the probe went to, while the service had no TCP socket."""
+        now, own = ports.sockets(), ports.inodes_of(each.pid for each in self._members())
+        if any(each.inode in own for each in now):
+            return None
+        new = {each[:2] for each in now} - {each[:2] for each in before}
+        named = map(int, re.findall(r"\b\d{4,5}\b", self._plan.ready_script or ""))
+        return min(self._foreign & {*named, *(port for pair in new for port in pair)}, default=None)
 
     def _wait(self, is_over: Callable[[], bool], deadline_s: float) -> bool:
         pause_s = 0.002
@@ -140,5 +168,7 @@ class Service:
     def _fail(self, problem: str, more: str = "") -> None:
         output = "\n".join(filter(None, [self._steps.last_words("service"), more]))[-2000:]
         DiskWatch(self._steps.folder).check(True, output)
+        if self._mistaken:
+            problem += f", and {_in_use(self._mistaken)}"
         error = f"the service {problem}" + (f": {output}" if output else "")
         raise StepFailed("service", error, self._exit_code, False)

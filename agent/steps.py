@@ -6,13 +6,17 @@ from typing import Callable, Dict, List, Optional, Set, Tuple
 from agent import processes
 from agent.disk import DiskWatch
 from agent.launch import Command, Exit, Launcher
+from agent.layout import list_folder, read_text, remove_tree, slug
+from agent.masking import Mask
 from agent.output import Capture, as_shown, complaint
 from agent.records import PlannedBenchmark, StepLine
-from agent.scripts import reporting_failed_lines
+from agent.scripts import Spot, Strict, strict
 
 _NOEXEC = getattr(os, "ST_NOEXEC", 0)
 _READ_BYTES = 1 << 16
-_KEPT_CHARACTERS = 2000
+_KEPT_CHARACTERS = 1750
+"""Of a failed step's output. With the cause, its error has at most 2,000."""
+_TRACED_CHARACTERS = 20000
 _KILLED = (-1, -9, -15, 137, 143)
 
 
@@ -22,10 +26,14 @@ class StepFailed(Exception):
         self.step, self.error, self.exit_code, self.timed_out = step, error, exit_code, timed_out
 
 
-def how_it_ended(exit_code: int) -> str:
-    return (
-        f"was ended by signal {-exit_code}" if exit_code < 0 else f"exited with status {exit_code}"
-    )
+def how_it_ended(code: int, spot: Optional[Spot] = None, when: str = "") -> str:
+    ending = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+    ending += f" {when}" if when else ""
+    if spot and spot.text.startswith(("exit ", "return ")):
+        return ending if spot.line == 1 else f"{ending} at line {spot.line}"
+    if spot:
+        return f"{ending} at line {spot.line}, in `{spot.text}` (add `|| true` if that is expected)"
+    return ending
 
 
 class Steps:
@@ -38,11 +46,19 @@ class Steps:
         launcher: Launcher,
         await_cause: Callable[[float], None],
         trace: Optional[Callable[[StepLine], None]],
+        mask: Mask,
     ) -> None:
+        self.mask = mask
+        self._notes = os.path.join(place, slug(benchmark.name) + ".notes")
+        os.makedirs(self._notes, exist_ok=True)
+        self._scripts: Dict[str, Strict] = {}
+        """The script that each step ran last, if it was one."""
         self._benchmark, self._place, self.launcher = benchmark, place, launcher
         self.await_cause, self._trace = await_cause, trace
         self._outputs: Dict[str, Tuple[Capture, Capture]] = {}
         self._spared: Set[int] = set()
+        self._left: List[str] = []
+        """The programs that the last timed command left at work."""
         self.nowhere = os.open(os.devnull, os.O_WRONLY)
         self.folder, self.env = place, dict(os.environ)
         self.warnings: List[str] = []
@@ -74,6 +90,7 @@ class Steps:
 
     def close(self) -> None:
         os.close(self.nowhere)
+        remove_tree(self._notes)
         for pair in self._outputs.values():
             for capture in pair:
                 capture.close()
@@ -83,17 +100,21 @@ class Steps:
         stdout, stderr = self.outputs(step)
         stdout.clear()
         stderr.clear()
-        if words[:2] == ["sh", "-c"] and len(words) == 3:
-            words = ["sh", "-c", reporting_failed_lines(words[2])]
+        self._scripts.pop(step, None)
+        # Until a service is ready, its probe is meant to fail.
+        if words[:2] in (["sh", "-c"], ["/bin/sh", "-c"]) and len(words) == 3 and step != "ready":
+            script = strict(words[2], os.path.join(self._notes, step), step == "check")
+            self._scripts[step], words = script, [*words[:2], script.text]
+            for name in list_folder(self._notes) if script.spots else ():
+                if name.partition(".")[0] == step:
+                    os.unlink(os.path.join(self._notes, name))
         return Command(words, self.folder, self.env, stdout.descriptor, stderr.descriptor, limit_s)
 
     def script(self, step: str, script: Optional[str], limit_s: float) -> Optional[Exit]:
         """Raises StepFailed."""
         if not script:
             return None
-        is_strict = step == "check"
-        words = ["/bin/sh", "-ec" if is_strict else "-c", reporting_failed_lines(script, is_strict)]
-        ended = self.run(step, self.command(step, words, limit_s), [script])
+        ended = self.run(step, self.command(step, ["/bin/sh", "-c", script], limit_s), [script])
         self.judge(step, ended, limit_s)
         self.note_complaint(step)
         return ended
@@ -102,56 +123,78 @@ class Steps:
         """Raises the OSError of a full disk. Only what `prepare` starts may outlive its step."""
         disk, first = DiskWatch(self.folder), len(self.launcher.groups)
         ended = self.launcher.run(command, disk.look)
+        self._left = []
+        if step == "command" and ended.is_ok:
+            self._left = processes.still_working(self._spared, ended.time_s)
+            self._left = self._left or self.launcher.live_groups(first)
         if step != "prepare":
-            left = processes.end_strays(self._spared)
+            processes.end_strays(self._spared)
             self.launcher.end_groups(first)
-            if left and ended.is_ok:
-                fix = (
-                    "its work is not in the time. Add `wait`; in sh, &> also starts background work"
-                )
-                if step != "command":
-                    fix = "start a server with 'service:' or in 'prepare:'"
-                self.warnings.append(
-                    f"{step}: left {', '.join(left[:3])} still running, which was ended; {fix}"
-                )
-        disk.check(not ended.is_ok, self.outputs(step)[1].tail(_READ_BYTES))
-        self.trace(step, shown, ended.exit_code, ended.time_s, command.stdout, label)
+        disk.check(not ended.is_ok, self._shown(self.outputs(step)[1]))
+        self.trace(
+            step, shown, self.failure(step, ended.exit_code)[0], ended.time_s, command.stdout, label
+        )
         return ended
 
+    def failure(self, step: str, exit_code: int) -> Tuple[int, Optional[Spot]]:
+        """The status of what failed in the step, or 0. In a script, also where that was."""
+        script = self._scripts.get(step)
+        if not script or not script.spots:
+            return exit_code, None
+        return script.failure(read_text(os.path.join(self._notes, step)), exit_code)
+
     def judge(self, step: str, ended: Exit, limit_s: float, subject: str = "") -> None:
-        """Raises StepFailed, unless the step ended well."""
-        if ended.is_ok:
+        """Raises StepFailed, unless the step that has just run did all its work."""
+        subject = subject or ("the command" if step == "command" else step)
+        code, spot = self.failure(step, ended.exit_code)
+        if not code and not ended.timed_out:
+            if self._left:
+                raise StepFailed(step, self._left_running(subject), 0, False)
             return
         if not ended.timed_out:
             # A shutdown or a wipe may reach a command before the agent; that is not its failure.
-            self.await_cause(0.5 if ended.exit_code in _KILLED else 0.02)
+            self.await_cause(0.5 if code in _KILLED else 0.02)
         error = self.last_words(step, with_stdout=step != "command")
-        if ended.exit_code == 126 and os.statvfs(self.folder).f_flag & _NOEXEC:
+        if code == 126 and os.statvfs(self.folder).f_flag & _NOEXEC:
             error += f"\n{self.folder} is mounted noexec; set 'scratch:' to a folder that is not"
-        cause = (
-            f"timed out after {limit_s:g} s" if ended.timed_out else how_it_ended(ended.exit_code)
-        )
-        subject = subject or ("the command" if step == "command" else step)
-        if subject != "the command" or ended.timed_out or not error:
+        cause = f"timed out after {limit_s:g} s" if ended.timed_out else how_it_ended(code, spot)
+        if subject != "the command" or ended.timed_out or spot or not error:
             error = f"{subject} {cause}" + (f": {error}" if error else "")
-        raise StepFailed(step, error, ended.exit_code, ended.timed_out)
+        raise StepFailed(step, error, code, ended.timed_out)
+
+    def _left_running(self, subject: str) -> str:
+        return (
+            f"{subject} left {self.mask(', '.join(self._left[:3]))} running, whose work would not "
+            "be in the time; add `wait`, or start a daemon in 'prepare:' or 'service:'. "
+            "In sh, &> also starts background work"
+        )
 
     def last_words(self, step: str, with_stdout: bool = True) -> str:
         stdout, stderr = self.outputs(step)
-        parts = [stdout.tail() if with_stdout else "", stderr.tail(_READ_BYTES)]
-        text = as_shown("\n".join(parts)).strip()
-        # A compiler's first message is the cause of the later ones.
-        first = text.find("error") if step == "build" and len(text) > _KEPT_CHARACTERS else -1
-        start = (
-            text.rfind("\n", 0, first) + 1 if first >= 0 else max(0, len(text) - _KEPT_CHARACTERS)
-        )
-        return text[start : start + _KEPT_CHARACTERS]
+        parts = [
+            self._shown(stdout)[-_KEPT_CHARACTERS:] if with_stdout else "",
+            self._shown(stderr),
+        ]
+        text = "\n".join(parts).strip()
+        # A compiler's first message is the cause of the later ones. Other tools end with the cause.
+        first = text.find("error", 0, -_KEPT_CHARACTERS) if step == "build" else -1
+        if first < 0:
+            return text[-_KEPT_CHARACTERS:]
+        half = _KEPT_CHARACTERS // 2
+        start = max(text.rfind("\n", 0, first) + 1, first - half // 2)
+        return f"{text[start : start + half - 5]}\n...\n{text[-half:]}"
 
     def note_complaint(self, step: str, only_if_worded: bool = False) -> None:
         errors = self.outputs(step)[1].tail(_READ_BYTES)
-        said = errors and complaint(errors, self._benchmark.ignore_stderr, only_if_worded)
+        expected = self._benchmark.ignore_stderr
+        said = errors and complaint(errors, expected, only_if_worded, self.mask)
         if said:
             self.warnings.append(f"{step}: exited with status 0, but said: {said}")
+
+    def _shown(self, capture: Capture) -> str:
+        """Masked before it is cut short, which could leave a part of a secret."""
+        text = capture.tail(_READ_BYTES)
+        return text and self.mask(as_shown(text))[-_TRACED_CHARACTERS:]
 
     def trace(
         self,
@@ -164,8 +207,8 @@ class Steps:
     ) -> None:
         if self._trace:
             own, stderr = self.outputs(step)
-            printed = own.tail() if stdout in (-1, own.descriptor) else ""
-            output = as_shown(printed), as_shown(stderr.tail())
+            printed = self._shown(own) if stdout in (-1, own.descriptor) else ""
+            output = printed, self._shown(stderr)
             self._trace(
                 StepLine(self._benchmark.name, label or step, shown, time_s, *output, exit_code)
             )

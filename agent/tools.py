@@ -7,6 +7,7 @@ import sys
 from typing import Dict, List, Optional
 
 from agent.layout import remove_tree
+from agent.masking import Mask
 from agent.names import (
     ENV_VARIABLE,
     FUNCTIONS_VARIABLE,
@@ -23,6 +24,7 @@ from agent.processes import kill
 from agent.records import SentFile, Tools
 
 _VERSION_TIMEOUT_S = 60
+_VERSION_BYTES = 4096
 
 
 def environment(*layers: Dict[str, str]) -> Dict[str, str]:
@@ -61,7 +63,7 @@ def _link_files(files: List[SentFile], root: str, folder: str) -> None:
             os.symlink(file.name, short)
 
 
-def inspect(tools: Tools, env: Dict[str, str], root: str) -> Json:
+def inspect(tools: Tools, env: Dict[str, str], root: str, mask: Mask) -> Json:
     """`missing` programs and the `version`, as seen from a folder with the benchmark's files."""
     folder = os.path.join(root, "inspect-" + os.urandom(6).hex())
     os.mkdir(folder)
@@ -74,13 +76,15 @@ def inspect(tools: Tools, env: Dict[str, str], root: str) -> Json:
                 os.path.join(folder, name) if "/" in name else name, path=env.get("PATH")
             )
         ]
-        version = None if missing else read_version(tools.version, env, folder)
+        version = None if missing else read_version(tools.version, env, folder, mask)
         return {"missing": missing, "version": version}
     finally:
         remove_tree(folder)
 
 
-def read_version(script: Optional[str], env: Dict[str, str], folder: str) -> Optional[str]:
+def read_version(
+    script: Optional[str], env: Dict[str, str], folder: str, mask: Mask
+) -> Optional[str]:
     """None if there is no such program. Other failures count: many programs print and fail."""
     if not script:
         return None
@@ -101,7 +105,9 @@ def read_version(script: Optional[str], env: Dict[str, str], folder: str) -> Opt
             code = 127
         kill(-child.pid)
         child.wait()
-        text = os.pread(output.descriptor, 4096, 0).decode(errors="replace")
+        # Masked before it is cut short, which could leave a part of a secret.
+        text = mask(os.pread(output.descriptor, 16 * _VERSION_BYTES, 0).decode(errors="replace"))
+        text = text.encode()[:_VERSION_BYTES].decode(errors="replace")
         return None if code in (126, 127) else text.strip().replace(folder, ".")
     finally:
         output.close()

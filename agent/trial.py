@@ -11,12 +11,14 @@ from agent import manifest, metrics
 from agent.disturbance import Monitor
 from agent.folders import Folders
 from agent.names import PORT_MARK
+from agent.ports import free_port
 from agent.records import PlannedBenchmark, PlannedConfiguration, Task, TrialLine
-from agent.service import Service, free_port
+from agent.service import Service
 from agent.steps import StepFailed, Steps
 from agent.tools import with_python
 
 _WORD = re.compile(r"""[^\s'"`<>|;&()=$]+""")
+_MOST_PROBLEM = 200
 
 
 class Bench:
@@ -39,8 +41,6 @@ class Bench:
         """The fields of the trial's line, as far as it has come."""
         self._outputs: List[str] = []
         """The files of `stdout` and `file_size`, and the command's files that `check` names."""
-        self._units: Dict[str, str] = {}
-        """In which each metric was first printed."""
 
     def run(self, task: Task, context: str, monitor: Monitor) -> TrialLine:
         """Raises InputLost."""
@@ -94,7 +94,7 @@ class Bench:
         except StepFailed as failure:
             status = "timeout" if failure.timed_out else "failed"
             results.update(status=status, step=failure.step, error=failure.error)
-            results.update(exit_code=failure.exit_code, metrics=None)
+            results.update(exit_code=failure.exit_code, metrics=None, units=None)
         if results.get("step") != "build":
             folders.check_intact()
         return TrialLine(
@@ -199,20 +199,17 @@ class Bench:
         )
         for name, words in configuration.time_metrics.items():
             readings[name] = metrics.Reading(self._time(name, words))
-        for name, each in readings.items():
-            if each.unit and self._units.setdefault(name, each.unit) != each.unit:
-                units = " and ".join(sorted([self._units[name], each.unit]))
-                problem = f"it is printed in both {units}, and no unit is converted"
-                readings[name] = each._replace(problem=each.problem or problem)
         values = {name: each.value for name, each in readings.items() if each.value is not None}
-        problems = {
-            name: f"metric {name}: {each.problem}"
+        units = {name: each.unit for name, each in readings.items() if each.unit}
+        missing = "; ".join(
+            f"metric {name}: {steps.mask(each.problem)[:_MOST_PROBLEM]}"
             for name, each in readings.items()
-            if each.problem
-        }
-        steps.warnings += [text for name, text in problems.items() if name in values]
-        missing = "; ".join(text for name, text in problems.items() if name not in values)
-        self._results.update(metrics=values, error=missing or None)
+            if name not in values
+        )
+        is_wrong = any(each.is_wrong for each in readings.values())
+        if is_wrong or any(name not in values for name in benchmark.required_metrics):
+            raise StepFailed("metrics", missing, 0, False)
+        self._results.update(metrics=values, units=units or None, error=missing or None)
 
     def _read_metrics(
         self, configuration: PlannedConfiguration, outputs: List[int]

@@ -71,7 +71,7 @@ class Workspace:
 
     def new_files(self) -> Manifest:
         """All that is new, and not kept anyway."""
-        found = {}
+        found: Manifest = {}
         for top in self.added():
             found.update(manifest.walk_from(self._folder, top))
         return {name: entry for name, entry in found.items() if not self._is_kept(name)}

@@ -15,6 +15,7 @@ from harness.config.locate import Data, is_inventory, label, pick, store_path
 from harness.errors import InputError, NotMeasuredError
 from harness.store.database import Store
 from harness.store.definitions import Definition, read_definitions
+from harness.store.units import mixed_units
 from harness.store.view import View
 from harness.text import closest, command, counted, some
 from models.arrays import UNKNOWN, as_list
@@ -180,6 +181,10 @@ def open_question(
             workload = planned[name].workload if name in planned else None
             view = View(store, definition, workload=workload, settings=settings) if store else None
             topics.append(topic := Topic(own, definition, view, [] if topics else list(warnings)))
+            for metric, problem in mixed_units(view).items() if view else ():
+                if metric in topic.required.union(each.name for each in topic.ranked):
+                    raise InputError(problem)
+                topic.warnings.append(problem)
             if view and name in stored and settings:
                 _note_outdated(topic, view, View(view.store, stored[name]))
         if not by_plan and all(topic.is_outdated for topic in topics):

@@ -9,6 +9,20 @@ _TOKEN = re.compile(
     r"""|<<(?P<indented>-?)[ \t]*(?P<end>(?:\\.|'[^']*'|"[^"]*"|[^\s;&|<>()'"\\])+)""",
     re.DOTALL,
 )
+_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
+_OPERATOR = re.compile(r"&&|\|\|?|>>?|<|;|\$\(|&(?!\S)")
+_FLAG_WITH_VALUE = re.compile(r"(?<!\S)-[^\s=|<>;&]*=[^\s&]*[^\s|<>;&](?!\S)")
+
+
+def unquoted(text: str) -> str:
+    """With _ in place of all that is quoted."""
+    return _QUOTED.sub("_", text.replace("\\\n", ""))
+
+
+def bare_operator(command: str) -> str | None:
+    """The first one that is meant for a shell. Inside `--flag=a>b`, it is a part of the value."""
+    found = _OPERATOR.search(_FLAG_WITH_VALUE.sub("_", unquoted(command)))
+    return found[0] if found else None
 
 
 class Quoting(Enum):

@@ -17,6 +17,9 @@ from harness.benchmark.template import Template, Words
 CHUNK_BYTES = 1 << 18
 
 _MOST_GUESSES = 4096
+_NOTES_ITS_PATH = re.compile(
+    r"\b(venv|virtualenv|(conda|mamba|micromamba)( env)? create|uv sync)\b"
+)
 _HASH = re.compile(r"[0-9a-f]{40,64}")
 _BUILD_FILE = re.compile(r"(?i)(makefile|cmakelists\.txt|configure|\.mk|\.cmake)$")
 _READ_BY_COMPILERS = re.compile(r"CC|CXX|FC|LDLIBS|(C|CXX|CPP|LD|F|RUST|GO)FLAGS")
@@ -230,8 +233,15 @@ class Workload:
             "params": digest(self.params),
             "files": digest([files, self.layout] if self.is_rearranged else files),
             "warmup": digest(self.warmup),
+            # Releases ran each build under its own path, so such builds shared one environment.
+            **({"paths": "one"} if self._has_builds_that_need_one_path else {}),
             **({"keep": digest(self.keep)} if self.keep else {}),
         }
+
+    @property
+    def _has_builds_that_need_one_path(self) -> bool:
+        has_builds = bool(self.build) or "revision" in self.contents
+        return has_builds and bool(_NOTES_ITS_PATH.search(self.setup_script or ""))
 
     @cached_property
     def parts(self) -> dict[str, str]:

@@ -21,6 +21,7 @@ from harness.store.journals import (
 )
 from harness.store.rows import Trial, add_trials, configuration_id, context_id, origin_id
 from harness.store.standings import Identity, read_standing, with_late_facts
+from harness.store.units import add_units
 
 _COPIED = {*Trial._fields} & {*TrialLine._fields} - {"context", "configuration", "metrics"}
 
@@ -120,6 +121,8 @@ class Collector:
         configuration = configuration_id(
             self._store, record.benchmark, record.fingerprint, record.levels, context.definition
         )
+        if record.units:
+            add_units(self._store, context.id, configuration, record.units)
         copied: dict[str, Any] = {name: getattr(record, name) for name in _COPIED}
         metrics = json.dumps(record.metrics) if record.metrics else None
         return Trial(origin, record.task, context.id, configuration, metrics=metrics, **copied)

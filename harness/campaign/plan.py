@@ -27,6 +27,7 @@ from harness.campaign.missing import Missing, Need
 from harness.config.benchmark import Benchmark
 from harness.errors import InputError
 from harness.remote.machine import Machine
+from harness.store.earlier_rules import TRIAL_RULES
 from harness.store.standings import Standing
 from harness.version import VERSION
 
@@ -113,6 +114,7 @@ def _benchmark(
     workload, files = benchmark.workload, _files(benchmark.workload.files)
     provenance = {
         "harness": VERSION,
+        "trial_rules": TRIAL_RULES,
         "seed": seed,
         "design": benchmark.design_keys.model_dump(by_alias=True, exclude_none=True) or "full",
         "repeats": benchmark.repeats.model_dump(),
@@ -144,6 +146,7 @@ def _benchmark(
         json_metrics=benchmark.json_metrics,
         keep_builds_bytes=benchmark.keep_builds_bytes,
         keep=workload.keep,
+        required_metrics=[name for name in benchmark.metrics if benchmark.objective.needs(name)],
         ignore_stderr=benchmark.ignore_stderr,
         folder=benchmark.folder,
         is_traced=benchmark.is_traced,

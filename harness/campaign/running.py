@@ -21,8 +21,11 @@ from harness.config.data import Data
 from harness.config.inventory import Inventory, read_inventory
 from harness.config.revisions import WORKTREE
 from harness.designs.given import Given
+from harness.errors import InputError
 from harness.remote.machine import Machine
 from harness.store.database import Store
+from harness.store.units import mixed_units
+from harness.store.view import View
 from harness.text import command, counted, duration
 
 INTERRUPTED = 130
@@ -84,16 +87,31 @@ def measure(
             retire(store, inventory, moved_machines(store, inventory), observer)
             begin(store, inventory, fresh, observer.tell)
             supervise(lab, observer, lambda machine: Driver(campaign, machine), True, on_end)
+        mixed = _mixed_units(store, inventory, observer)
     states = list(lab.states.values())
     added = counted(sum(state.new_trials for state in states), "trial")
     observer.tell(f"added {added} to {inventory.store} in {duration(time.monotonic() - started_s)}")
     status = max((replace(each, tallies={}) if detach else each).exit_status for each in states)
+    if mixed and not lab.interrupted.is_set():
+        raise InputError(mixed[0])
     if lab.interrupted.is_set() or any(state.phase == Phase.STOPPED for state in states):
         status = INTERRUPTED
     outcome = Outcome(map(status_of, states), states, status, _next_step(inventory, states, status))
     if lab.interrupted.is_set():
         observer.interrupted()
     return outcome
+
+
+def _mixed_units(store: Store, inventory: Inventory, observer: Observer) -> list[str]:
+    """The problems of the objectives' metrics. Those of the others are warnings."""
+    found: list[str] = []
+    for benchmark in (each for each in inventory.benchmarks if each.regex_metrics):
+        for metric, problem in mixed_units(View(store, benchmark.definition)).items():
+            if benchmark.objective.needs(metric):
+                found.append(problem)
+            else:
+                observer.warn(problem)
+    return found
 
 
 def measure_picks(

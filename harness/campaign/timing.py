@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.analysis.compare.records import Comparison
+from harness.benchmark.shell_syntax import bare_operator
 from harness.campaign.events import Observer
 from harness.campaign.noise import disturbance_warning
 from harness.campaign.running import INTERRUPTED, measure
@@ -24,8 +25,6 @@ from models.compare.pace import FINAL_RISK, FIRST_RUNS, is_precise, more_runs, r
 if TYPE_CHECKING:
     from harness.analysis.compare.commands import CommandTimes
     from models.evidence import Observations
-
-_OPERATORS = {"|", "||", "&&", "&", "<", ">", ">>", "2>", "2>&1", ">/dev/null", "2>/dev/null"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Timed:
 
 
 def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
-    words = _words(asked, observer)
+    words = _words(asked)
     with tempfile.TemporaryDirectory(prefix="harness-time-") as folder:
         inventory = _inventory(asked, words, Path(folder))
         pace, names = Pace(asked, list(words)), list(words)
@@ -135,7 +134,7 @@ class Pace:
         return all(row.verdict != "unclear" for row in so_far.rows)
 
 
-def _words(asked: TimeRequest, observer: Observer) -> dict[str, list[str]]:
+def _words(asked: TimeRequest) -> dict[str, list[str]]:
     """By each command's name, which is its text unless that is taken."""
     found: dict[str, list[str]] = {}
     for number, text in enumerate(asked.commands, 1):
@@ -145,8 +144,9 @@ def _words(asked: TimeRequest, observer: Observer) -> dict[str, list[str]]:
             raise InputError(f"`{text}`: {str(error).lower()}; check its quotes") from error
         if not text.strip() or not words or not words[0]:
             raise InputError(f"command {number} is empty; name a program")
-        for operator in sorted(_OPERATORS.intersection(text.split(), words))[:1]:
-            observer.warn(f"`{text}` gets {operator} as an argument; --shell lets sh act on it")
+        if operator := None if asked.shell else bare_operator(text):
+            problem = f"no shell runs it, so '{operator}' is plain text"
+            raise InputError(f"`{text}`: {problem}; add --shell, or quote it")
         name = text if text.isprintable() else " ".join(text.split())
         found[f"{name} (#{number})" if name in found else name] = words
     return found

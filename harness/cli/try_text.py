@@ -36,5 +36,6 @@ def _print_step(step: dict[str, Any]) -> None:
     print_text(indent(words[0].strip() if is_script else shlex.join(words), "  $ "))
     for name, mark in ("stdout", "  | "), ("stderr", "  ! "):
         lines = step[name].splitlines()
-        for line in ["...", *lines[-_MOST_LINES:]] if len(lines) > _MOST_LINES else lines:
+        is_cut = not code and len(lines) > _MOST_LINES
+        for line in ["...", *lines[-_MOST_LINES:]] if is_cut else lines:
             print_text(mark + line)

@@ -37,6 +37,7 @@ class Benchmark:
     json_metrics: dict[str, str]
     time_metrics: dict[str, list[Template]]
     metrics: list[str]
+    better: dict[str, str]
     conditions: list[str]
     objective: Objective
     repository: Path | None
@@ -84,6 +85,7 @@ class Benchmark:
                 **{name: digest(["json", path]) for name, path in self.json_metrics.items()},
                 **{name: digest(["time", words]) for name, words in timed.items()},
             },
+            better=self.better,
             conditions=self.conditions,
             objective=self.objective,
             constraints=self.space.constraints,
@@ -127,6 +129,7 @@ def read_benchmark(
         json_metrics={name: metric.json_path for name, metric in metrics if metric.json_path},
         time_metrics=time_metrics,
         metrics=list(keys.metrics),
+        better={name: metric.better for name, metric in metrics if metric.better},
         conditions=conditions,
         objective=read_objective(layers, workload.space),
         ignore_stderr=keys.ignore_stderr,

@@ -37,6 +37,10 @@ def read_objective(layers: Layers, space: Space) -> Objective:
     if metric not in metrics:
         place = ("objective", "maximize" if keys.maximize else "minimize")
         raise layers.error(place, f"no metric '{metric}'; {closest(metric, metrics)}")
+    stated = metric in layers.keys.metrics and layers.keys.metrics[metric].better
+    if stated and (stated == "higher") != bool(keys.maximize):
+        problem = f"the objective has the other direction for {metric}; change one of them"
+        raise layers.error(("metrics", metric, "better"), problem)
     if keys.where:
         _check_limits(layers, space, metrics)
     return Objective(metric, bool(keys.maximize), keys.where)

@@ -1,10 +1,11 @@
-"""What is valid in a benchmark file, but would probably time something else than was meant."""
+"""What in a benchmark file would time something else than was meant."""
 
 import difflib
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from harness.benchmark.shell_syntax import bare_operator, unquoted
 from harness.benchmark.space import Space
 from harness.benchmark.terms import value_of
 from harness.config.document import Place
@@ -12,8 +13,6 @@ from harness.config.layers import Layers
 from harness.config.restrictions import in_words
 from harness.config.schema import BenchmarkKeys
 
-_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
-_OPERATOR = re.compile(r"(?<!\S)(?:\d?>>?|<|\|\|?|&&?|\$\()|;(?!\S)")
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _SPAN = re.compile(
     rf"[\[({{]?{_NUMBER}\s*(?:-|\u2013|\u2026|~|\.\.[.=<]?|to)\s*{_NUMBER}"
@@ -31,15 +30,19 @@ _Doubt = tuple[Place, str]
 
 
 def lint(layers: Layers, space: Space) -> list[str]:
-    """Each with its file and line."""
+    """Doubts, each with its file and line. Raises InputError where the time would be wrong."""
     keys = layers.keys
     doubts = [*_of_levels(keys), *_of_input(keys)]
     declared = [*space.options, *keys.switches, *keys.params, "python"]
     declared += ["port"] if keys.service else []
     for place, given in [*_commands(keys), *_scripts(keys)]:
         doubts += [(place, text) for text in _of_text(given, declared)]
+        if isinstance(given, str) and "\u00a0" in unquoted(given):
+            problem = "it has a no-break space, which does not part words"
+            raise layers.error(place, f"{problem}; type a plain one, or quote it")
     for place, given in () if keys.shell else _commands(keys):
-        doubts += [(place, text) for text in _without_shell(given)]
+        for problem in _without_shell(given):
+            raise layers.error(place, problem)
     for case in space.undefined:
         text = f"{in_words(case)}, so such configurations are left out; guard it to say so"
         doubts.append((("constraints", case.constraint), f"{text}, as in 'b != 0 and a % b == 0'"))
@@ -65,25 +68,20 @@ def _joined(given: Any) -> str:
     return given if isinstance(given, str) else " ".join(map(str, given or ()))
 
 
-def _bare(text: str) -> str:
-    return _QUOTED.sub("_", text.replace("\\\n", ""))
-
-
 def _of_text(given: Any, declared: list[str]) -> Iterator[str]:
     for name in dict.fromkeys(re.findall(r"(?<!\$)\{([\w-]+)\}", _joined(given))):
         if name not in declared and (near := difflib.get_close_matches(name, declared, 1)):
             yield f"{{{name}}} is not declared, so it stays as it is; did you mean {{{near[0]}}}?"
-    if isinstance(given, str) and "\u00a0" in _bare(given):
-        yield "it has a no-break space, which does not part words; type a plain one"
 
 
 def _without_shell(given: Any) -> Iterator[str]:
     if not isinstance(given, str):
         return
-    if operator := _OPERATOR.search(bare := _bare(given)):
-        yield f"no shell runs it, so '{operator[0]}' is plain text; add 'shell: true', or quote it"
-    elif re.search(r"^[^-\s{_]", bare.strip().partition("\n")[2], re.MULTILINE):
-        yield "its lines are joined into one command; add 'shell: true' to run each"
+    if operator := bare_operator(given):
+        yield f"no shell runs it, so '{operator}' is plain text; add 'shell: true', or quote it"
+    elif re.search(r"^[^-\s{_]", unquoted(given).strip().partition("\n")[2], re.MULTILINE):
+        fix = "add 'shell: true' to run each, or end all but the last with \\"
+        yield f"its lines would be joined into one command; {fix}"
 
 
 def _of_input(keys: BenchmarkKeys) -> Iterator[_Doubt]:

@@ -242,6 +242,7 @@ class MetricEntry(Keys):
     regex: Regex | None = None
     json_path: str | None = Field(None, alias="json")
     time: Any = None
+    better: Literal["higher", "lower"] | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> "MetricEntry":

@@ -11,7 +11,7 @@ from agent.names import (
     LOCALE_VARIABLE,
     LOGIN_VARIABLE,
 )
-from agent.scripts import reporting_failed_lines
+from agent.scripts import ending_at_a_failed_line
 from harness.benchmark.digest import digest
 from harness.remote.machine import Machine
 
@@ -50,7 +50,7 @@ def login_script(machine: Machine) -> str:
     login = f"export {LOGIN_VARIABLE}={digest(machine.workdir)}:$$\n" if machine.init else ""
     return (
         f"{{ printf '\\n{MARKER}shell\\n'\n"
-        f"export {INIT_VARIABLE}={shlex.quote(reporting_failed_lines(machine.init or ''))}\n"
+        f"export {INIT_VARIABLE}={shlex.quote(ending_at_a_failed_line(machine.init or ''))}\n"
         f"{_SAVE_FUNCTIONS}\n{login}"
         f"exec {_shell(machine)} {shlex.quote(steps)} 3<&0 4>&1 </dev/null >&2; }}\n"
     )

@@ -49,7 +49,7 @@ def read_measured(view: View, repeats: int) -> Measured:
     contexts = ", ".join(str(key) for key, context in view.contexts.items() if context.is_current)
     (sums,) = view.store.query(
         _SUMS.format(contexts=contexts),
-        [repeats, view.last_id, view.definition.digest, str([*view.forgotten_ids])],
+        [repeats, view.last_id, view.definition.digest, str([*view.void_ids])],
     )
     configurations, seconds, ids = map(from_json, sums)
     for index, levels in enumerate(configurations):  # in place, to hold them only once

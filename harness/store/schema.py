@@ -19,6 +19,10 @@ _ADDED_IN_FORMAT_2 = {
     "service_max_rss_bytes": "INTEGER",
     "run": "TEXT",  # the run that an imported trial came from; NULL if that is its origin
 }
+_UNITS = (
+    "CREATE TABLE units (context INTEGER, configuration INTEGER, metric TEXT, unit TEXT, "
+    "PRIMARY KEY (context, configuration, metric, unit)) WITHOUT ROWID"
+)
 
 
 def create(connection: sqlite3.Connection) -> None:
@@ -46,6 +50,7 @@ def migrate(connection: sqlite3.Connection) -> None:
     if version < 3:
         for statement in seal.STATEMENTS:
             connection.execute(statement)
+        connection.execute(_UNITS)
         connection.execute("PRAGMA user_version = 3")
 
 

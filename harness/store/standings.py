@@ -1,6 +1,7 @@
 """Which machine fingerprint and which pass are current, for a benchmark on a machine."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -69,6 +70,9 @@ def with_late_facts(
     Stored fingerprints lack the first ones, and a migration cannot add them: a context
     keeps neither the settings nor the version before `setup`, which its fingerprint is made of.
     """
+    known = read_standing(store, benchmark, machine).identity
+    if known and _is_masked_form(identity.version, known.version):
+        identity = replace(identity, version=known.version)
     sql = "SELECT specs FROM contexts WHERE benchmark = ? AND machine = ? AND fingerprint = ?"
     rows = store.query(f"{sql} ORDER BY id", [benchmark, machine, identity.fingerprint])
     earlier = [json.loads(specs) for (specs,) in rows if facts]
@@ -79,6 +83,12 @@ def with_late_facts(
     ]
     late = {key: value for key, value in facts.items() if first[key] and first[key][0] != value}
     return replace(identity, late=late)
+
+
+def _is_masked_form(version: str | None, stored: str | None) -> bool:
+    """Releases stored a version with the values of `env` in it."""
+    parts = re.split(r"\$\{\w+\}", version or "")
+    return len(parts) > 1 and bool(re.fullmatch(r"\S+".join(map(re.escape, parts)), stored or ""))
 
 
 def write_identity(store: Store, benchmark: str, machine: str, identity: Identity) -> None:

@@ -15,6 +15,7 @@ from harness.benchmark.workload import Workload
 from harness.store.configurations import as_stored, known_fingerprint, recognise_configurations
 from harness.store.database import Store
 from harness.store.definitions import Definition
+from harness.store.earlier_rules import wrongly_ok
 from harness.store.forgotten import forgotten_parts
 from harness.store.rows import last_trial_id
 from harness.store.standings import read_standing
@@ -80,7 +81,7 @@ class View:
         self._machine = machine
         self._workload = workload and as_stored(store, definition.name, workload)
         self._settings = settings or {}
-        self.forgotten_contexts, self.forgotten_ids = forgotten_parts(store)
+        self.forgotten_contexts, self._forgotten_ids = forgotten_parts(store)
         self.contexts = dict(self._read_contexts(self._settings))
 
     def of(self, machine: str) -> "View":
@@ -250,11 +251,17 @@ class View:
         return found
 
     @cached_property
+    def void_ids(self) -> set[int]:
+        """The trials that are forgotten, or that an earlier release should have failed."""
+        made = {key: each.provenance for key, each in self.contexts.items() if each.is_current}
+        return wrongly_ok(self.store, self.definition, made) | self._forgotten_ids
+
+    @cached_property
     def _dropped(self) -> set[int]:
-        """The forgotten trials, and the failed ones that a later retry of the repeat supersedes."""
+        """The void trials, and the failed ones that a later retry of the repeat supersedes."""
         retries = dict(sorted(self._slots("INDEXED BY retries WHERE is_retry")))
         failures = self._slots("WHERE status != 'ok'") if retries else ()
-        return self.forgotten_ids | {key for slot, key in failures if key < retries.get(slot, 0)}
+        return self.void_ids | {key for slot, key in failures if key < retries.get(slot, 0)}
 
     def _slots(self, where: str) -> Iterator[tuple[tuple[str, Configuration, int], int]]:
         """The machine, levels and repeat of some of the harness's own trials, with their ids."""
@@ -262,7 +269,7 @@ class View:
         for context_id, context in self.contexts.items():
             if context.is_current and not context.is_imported:
                 for key, levels, repeat in self.store.query(sql, [context_id, self.last_id]):
-                    if levels in self.configurations and key not in self.forgotten_ids:
+                    if levels in self.configurations and key not in self.void_ids:
                         yield (context.machine, self.configurations[levels], repeat), key
 
 

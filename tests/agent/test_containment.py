@@ -30,9 +30,9 @@ class Strays(AgentCase):
         self.assertIn("timed out", hung["error"])
         self.assert_all_ended()
 
-    def test_what_a_good_trial_leaves_is_ended_and_not_waited_for(self):
+    def test_what_a_trial_leaves_is_ended_and_not_waited_for(self):
         good, later = self.trials(sh(STRAYS), NONE_IS_LEFT)
-        self.assertEqual((good["status"], later["status"]), ("ok", "ok"))
+        self.assertEqual((good["status"], later["status"]), ("failed", "ok"))
         self.assertLess(good["time_s"], 50)
         self.assert_all_ended()
 

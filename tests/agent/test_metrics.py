@@ -26,7 +26,7 @@ class Reading(FolderCase):
         ]:
             self.assertEqual(metrics.by_regex(pattern, [self.output(text)]).value, value, text)
 
-    def test_a_part_of_a_number_is_doubted(self):
+    def test_a_part_of_a_number_is_refused(self):
         for pattern, text, problem in [
             (r"rps (\d+)", "rps 12,345\n", "only 12 of 12,345"),
             (r"(\d+) ms", "took 1'234 ms\n", "only 234 of 1'234"),
@@ -40,7 +40,26 @@ class Reading(FolderCase):
             (r"(\d+)\.\d+ s", "12.5 s\n", ""),
         ]:
             found = metrics.by_regex(pattern, [self.output(text)]).problem
-            self.assertEqual(found, problem and "its regex took " + problem)
+            self.assertEqual(found.partition(";")[0], problem and "its regex took " + problem)
+
+    def test_a_unit_in_the_group_gives_seconds_bytes_or_a_plain_number(self):
+        times = {
+            "850us": 0.00085,
+            "1.8 ms": 0.0018,
+            "3\u00b5s": 3e-6,
+            "0m1.5s": 1.5,
+            "1:02.5": 62.5,
+        }
+        sizes = {"3MiB": 3 << 20, "2 kB/s": 2000, "8 Mbit/s": 1e6}
+        plain = {"41.5k": 41500, "12,345": 12345, "1,234.5": 1234.5, "-1e-3": -0.001, "5%": 5}
+        doubtful = dict.fromkeys(["1,5", "0,345", "3m", "3Mb", "7 apples", "nan", "1e999"])
+        for text, value in {**times, **sizes, **plain, **doubtful}.items():
+            self.assertEqual(metrics.by_regex("v (.*)", [self.output("v " + text)]).value, value)
+
+    def test_a_unit_outside_the_group_is_noted(self):
+        for text, unit in ("9us", "us"), ("9  MiB/s", "MiB/s"), ("9 k", "k"), ("9 of 10", ""):
+            reading = metrics.by_regex(r"^(\d+)", [self.output(text)])
+            self.assertEqual((reading.value, reading.unit), (9, unit))
 
     def test_json_is_found_among_other_output(self):
         text = 'start\n{"a": {"b": 1}}\n[info] x\n'
@@ -53,7 +72,12 @@ class Reading(FolderCase):
         self.assertIsNone(metrics.by_json("n", self.output('{"runs": [\n  {"n": 1},\n  {"n')).value)
 
 
-class SlowPatterns(AgentCase):
+class InATrial(AgentCase):
+    def test_it_fails_without_a_required_metric_or_with_a_part_of_a_number(self):
+        keys = {"regex_metrics": {"a": r"a=(\d+)", "b": r"b=(\d+)"}, "required_metrics": ["a"]}
+        trials = self.trials(*(["echo", text] for text in ("a=1", "b=1", "a=1 b=1.5")), **keys)
+        self.assertEqual([each["step"] for each in trials], [None, "metrics", "metrics"])
+
     def test_a_regex_ends_at_the_timeout_and_the_others_are_still_read(self):
         for zeros, pattern in (300000, "(.*) fps"), (60, "^(0+)+x"):
             command = sh(f"printf %0{zeros}d 0; echo; echo n=1")

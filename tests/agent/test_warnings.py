@@ -1,45 +1,50 @@
-"""A trial that is ok says so if the intended work may not have happened."""
+"""A trial is ok only if each step did its work, and says what the steps complained of."""
 
-import subprocess
-import unittest
+import socket
+import sys
 
-from agent.scripts import reporting_failed_lines
-from tests.agent.case import AgentCase, sh
-
-
-def run(script):
-    pipe = subprocess.PIPE
-    done = subprocess.run(sh(script), stdout=pipe, stderr=pipe, universal_newlines=True)
-    return done.returncode, done.stdout, done.stderr
+from tests.agent.case import AgentCase, python, sh
 
 
-class FailedLines(unittest.TestCase):
-    def test_a_failed_line_is_named_and_the_script_goes_on(self):
-        script = reporting_failed_lines("true\n\n# why\n(exit 4)\necho on")
-        self.assertEqual(run(script), (0, "on\n", "line 4 failed with status 4\n"))
+class Failures(AgentCase):
+    def test_work_that_outlives_the_command_fails_it(self):
+        scripts = "sleep 9 & true", "sleep 0.2 & true", "setsid sleep 9 >/dev/null & true"
+        for trial in self.trials(*map(sh, scripts)):
+            self.assertEqual((trial["status"], trial["step"]), ("failed", "command"))
+            self.assertRegex(trial["error"], "left .* running.*add `wait`")
 
-    def test_scripts_that_work_do_exactly_what_they_did(self):
-        for script in [
-            "cat <<E\nfalse\nb\nE\necho c",
-            "echo 'a\nfalse\nb'\necho \"$(false\necho x)\"",
-            "echo a \\\n b |\n tr a c\nfalse ||\n echo d",
-            "if false\nthen echo a\nelse\nfalse\necho b\nfi\ncase x in\nx)\necho c\n;;\nesac",
-            "f()\n{\nfalse\necho a\n}\nf",
-            "(exit 3)\necho $?",
-            "set -eu\n[ -f /none ] && echo a\n! true\necho b",
-            "set -e\nfalse\necho never",
-            "set -- a b\ntrue\necho $1 $#\nexit 5",
-            "sleep 0 &\nwait $!\necho a",
-        ]:
-            self.assertEqual(run(reporting_failed_lines(script)), run(script), script)
+    def test_what_is_waited_for_or_killed_or_only_helps_python_is_no_work(self):
+        pool = "import multiprocessing as m; m.get_context('spawn').Lock()"
+        trials = self.trials(sh("sleep 0 & wait"), sh("sleep 9 & kill -9 $!"), python(pool))
+        self.assertEqual([(each["status"], each["error"]) for each in trials], [("ok", None)] * 3)
+
+    def test_a_daemon_of_setup_is_ended(self):
+        trial = self.trial(sh("! kill -0 $(cat pid) 2>&-"), setup="sleep 99 & echo $! >pid")
+        self.assertEqual((trial["status"], trial["warning"]), ("ok", None))
+
+    def test_a_failure_names_its_step_line_and_part(self):
+        trial = self.trial(["true"], prepare="true\nls /none | cat\ntrue")
+        self.assertEqual((trial["step"], trial["exit_code"]), ("prepare", 2))
+        self.assertRegex(trial["error"], r"status 2 at line 2, in `ls /none` .*\|\| true.*: ls: ")
+
+    def test_one_trials_failure_is_not_the_nexts(self):
+        once = sh('echo $(test -e "$OUT/ran") | cat; touch "$OUT/ran"')
+        self.assertEqual([t["status"] for t in self.trials(once, repeats=2)], ["failed", "ok"])
+
+    def test_no_part_of_a_secret_is_in_the_journal(self):
+        secret = "it's-made-up-0123456789"
+        env = {"machine": {"TOKEN": secret, "N": "1"}, "benchmarks": {"b": {}}}
+        before = f"import json, os; os.environ['HARNESS_ENV'] = json.dumps({env!r})"
+        cut = 'echo "$TOKEN" >&2; printf %01990d 1 >&2; exit 1'
+        scripts = cut, 'set -x; test -z "$TOKEN"', 'echo "v=$TOKEN"; echo "error $TOKEN 1" >&2'
+        tools = {"requires": [], "version": "echo $TOKEN", "files": []}
+        keys = {"regex_metrics": {"v": "v=(.*)"}, "tools": tools, "is_traced": True}
+        trials = self.trials(*map(sh, scripts), before=before, **keys)
+        self.assertNotRegex(self.journals[0].read_text(), "made-up|456789")
+        self.assertIn("error ${TOKEN} 1", trials[2]["warning"])
 
 
 class Warnings(AgentCase):
-    def test_work_that_outlives_the_command(self):
-        left, waited = self.trials(sh("sleep 9 & sleep 0.2"), sh("sleep 0 & wait"))
-        self.assertIn("left sleep still running", left["warning"])
-        self.assertEqual((left["status"], waited["warning"]), ("ok", None))
-
     def test_what_prepare_starts_lives_through_the_check_with_no_warning(self):
         prepare = "setsid sh -c 'echo $$ >pid; sleep 0.1; echo late >&2; exec sleep 9' &\n"
         prepare += "until [ -s pid ]; do sleep 0.01; done"
@@ -47,11 +52,11 @@ class Warnings(AgentCase):
         self.assertEqual((trial["status"], trial["warning"]), ("ok", None))
 
     def test_each_steps_complaint_is_kept_with_the_trial(self):
-        scripts = {"setup": "false\ntrue", "prepare": "no-such-x\ntrue", "check": "echo odd >&2"}
+        scripts = {key: f"echo odd {key} >&2" for key in ("setup", "prepare", "check")}
         trial = self.trial(sh("echo limit adjusted >&2"), **scripts)
         setup, prepare, command, check = trial["warning"].split("\n")
-        self.assertRegex(setup, "^setup: .*line 1 failed with status 1")
-        self.assertRegex(prepare, "^prepare: .*no-such-x.*not found")
+        self.assertRegex(setup, "^setup: .*odd setup")
+        self.assertRegex(prepare, "^prepare: .*odd prepare")
         self.assertRegex(command, "^command: .*limit adjusted")
         self.assertRegex(check, "^check: .*odd")
 
@@ -105,3 +110,28 @@ class Services(AgentCase):
         ]:
             self.assertEqual((trial["status"], trial["step"]), ("failed", "service"))
             self.assertIn(words, trial["error"])
+
+    def test_a_server_behind_a_script_has_time_to_stop(self):
+        server = "trap 'sleep 0.3; echo clean >\"$OUT/log\"; exit' TERM; echo up; sleep 9 & wait"
+        (self.path / "server").write_text(server)
+        self.served('sh "$OUT/server"; true')
+        self.assertEqual(self.noted(), ["clean"])
+
+    def test_cpu_time_that_the_kernel_does_not_count_is_empty(self):
+        code = (
+            "import signal as s; s.signal(s.SIGCHLD, s.SIG_IGN); print('up', flush=True); s.pause()"
+        )
+        trial = self.served(f'exec {sys.executable} -c "{code}"')
+        self.assertEqual((trial["status"], trial["service_cpu_s"]), ("ok", None))
+
+    def test_another_programs_port_does_not_pass_for_the_service(self):
+        with socket.socket() as other:
+            other.bind(("127.0.0.1", 0))
+            other.listen(99)
+            port = other.getsockname()[1]
+            code = f"import socket; socket.create_connection(('127.0.0.1', {port}))"
+            (self.path / "probe").write_text(code)
+            probe = f'{sys.executable} -S "$OUT/probe"'
+            trial = self.served("sleep 9", timeout_s=2, ready_regex=None, ready_script=probe)
+        self.assertEqual(trial["step"], "service")
+        self.assertRegex(trial["error"], r"port \d+ is in use")

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from harness.config.inventory import read_inventory
+from harness.errors import InputError
 
 
 def doubts(tmp_path, command, **keys):
@@ -18,14 +19,23 @@ def doubts(tmp_path, command, **keys):
         ("a {level} | b", "'|' is plain text"),
         ("a {level} >out", "'>' is plain text"),
         ("a {level}; b", "';' is plain text"),
-        ("a {level}\nb\n", "lines are joined"),
-        ("a {level} {lvel}", "did you mean {level}"),
+        ("a --x={level}&&b", "'&&' is plain text"),
+        ("a {level}|b", "'|' is plain text"),
+        ("a --x={level}; b", "';' is plain text"),
+        ("a {level} &", "'&' is plain text"),
+        ("a {level}\nb\n", "lines would be joined"),
         ("a\u00a0-x {level}", "no-break space"),
     ],
 )
-def test_a_command_that_would_time_something_else_is_doubted(tmp_path, command, cause):
-    (doubt,) = doubts(tmp_path, command)
-    assert "lab.yaml:1" in doubt and cause in doubt
+def test_a_command_that_would_time_something_else_is_refused(tmp_path, command, cause):
+    with pytest.raises(InputError) as refusal:
+        doubts(tmp_path, command)
+    assert "lab.yaml:1" in str(refusal.value) and cause in str(refusal.value)
+
+
+def test_a_mistyped_placeholder_is_doubted(tmp_path):
+    (doubt,) = doubts(tmp_path, "a {level} {lvel}")
+    assert "did you mean {level}" in doubt
 
 
 @pytest.mark.parametrize(
@@ -72,7 +82,6 @@ def test_deliberate_levels_do_not(tmp_path, levels):
     ("keys", "cause"),
     [
         ({"build": "cc -O{lvel}"}, "build: {lvel} is not declared"),
-        ({"check": "cmp\u00a0a b"}, "check: it has a no-break space"),
         ({"service": {"start": "serve {port} > log"}}, "service.start: no shell runs it"),
         ({"metrics": {"undo_s": {"time": "a -d | b"}}}, "undo_s.time: no shell runs it"),
         ({"constraints": "2 % (level - 1) == 0", "options": {"level": [1, 2]}}, "level=1 it div"),
