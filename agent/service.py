@@ -12,7 +12,7 @@ from agent.disk import DiskWatch
 from agent.launch import exit_code
 from agent.output import as_shown, pieces_from_end
 from agent.records import PlannedService
-from agent.steps import StepFailed, Steps, how_it_ended
+from agent.steps import StepFailed, Steps, how_it_ended, place_of
 
 _GRACE_S = 10
 
@@ -66,7 +66,8 @@ class Service:
             self._steps.await_cause(0.5 if self._exit_code else 0.02)
             fix = "" if self._exit_code else "; it must stay in the foreground"
             code, spot = self._steps.failure("service", self._exit_code or 0)
-            self._fail(f"{how_it_ended(code, spot, when)}{fix}")
+            place = place_of(spot, "service") if code > 0 else ""
+            self._fail(f"{how_it_ended(code)} {when}{place}{fix}")
 
     def stop(self) -> None:
         """Politely first. It then has its CPU time and its peak memory."""

@@ -26,14 +26,17 @@ class StepFailed(Exception):
         self.step, self.error, self.exit_code, self.timed_out = step, error, exit_code, timed_out
 
 
-def how_it_ended(code: int, spot: Optional[Spot] = None, when: str = "") -> str:
-    ending = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
-    ending += f" {when}" if when else ""
-    if spot and spot.text.startswith(("exit ", "return ")):
-        return ending if spot.line == 1 else f"{ending} at line {spot.line}"
-    if spot:
-        return f"{ending} at line {spot.line}, in `{spot.text}` (add `|| true` if that is expected)"
-    return ending
+def how_it_ended(code: int) -> str:
+    return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+
+
+def place_of(spot: Optional[Spot], step: str) -> str:
+    """The words to follow how a step ended."""
+    if not spot or spot.text.startswith(("exit ", "return ")):
+        return f" at line {spot.line}" if spot and spot.line > 1 else ""
+    # A check or a service is there to be heeded.
+    fix = "" if step in ("check", "service") else " (add `|| true` if that is expected)"
+    return f" at line {spot.line}, in `{spot.text}`{fix}"
 
 
 class Steps:
@@ -157,8 +160,9 @@ class Steps:
         error = self.last_words(step, with_stdout=step != "command")
         if code == 126 and os.statvfs(self.folder).f_flag & _NOEXEC:
             error += f"\n{self.folder} is mounted noexec; set 'scratch:' to a folder that is not"
-        cause = f"timed out after {limit_s:g} s" if ended.timed_out else how_it_ended(code, spot)
-        if subject != "the command" or ended.timed_out or spot or not error:
+        place = place_of(spot, step)
+        cause = f"timed out after {limit_s:g} s" if ended.timed_out else how_it_ended(code) + place
+        if subject != "the command" or ended.timed_out or place or not error:
             error = f"{subject} {cause}" + (f": {error}" if error else "")
         raise StepFailed(step, error, code, ended.timed_out)
 

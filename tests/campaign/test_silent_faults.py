@@ -34,15 +34,17 @@ def has_ended(path):
         return True
 
 
-def test_init_honours_set_e_and_its_complaint_is_shown_once_and_kept(remote):
-    remote.write(remote.logged(), [remote.machine("a", init="set -e\nno-such-x\ntrue")])
+def test_a_failed_line_of_init_is_named_and_its_complaint_is_shown_once_and_kept(remote):
+    remote.write(remote.logged(), [remote.machine("a", init="K=hush\nfalse $K\ntrue")])
     state, _ = run(remote)
-    assert state.state == "failed" and "no-such-x" in state.detail
-    remote.write(remote.logged(), [remote.machine("a", init="set -ux; K=secret\nfalse\ntrue")])
+    assert state.state == "failed" and "line 2 failed with status 1" in state.detail
+    assert "hush" not in state.detail
+    init = "set -ux; K=hush\n[ -e none ] && false\necho odd >&2"
+    remote.write(remote.logged(), [remote.machine("a", init=init)])
     _, said = run(remote)
-    assert sum("line 2 failed" in text for text in said) == 1
+    assert sum("odd" in text for text in said) == 1
     assert set(harness.load(remote.inventory).trials["trial.warning"]) == {
-        "init: exited with status 0, but said: line 2 failed with status 1"
+        "init: exited with status 0, but said: odd"
     }
 
 

@@ -82,8 +82,6 @@ def test_deliberate_levels_do_not(tmp_path, levels):
     ("keys", "cause"),
     [
         ({"build": "cc -O{lvel}"}, "build: {lvel} is not declared"),
-        ({"service": {"start": "serve {port} > log"}}, "service.start: no shell runs it"),
-        ({"metrics": {"undo_s": {"time": "a -d | b"}}}, "undo_s.time: no shell runs it"),
         ({"constraints": "2 % (level - 1) == 0", "options": {"level": [1, 2]}}, "level=1 it div"),
     ],
 )
@@ -105,3 +103,9 @@ def test_an_inputs_name_is_not_its_path(tmp_path, command, keys, count):
     (tmp_path / "a.txt").write_text("a")
     found = doubts(tmp_path, command, inputs={"text": "a.txt"}, **keys)
     assert ["the file is called input" in doubt for doubt in found] == [True] * count
+
+
+def test_the_other_commands_are_refused_too(tmp_path):
+    for keys in {"service": {"start": "a {port} > b"}}, {"metrics": {"t": {"time": "a | b"}}}:
+        with pytest.raises(InputError, match=r"(start|time): no shell runs it"):
+            doubts(tmp_path, "a {level}", **keys)
