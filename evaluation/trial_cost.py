@@ -36,7 +36,7 @@ def trial_ms(program, repeats, **keys):
 
 def main():
     compile_source()
-    programs = {"harness": COMMAND, **{"the other harness": [path] for path in sys.argv[1:]}}
+    programs = {"harness": COMMAND, **{path: [path] for path in sys.argv[1:]}}
     found = {name: [] for name in [*programs, "hyperfine -N"]}
     for _ in range(ROUNDS):
         for name, program in programs.items():

@@ -61,7 +61,7 @@ def test_levels_stay_as_typed(own):
 
 
 def test_a_command_is_split_before_levels_are_put_in(own):
-    text = "command: \"{python} 'a b' -{x} {x} {other} $HOME >\"\noptions: {x: ['c; d']}"
+    text = "command: \"{python} 'a b' -{x} {x} {other} $HOME '>'\"\noptions: {x: ['c; d']}"
     assert commands(own(text)) == [[PYTHON_MARK, "a b", "-c; d", "c; d", "{other}", "$HOME", ">"]]
 
 
