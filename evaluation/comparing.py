@@ -21,7 +21,7 @@ from evaluation import comparing_live
 from harness.analysis.compare.commands import against_first
 from harness.analysis.compare.gate import gated
 from harness.campaign.timing import Pace, TimeRequest
-from harness.importing.importer import import_file
+from harness.importing.importer import import_files
 from harness.importing.request import ImportRequest
 from models.compare.pace import FINAL_RISK, FIRST_RUNS
 from models.evidence import Observations
@@ -207,7 +207,7 @@ def go():
         store = Path(folder) / "go.db"
         for side in ("old", "new"):
             path = DATA / f"formats/go-{side}.txt"
-            import_file(ImportRequest(path, "go", machine="m", labels={"revision": side}), store)
+            import_files([path], ImportRequest("go", machine="m", labels={"revision": side}), store)
             lines = [line.split() for line in path.read_text().splitlines()]
             times = [(each[0], float(each[2])) for each in lines if each[3:4] == ["ns/op"]]
             means[side] = pd.DataFrame(times).groupby(0)[1].mean()

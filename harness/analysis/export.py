@@ -50,6 +50,8 @@ def _declarations(table: TrialTable) -> dict[str, str]:
         definition.conditions or None,
         definition.options.get("revision") if "revision" in definition.conditions else None,
         asdict(definition.objective) if definition.objective != Objective() else None,
+        definition.better or None,
+        definition.exact or None,
     )
     return {
         column: json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -49,7 +49,8 @@ TRIAL_FIELDS = (
 STORED_FIELDS = {field.name: field for field in TRIAL_FIELDS if field.name}
 MEASUREMENTS = ("time_s", "user_s", "system_s", "max_rss_bytes")
 EXPORT_COLUMNS = tuple(
-    f"export.{name}" for name in ("options", "metrics", "conditions", "revisions", "objective")
+    f"export.{name}"
+    for name in ("options", "metrics", "conditions", "revisions", "objective", "better", "exact")
 )
 """What an export says of a row's benchmark, as JSON, so that it imports back unchanged."""
 

@@ -3,14 +3,14 @@
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.formats.records import json_records, parquet_table, table_of
 from harness.formats.tables import DelimitedTable, TextTable
-from harness.formats.tools import go, read_tool_json
+from harness.formats.tools import go, read_tool_csv, read_tool_json
 
 _UNREADABLE = {
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "is a workbook; save its sheet as CSV"),
@@ -23,8 +23,9 @@ _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 @contextmanager
 def open_measurements(
-    path: Path, expected: Sequence[str], encoding: str, decimal: str | None
+    path: Path, columns: Mapping[str, str], encoding: str, decimal: str | None
 ) -> Iterator[TextTable]:
+    """`columns` has the file's names for `machine`, `time_s` and other fields."""
     ending = path.suffix.lower()
     if ending in _UNREADABLE:
         raise InputError(f"{path} {_UNREADABLE[ending]}")
@@ -46,7 +47,8 @@ def open_measurements(
                 tool_table = read_tool_json(path, first, records)
                 yield tool_table or table_of(path, itertools.chain([first], records))
             else:
-                yield DelimitedTable(path, file, expected, decimal)
+                table = DelimitedTable(path, file, [*columns.values()], decimal)
+                yield read_tool_csv(table, columns["time_s"])
         except UnicodeError as error:
             name = encoding.upper().removesuffix("-SIG")
             fix = "save it as UTF-8, or name its encoding with --encoding"

@@ -39,6 +39,7 @@ class TextTable:
         self.notes: list[str] = []
         """Warnings about how the file was read."""
         self._rows = rows
+        self._found: dict[str, int] = {}
 
     def __iter__(self) -> Iterator[TextRow]:
         return iter(self._rows)
@@ -52,13 +53,15 @@ class TextTable:
 
     def find(self, name: str) -> int | None:
         """The column of exactly that name, else the one that has it in another letter case."""
+        if name in self._found:
+            return self._found[name]
         found = [index for index, each in enumerate(self.header) if each == name] or [
             index for index, each in enumerate(self.header) if _folded(each) == _folded(name)
         ]
         if len(found) > 1:
             places = " and ".join(str(index + 1) for index in found)
             raise InputError(f"{self.path}: columns {places} are both named '{name}'; rename one")
-        return found[0] if found else None
+        return self._found.setdefault(name, found[0]) if found else None
 
     def column(self, name: str, fix: str = "") -> int:
         if (index := self.find(name)) is None:

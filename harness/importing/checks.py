@@ -7,10 +7,11 @@ from typing import Any
 
 from harness.benchmark.space import Configuration
 from harness.benchmark.workload import Workload
+from harness.config.options import MOST_OPTIONS
 from harness.errors import InputError
-from harness.importing.staging import StagedMachine
+from harness.importing.staging import Occasion, StagedMachine
+from harness.importing.templates import filled
 from harness.store.definitions import Definition
-from harness.store.view import View
 
 _APART = "Import it under another name with -b"
 
@@ -31,6 +32,11 @@ def lookalikes(names: Iterable[str]) -> list[str]:
 
 
 def check_columns(definition: Definition, options: Sequence[str], metrics: Sequence[str]) -> None:
+    if len(options) > MOST_OPTIONS:
+        raise InputError(
+            f"{definition.name} would have {len(options):,} options, and the limit is "
+            f"{MOST_OPTIONS}; name those that matter with --options"
+        )
     problems = []
     if lacking := [name for name in definition.options if name not in options]:
         problems.append(f"the file lacks {', '.join(lacking)}")
@@ -46,100 +52,123 @@ def check_columns(definition: Definition, options: Sequence[str], metrics: Seque
         raise InputError(f"'{name}' is an option of {definition.name}, not a metric. {_APART}")
 
 
-def check_workloads(
-    definition: Definition,
-    incoming: Iterable[tuple[Configuration, str]],
-    stored: Iterable[tuple[Configuration | None, str]],
-    workload: Workload | None,
-) -> bool:
-    """Refuse another workload. Says whether the stored trials gave a basis for the comparison.
+class Workloads:
+    def __init__(self, stored: Iterable[tuple[Configuration | None, str]]) -> None:
+        """A stored configuration of None is no longer current."""
+        self._current: dict[Configuration, set[str]] = defaultdict(set)
+        self._outdated: set[str] = set()
+        for configuration, fingerprint in stored:
+            if fingerprint and configuration is None:
+                self._outdated.add(fingerprint)
+            elif fingerprint and configuration is not None:
+                self._current[configuration].add(fingerprint)
+        self._outdated.difference_update(*self._current.values())
 
-    A stored configuration of None is no longer current.
-    """
-    current: dict[Configuration, set[str]] = defaultdict(set)
-    outdated: set[str] = set()
-    for configuration, fingerprint in stored:
-        if fingerprint:
-            (outdated if configuration is None else current[configuration]).add(fingerprint)
-    outdated.difference_update(*current.values())
-    measured = set(current)
-    compared = []
-    for configuration, fingerprint in incoming:
-        if not fingerprint:
-            continue
-        levels = dict(zip(definition.options, configuration, strict=True))
-        if (
-            fingerprint not in current.setdefault(configuration, {fingerprint})
-            or (definition.space and fingerprint in outdated)
-            or (workload and workload.recognise(levels, fingerprint) is None)
-        ):
-            named = ", ".join(f"{name}={level}" for name, level in levels.items())
-            which = f" ({named})" if named else ""
-            raise InputError(
-                f"the file measured {definition.name}{which} with another "
-                f"workload than its other trials: the command, inputs or params differ. {_APART}"
-            )
-        compared.append(configuration in measured)
-    return bool(workload or not measured or not compared or any(compared))
-
-
-def check_command(
-    view: View,
-    provenance: Mapping[str, Any],
-    groups: Iterable[StagedMachine],
-    levels: Sequence[Mapping[str, str]],
-) -> list[str]:
-    """Refuse a sweep of another command. On another machine its path may differ, so only warn."""
-    if not (command := provenance.get("command")):
-        return []
-    options = view.definition.options
-    stored = (dict(zip(options, each, strict=True)) for each in view.configurations.values())
-    examples, machines, warnings = [*levels, *stored], {group.machine for group in groups}, []
-    for context in view.contexts.values():
-        other = context.provenance.get("command")
-        if not other or context.provenance.get("labels") != provenance.get("labels"):
-            continue
-        # From a single level, one cannot tell which 1 in a command was the parameter.
-        if not any(_filled(command, each) == _filled(other, each) for each in examples):
-            problem = f"the file timed '{command}', but {context.machine} timed '{other}'"
-            if context.machine in machines:
+    def check(
+        self,
+        definition: Definition,
+        incoming: Iterable[tuple[Configuration, str]],
+        workload: Workload | None,
+    ) -> bool:
+        """Refuse another workload. Says whether the stored trials had any to compare it with."""
+        pairs = [pair for pair in incoming if pair[1]]
+        is_shared = not self._current or any(each in self._current for each, _ in pairs)
+        for configuration, fingerprint in pairs:
+            levels = dict(zip(definition.options, configuration, strict=True))
+            if (
+                fingerprint not in self._current.setdefault(configuration, {fingerprint})
+                or (definition.space and fingerprint in self._outdated)
+                or (workload and workload.recognise(levels, fingerprint) is None)
+            ):
+                named = ", ".join(f"{name}={level}" for name, level in levels.items())
+                which = f" ({named})" if named else ""
                 raise InputError(
-                    f"{problem} in the store. {_APART}, or give each file a level of its own, "
-                    "as with --set program=NAME"
+                    f"the file measured {definition.name}{which} with another workload than "
+                    f"its other trials: the command, inputs or params differ. {_APART}"
                 )
-            warnings = [f"{problem}; they count as the same work"]
-    return warnings
+        return bool(workload or is_shared or not pairs)
 
 
-def _filled(command: str, levels: Mapping[str, str]) -> str:
-    for name, level in levels.items():
-        command = command.replace(f"{{{name.removeprefix('parameter_')}}}", level)
-    return command
+class Sweeps:
+    """What the sweeps of a single command have timed."""
+
+    def __init__(self) -> None:
+        self._timed: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+
+    def add(self, machine: str, provenance: Mapping[str, Any]) -> None:
+        if command := provenance.get("command"):
+            self._of(provenance)[machine, command] = None
+
+    def check(
+        self,
+        provenance: Mapping[str, Any],
+        groups: Iterable[StagedMachine],
+        levels: Sequence[Mapping[str, str]],
+        stored: Iterable[Mapping[str, str]],
+    ) -> list[str]:
+        """Refuse another command. On another machine its path may differ, so only warn."""
+        command = provenance.get("command")
+        others = [each for each in self._of(provenance) if each[1] != command]
+        if not command or not others:
+            return []
+        examples, machines, warnings = [*levels, *stored], {group.machine for group in groups}, []
+        for machine, other in others:
+            if not any(filled(command, each) == filled(other, each) for each in examples):
+                problem = f"the file timed '{command}', but {machine} timed '{other}'"
+                if machine in machines:
+                    raise InputError(
+                        f"{problem} in the store. {_APART}, or give each file a level of its own, "
+                        "as with --set program=NAME"
+                    )
+                warnings = [f"{problem}; they count as the same work"]
+        return warnings
+
+    def _of(self, provenance: Mapping[str, Any]) -> dict[tuple[str, str], None]:
+        return self._timed[repr(sorted(provenance.get("labels", {}).items()))]
 
 
-def check_machines(
-    groups: Iterable[StagedMachine], stored: Iterable[tuple[str, Mapping[str, Any]]]
-) -> None:
-    seen: dict[tuple[str, str], dict[Any, str]] = defaultdict(dict)
-    for machine, specs in stored:
+class Machines:
+    """Hardware may change in the course of a history. Otherwise, a namesake is another machine."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, None] = {}
+        self._seen: dict[tuple[str, str, Occasion | None], dict[Any, str]] = defaultdict(dict)
+
+    def add(self, machine: str, specs: Mapping[str, Any], occasion: Occasion, where: str) -> None:
+        self.names[machine] = None
         for name, value in _identity(specs).items():
-            seen[machine, name][value] = "in the store"
-    for group in groups:
-        for name, value in _identity(group.specs).items():
-            others = seen[group.machine, name]
-            if others and value not in others:
-                other, where = next(iter(others.items()))
-                fix = (
-                    f"Give the file's machine another name with --rename {group.machine}=NEW"
-                    if where == "in the store"
-                    else "Give each machine its own name, or, if the column is an option, "
-                    f"name it in --options as NEW_NAME={name}"
-                )
-                raise InputError(
-                    f"{group.place}: machine {group.machine} has {name} {value}, "
-                    f"but {other} {where}. {fix}"
-                )
-            others.setdefault(value, "in an earlier row")
+            for when in None, occasion:
+                self._seen[machine, name, when].setdefault(value, where)
+
+    def check(self, groups: Iterable[StagedMachine]) -> list[str]:
+        """Also adds them, and gives warnings."""
+        warnings = []
+        for group in groups:
+            for name, value in _identity(group.specs).items():
+                ever = self._seen[group.machine, name, None]
+                others = self._seen[group.machine, name, group.occasion] if group.is_dated else ever
+                if others and value not in others:
+                    raise _namesake(group, name, value, *next(iter(others.items())))
+                if ever and value not in ever:
+                    warnings.append(
+                        f"machine {group.machine} has {name} {value} at revision "
+                        f"{group.occasion[0][:12]}, but {next(iter(ever))} elsewhere; "
+                        "a difference between those revisions may be the machine's"
+                    )
+            self.add(group.machine, group.specs, group.occasion, "in an earlier row")
+        return warnings
+
+
+def _namesake(group: StagedMachine, name: str, value: Any, other: Any, where: str) -> InputError:
+    fix = (
+        f"Give the file's machine another name with --rename {group.machine}=NEW"
+        if where == "in the store"
+        else "Give each machine its own name, or, if the column is an option, "
+        f"name it in --options as NEW_NAME={name}"
+    )
+    return InputError(
+        f"{group.place}: machine {group.machine} has {name} {value}, but {other} {where}. {fix}"
+    )
 
 
 def _identity(specs: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain, repeat
 
+from harness.formats.dates import read_date
 from harness.formats.numbers import readings
 from harness.formats.tables import TextTable
-from harness.formats.tools.google_benchmark import AGGREGATE
 from harness.formats.units import is_rate, per_second, unit_in
 
 MISSING = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none"))
@@ -18,52 +19,20 @@ _FAILURES = {
     **dict.fromkeys(("success", "succeeded", "passed", "ok"), ("false", "0", "no")),
     "timed_out": ("true", "1", "yes"),
 }
+_REPEATS = r"(run|rep|repeat|repetition|replicate|trial)(_?(id|no|nr|num|number|index|idx))?"
+_COUNTS = r"n|iterations|count|(n_?|num_)?(runs|rounds|samples|repeats|repetitions|reps|trials)"
+_DATES = ("date", "datetime", "timestamp", "commit_date", "commit_time")
 _TRUTHS = {"true", "false", "1", "0", "yes", "no", ""}
 
 
 @dataclass(frozen=True)
-class KnownHeader:
-    """The CSV of a benchmark tool."""
+class Spread:
+    """The columns that say how many trials a row's mean stands for, and how they varied."""
 
-    columns: tuple[str, ...] = ()
-    """Those that tell it from other files."""
-    time: str | None = None
-    others: tuple[str, ...] = ()
-    """Neither options nor the time."""
-    prefix: str = ""
-    """A regex for what starts the column of a parameter."""
-    has_means: bool = True
-    summary_rows: re.Pattern[str] | None = None
-    """Matches the `name` of a row of statistics."""
-
-
-_KNOWN_HEADERS = (
-    KnownHeader(  # hyperfine
-        ("command", "mean", "stddev", "median", "user", "system", "min", "max"),
-        "mean",
-        ("mean", "stddev", "median", "user", "system", "min", "max"),
-        "parameter[_ ]",
-    ),
-    KnownHeader(  # Google Benchmark
-        ("name", "iterations", "real_time", "time_unit"),
-        "real_time",
-        (
-            *("iterations", "real_time", "cpu_time", "bytes_per_second", "items_per_second"),
-            *("label", "error_message"),
-        ),
-        has_means=False,
-        summary_rows=AGGREGATE,
-    ),
-    KnownHeader(  # JMH
-        ("Mode", "Threads", "Samples", "Score", "Unit"), "Score", ("Samples",), "param: "
-    ),
-    KnownHeader(  # pytest-benchmark
-        ("name", "mean", "stddev", "rounds", "iterations"),
-        "mean",
-        ("outliers", "ops", "rounds", "iterations"),
-        "param:",
-    ),
-)
+    deviation: int
+    count: int
+    per_second: float | None
+    """If the deviation has a unit of its own."""
 
 
 @dataclass(frozen=True)
@@ -80,10 +49,41 @@ class FailureMark:
         return text in self.words if self.words else text not in {*MISSING, "0", "0.0"}
 
 
-def known_header(table: TextTable) -> KnownHeader:
-    names = set(map(_words, table.header))
-    fitting = (each for each in _KNOWN_HEADERS if names >= set(map(_words, each.columns)))
-    return next(fitting, KnownHeader(has_means=False))
+def repeat_counters(table: TextTable, free: list[int]) -> list[int]:
+    return [
+        column
+        for column in free
+        if re.fullmatch(_REPEATS, _words(table.header[column]))
+        and all(cell.isdecimal() for cell in table.sample(column) if cell)
+    ]
+
+
+def date_column(table: TextTable, free: list[int]) -> int | None:
+    for column in free:
+        cells = _words(table.header[column]) in _DATES and set(table.sample(column)) - {""}
+        if cells and all(map(read_date, cells)):
+            return column
+    return None
+
+
+def deviation_column(table: TextTable, time: int, free: list[int]) -> int | None:
+    """The standard deviation of the times, under a name such as `stddev` or `time_sd`."""
+    stem = re.sub(r"_?(mean|average|avg)_?", "", _without_unit(table.header[time]))
+    names = rf"(({stem}|time)_)?(stddev|stdev|std_dev|std|sd)(_({stem}|time))?"
+    return next((c for c in free if re.fullmatch(names, _without_unit(table.header[c]))), None)
+
+
+def count_columns(table: TextTable, free: list[int], keys: list[int]) -> list[int]:
+    """Those named like a count of trials. One that tells rows apart, given `keys`, is an option."""
+    found = []
+    for column in free:
+        if re.fullmatch(_COUNTS, _words(table.header[column])):
+            rows = zip(*(table.sample(c) for c in keys if c != column), strict=False)
+            counts = table.sample(column)
+            pairs = set(zip(chain(rows, repeat(())), counts, strict=False))
+            if all(map(str.isdecimal, counts)) and len(pairs) == len({row for row, _ in pairs}):
+                found.append(column)
+    return found
 
 
 def unit_column(table: TextTable, time: int, free: list[int]) -> int | None:
@@ -115,8 +115,7 @@ def statistics_columns(table: TextTable, free: list[int]) -> list[int]:
     """`max` and `system` also name options, so they count only beside a mean, and as fractions."""
 
     def is_named(column: int, kinds: str) -> bool:
-        name = _words(table.header[column])
-        name = name.removesuffix(f"_{unit_in(name)}")
+        name = _without_unit(table.header[column])
         return bool(re.fullmatch(rf"((wall_|real_|run)?time_)?({kinds})(_time|_[\d_]+)?", name))
 
     def is_statistic(column: int) -> bool:
@@ -128,6 +127,10 @@ def statistics_columns(table: TextTable, free: list[int]) -> list[int]:
     if not any(is_named(column, _SURE_STATISTICS) for column in range(len(table.header))):
         return []
     return list(filter(is_statistic, free))
+
+
+def _without_unit(name: str) -> str:
+    return _words(name).removesuffix(f"_{unit_in(_words(name))}")
 
 
 def _words(name: str) -> str:

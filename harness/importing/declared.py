@@ -1,7 +1,7 @@
 """What an export's `export.*` columns say about its benchmark."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -9,6 +9,8 @@ from harness.benchmark.columns import EXPORT_COLUMNS
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.formats.tables import TextTable
+
+_KINDS: dict[str, Any] = {"objective": Objective, "better": dict[str, Literal["higher", "lower"]]}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Declared:
     conditions: list[str] | None = None
     revisions: list[str] | None = None
     objective: Objective | None = None
+    better: dict[str, str] | None = None
+    exact: list[str] | None = None
 
 
 def read_declared(table: TextTable, texts: list[str]) -> Declared:
@@ -27,7 +31,7 @@ def read_declared(table: TextTable, texts: list[str]) -> Declared:
     values: dict[str, Any] = {}
     for column, text in zip(EXPORT_COLUMNS, texts, strict=True):
         name = column.removeprefix("export.")
-        kind = Objective if name == "objective" else list[str]
+        kind = _KINDS.get(name, list[str])
         try:
             values[name] = TypeAdapter(kind).validate_json(text) if text else None
         except ValidationError as error:

@@ -1,6 +1,7 @@
-"""Signs that a table's rows or columns are not what they were taken for."""
+"""Signs that a table's rows or columns are not what they seem. A flag settles each."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
 
@@ -9,10 +10,11 @@ from harness.text import counted, some
 
 _SUMMARY = re.compile(r"total|sum|average|avg|mean|median|min|max|std", re.IGNORECASE)
 _SPREAD = re.compile(r"(.*[\W_])?(stddev|stdev|bigo)|(grand )?total:?", re.IGNORECASE)
-_LONG_FRACTION = re.compile(r"(\d*\.\d{3,}|\d{2,}\.\d\d|\d{3,}\.\d)(e[-+]?\d+)?", re.IGNORECASE)
-_COUNTER = re.compile(
-    r"(run|rep|repeat|repetition|trial|iteration|sample)(.?(id|no|nr))?", re.IGNORECASE
+_SUFFIX = re.compile(r"[\W_](mean|median|cv|rms|stddev|stdev|bigo)$", re.IGNORECASE)
+_LONG_FRACTION = re.compile(
+    r"(?=0*\.?0*[1-9](\.?\d){2})(\d*\.\d{3,}|\d{2,}\.\d\d|\d{3,}\.\d)(e[-+]?\d+)?", re.IGNORECASE
 )
+_COUNTER = re.compile(r"(iteration|iter|sample|round|attempt)(.?(id|no|nr))?", re.IGNORECASE)
 _STAND_IN = re.compile(r"9{4,}(\.9+)?|2147483647|4294967295|9\.22337\d*e\+18|1\.79769\d*e\+308")
 
 
@@ -34,45 +36,65 @@ class Extremes:
         if value < 0:
             self._counts["-1" if value == -1 else "negative"] += 1
 
-    def doubts(self, is_time: bool) -> Iterator[str]:
+    def doubts(self, is_time: bool, kept: Collection[float]) -> Iterator[str]:
         highest, second = self._highest, self._second
-        if second <= 0 and not self._counts["-1"]:
-            return
-        is_round = highest % 10 == 0 and second % 1 != 0 and self._at_highest > 1
+        # Beside 9.5, a time of 10 is no rounder than the clock is.
+        is_odd = second % 1 != 0 and (round(second, 1) != second or highest > 2 * second)
+        is_round = highest % 10 == 0 and is_odd and self._at_highest > 1
         is_huge = highest >= 1e9 and highest > 1e6 * second
+        is_known = _STAND_IN.fullmatch(f"{highest:.15g}") and highest > 2 * second
         found = {}
-        if (_STAND_IN.fullmatch(f"{highest:.15g}") and highest > 2 * second > 0) or (
-            is_time and (is_round or is_huge)
-        ):
-            found[f"{highest:.15g}"] = self._at_highest
+        if second > 0 and (is_known or (is_time and (is_round or is_huge))):
+            found[highest] = self._at_highest
         if self._counts["-1"] and not self._counts["negative"] and highest > 0:
-            found["-1"] = self._counts["-1"]
+            found[-1] = self._counts["-1"]
         for value, count in found.items():
-            yield (
-                f"{self.name} is {value} in {counted(count, 'row')}, taken as measured. "
-                "If it stands for a failure or a timeout, say so in a column named status, "
-                "and import under another name"
-            )
+            if value not in kept:
+                text = repr(value).removesuffix(".0")
+                yield (
+                    f"{self.name} is {text} in {counted(count, 'row')}. If that stands for a "
+                    f"failure or a timeout, add --failed={text}; if it was measured, --keep={text}"
+                )
 
 
-def level_doubts(name: str, levels: Collection[str], rows: int) -> Iterator[str]:
+def row_doubts(name: str, levels: Collection[str], kept: Collection[str]) -> Iterator[str]:
     """`levels` is those of one option."""
     words = [level for level in levels if not level.replace(".", "").isdecimal() and level]
-    are_among_numbers = len(words) < len(levels) - 1 and all(map(_SUMMARY.fullmatch, words))
-    if found := sorted(words if are_among_numbers else filter(_SPREAD.fullmatch, levels)):
+    found = list(filter(_SPREAD.fullmatch, levels))
+    if len(words) < len(levels) - 1 and all(map(_SUMMARY.fullmatch, words)):
+        found = words
+    elif found:
+        stems = {_SUFFIX.sub("", level) for level in found} & set(levels)
+        found += [each for each in levels if each not in stems and _SUFFIX.sub("", each) in stems]
+    if found := sorted(set(found).difference(kept)):
+        patterns = {f"*{end[0]}" if (end := _SUFFIX.search(each)) else each for each in found}
+        skip, keep = (
+            " ".join(shlex.quote(f"{flag}={each}") for each in sorted(patterns))
+            for flag in ("--skip", "--keep")
+        )
         yield (
             f"{name} has the levels {some(found)}. If those rows are statistics of other rows, "
-            "remove them, and import under another name"
+            f"add {skip}; if they were measured, {keep}"
         )
-    elif _COUNTER.fullmatch(name) and len(levels) > 1 and not words:
-        yield (
-            f"{name} is taken as an option, but looks like a count of repeats. If it is one, "
-            "name the real options with --options, and import under another name"
-        )
-    elif len(levels) == rows > 2 and (
-        all(map(_LONG_FRACTION.fullmatch, levels)) or (Metric.named(name).maximize and not words)
+
+
+def column_doubts(
+    name: str, levels: Collection[str], rows: int, options: list[str]
+) -> Iterator[str]:
+    """Of a column that is an option only for lack of another use."""
+    are_whole = all(level.isdecimal() for level in levels if level)
+    every, others = (
+        shlex.quote(f"--options={','.join(names)}")
+        for names in (options, [each for each in options if each != name])
+    )
+    numbers = [
+        level for level in levels if re.fullmatch(r"[\d.]+(e[-+]?\d+)?", level, re.IGNORECASE)
+    ]
+    fractions = sum(bool(_LONG_FRACTION.fullmatch(level)) for level in numbers)
+    if _COUNTER.fullmatch(name) and len(levels) > 1 and are_whole:
+        yield f"{name} may count repeats. If so, add {others}; if it is an option, {every}"
+    elif len(numbers) > max(2, 0.9 * rows) and (
+        fractions > 0.75 * len(numbers) or Metric.named(name).maximize
     ):
-        yield (
-            f"{name} is taken as an option, but looks like a measurement. If it is one, "
-            "name it with --metrics, and import under another name"
-        )
+        metric = shlex.quote(f"--metrics={name}")
+        yield f"{name} looks like a measurement. If so, add {metric}; if it is an option, {every}"

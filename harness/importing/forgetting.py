@@ -73,7 +73,7 @@ def forget(data: Path, names: Sequence[str], restore: bool = False) -> list[Run]
 
 def is_abandoned(view: View) -> bool:
     """Whether all that defined the benchmark is forgotten, so that an import may start it anew."""
-    return not view.definition.space and view.contexts.keys() <= view.forgotten_contexts
+    return not view.definition.space and all(each.is_forgotten for each in view.contexts.values())
 
 
 def start_anew(store: Store, benchmark: str) -> None:

@@ -1,14 +1,12 @@
-"""What the user says about a file, and what became of it."""
+"""What the user says about some files, and what became of them."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from harness.benchmark.objective import Objective
 
 
 @dataclass(frozen=True)
 class ImportRequest:
-    file: Path
     benchmark: str | None = None
     machine: str | None = None
     options: list[str] | None = None
@@ -24,6 +22,14 @@ class ImportRequest:
     """Options that the file lacks, with the level that all of its rows have."""
     conditions: list[str] = field(default_factory=list)
     objective: Objective | None = None
+    failed: list[float] = field(default_factory=list)
+    """Values that stand for a failure."""
+    skip: list[str] = field(default_factory=list)
+    """Patterns for the levels of rows that are no trials."""
+    keep: list[str] = field(default_factory=list)
+    """Values, and patterns for levels, that were measured though they do not look it."""
+    settled: set[str] = field(default_factory=set)
+    """Names, in lower case, that are known to be options."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The conditions, the order of revisions and the objective that an import gives its benchmark."""
+"""The conditions, the objective and the metrics' directions that an import gives its benchmark."""
 
 from dataclasses import replace
 
@@ -23,7 +23,10 @@ def with_roles(
             raise InputError(f"--conditions: no option '{name}'; {closest(name, options)}")
     given = {*definition.conditions, *typed, *(declared.conditions or ())}
     given.update({"revision"} & request.labels.keys())
+    given.update(spelled_as(_by_name(part), options))
     conditions = [name for name in options if name in given]
+    better = definition.better | (declared.better or {})
+    exact = list(dict.fromkeys([*definition.exact, *(declared.exact or ())]))
     objective, warnings = definition.objective, []
     measured = spelled_as(part.measured(), definition.metrics)
     if request.objective:
@@ -32,8 +35,10 @@ def with_roles(
     elif is_new and declared.objective:
         objective = declared.objective
     elif is_new and measured and measured[0] != "time_s":
-        objective = Objective(measured[0], Metric.named(measured[0]).maximize)
-        if not objective.maximize or len(measured) > 1:
+        way = better.get(measured[0])
+        maximize = way == "higher" if way else Metric.named(measured[0]).maximize
+        objective = Objective(measured[0], maximize)
+        if not (way or maximize) or len(measured) > 1:
             warnings.append(
                 f"the file has no time, so the objective is to {goal(objective)}. "
                 "To change that, import it again with --maximize METRIC or --minimize METRIC"
@@ -42,21 +47,22 @@ def with_roles(
         if objective != definition.objective or not set(typed) <= set(definition.conditions):
             warnings.append("its benchmark file sets the conditions and the objective; they stay")
         conditions, objective = definition.conditions, definition.objective
-    elif is_new and "revision" in options.keys() - conditions and declared.conditions is None:
-        warnings.append(
-            "revision is taken as an option, so `recommend` may pick an old one. "
-            "To answer for the newest, import the file again with --conditions revision"
-        )
+        better, exact = definition.better, definition.exact
     if measured and objective.metric not in {*measured, *part.layout.fields}:
         warnings.append(f"the file lacks {objective.metric}, which is the benchmark's objective")
-    return replace(definition, conditions=conditions, objective=objective), warnings
+    roles = replace(definition, conditions=conditions, objective=objective)
+    return replace(roles, better=better, exact=exact), warnings
 
 
 def goal(objective: Objective) -> str:
     return f"{'maximize' if objective.maximize else 'minimize'} {objective.metric}"
 
 
-def oldest_first(revisions: list[str], listed: list[str] | None) -> list[str]:
-    """Those that an export does not list, such as the commits of a bisection, are never newest."""
-    places = {name: place for place, name in enumerate(listed or ())}
-    return sorted(revisions, key=lambda name: places.get(name, -1))
+def _by_name(part: StagedRows) -> set[str]:
+    """A revision or a test is never recommended, nor is a way of measuring."""
+    if part.is_export:
+        return set()
+    if not part.tool or not part.tool.is_suite:
+        return {"revision"}
+    modes = {result.levels.get("mode") for result in part.tool.results}
+    return {"revision", "name", "pkg", "param", *(["mode"] if len(modes) > 1 else [])}

@@ -4,18 +4,21 @@ import marshal
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from operator import itemgetter
 from typing import IO, Any
 
 from harness.benchmark.columns import EXPORT_COLUMNS
 from harness.errors import InputError
+from harness.formats.dates import timestamp
+from harness.formats.numbers import readings
 from harness.formats.tables import TextTable
 from harness.formats.tools.table import ToolTable
 from harness.importing.declared import Declared, read_declared
-from harness.importing.doubts import level_doubts
+from harness.importing.doubts import column_doubts, row_doubts
 from harness.importing.layout import FileLayout, read_layout
 from harness.importing.request import ImportRequest
-from harness.importing.values import RowReader
+from harness.importing.values import STARTED_AT, RowReader
 from harness.text import counted, some
 
 _BATCH = 5000
@@ -27,6 +30,10 @@ Staged = tuple[int, int, list[Any]]
 """A trial's place in `StagedRows.groups`, its place in `StagedRows.settings`, and its values."""
 
 
+Occasion = tuple[str, str]
+"""A revision and a day."""
+
+
 @dataclass(frozen=True)
 class StagedMachine:
     """The machine, as some rows describe it."""
@@ -35,6 +42,10 @@ class StagedMachine:
     specs: dict[str, Any]
     is_current: bool
     place: str
+    occasion: Occasion
+    """Of its first row."""
+    is_dated: bool
+    """Whether its rows are part of a history that another tool has measured."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +63,8 @@ class StagedRows:
     def __init__(
         self, table: TextTable, request: ImportRequest, layout: FileLayout, spool: IO[bytes]
     ) -> None:
-        self.layout = layout
+        self.layout, self.path, self.is_export = layout, table.path, table.verbatim
+        self.revision_dates: dict[str, dict[str, str]] = {}
         self.groups: list[StagedMachine] = []
         self.settings: list[Setting] = []
         self.count = 0
@@ -61,8 +73,15 @@ class StagedRows:
         self.tool = table if isinstance(table, ToolTable) else None
         self._is_plain = not self.tool and not table.verbatim
         is_timed = not request.objective or request.objective.metric == "time_s"
-        self._reader = RowReader(table, layout, self._is_plain, is_timed)
-        self._summaries = 0
+        self._reader = RowReader(table, layout, self._is_plain, is_timed, request.failed)
+        self._skipped = self._rows = 0
+        self._bad_date: tuple[int, str] | None = None
+        self._has_dates = "revision" in self.options and "started_at" in layout.fields
+        self._has_dates &= layout.declared.revisions is None
+        for source in dict.fromkeys(each.source for each in self.tool.results) if self.tool else ():
+            if date := timestamp(source.committed):
+                revision = request.labels.get("revision", source.revision)
+                self.revision_dates[revision] = {"committed": date}
         self._blank_lines: list[int] = []
         self._group_key = self._getter("machine", "trial.current", *self._reader.specs)
         self._setting_key = self._getter("trial.workload", "trial.current", *layout.options)
@@ -91,30 +110,53 @@ class StagedRows:
         """Warnings about how the rows were read."""
         layout, header = self.layout, self._table.header
         yield from (*self._table.notes, *layout.notes)
-        if self._summaries:
-            yield f"left out {counted(self._summaries, 'row')} of statistics, such as NAME_mean"
+        if self._skipped:
+            yield f"left out {counted(self._skipped, 'row')}, as --skip says"
+        if layout.spread:
+            columns = f"{header[layout.spread.deviation]} and {header[layout.spread.count]}"
+            yield f"going by {columns}, each row is stored as a few trials of the same weight"
+        if (
+            self.tool
+            and "revision" in layout.options
+            and any(each.source.is_dirty for each in self.tool.results)
+        ):
+            yield (
+                "a file was measured with uncommitted changes. All such files of one commit count "
+                "as one revision, COMMIT-dirty; --set revision=NAME keeps them apart"
+            )
         if lines := self._blank_lines:
             first = self._table.place(lines[0])
             yield f"left out {counted(len(lines), 'row')} with no measurement, first {first}"
         if self._reader.marked:
             marks = some(header[mark.column] for mark in layout.failure_marks)
             yield f"took {counted(self._reader.marked, 'row')} as failed, going by {marks}"
-        if layout.known.has_means:
-            yield "each row sums up several runs, and is one trial; the tool's JSON has every run"
-        results = len(self.tool.results) if self.tool else self.count * layout.known.has_means
-        if len(self.settings) < results and len(self.groups) == 1:
+        if self.tool and len(self.settings) < len(self.tool.results) and len(self.groups) == 1:
             yield "some of the file's results have the same levels, so they count as repeats"
+
+    def refuse_doubts(self) -> None:
+        doubts, request = list[str](), self._request
+        kept = [value for text in request.keep for value in readings(text).values()]
         for name, extremes in self._reader.extremes.items():
-            yield from extremes.doubts(is_time=name == "time_s")
-        for index, name in enumerate(layout.options if self._is_plain else ()):
-            yield from level_doubts(
-                name, {each.levels[index] for each in self.settings}, self.count
+            doubts += extremes.doubts(name == "time_s", kept)
+        for index, name in enumerate(self.layout.options if self._is_plain else ()):
+            levels = {each.levels[index] for each in self.settings}
+            doubts += row_doubts(
+                name, levels, [each for each in levels if _matches(each, request.keep)]
             )
+            if request.options is None and name.casefold() not in {*request.settled, "revision"}:
+                doubts += column_doubts(name, levels, self._rows, list(self.layout.options))
+        if doubts:
+            raise InputError(f"{self.path}: {'. '.join(doubts[:5])}")
+        if self._bad_date and "revision" in self.layout.options and len(self.revision_dates) > 1:
+            line, text = self._bad_date
+            fix = "write it as 2026-01-31 or 2026-01-31T12:00:00Z, or remove the column"
+            raise self._table.error(line, f"revisions go by date, but '{text}' is unclear; {fix}")
 
     def add(self, cells: list[str], line: int) -> None:
-        summary = self.layout.known.summary_rows
-        if summary and summary.fullmatch(cells[self._table.column("name")]):
-            self._summaries += 1
+        if (skip := self._request.skip) and any(
+            _matches(cells[column], skip) for column in self.layout.options.values()
+        ):
+            self._skipped += 1
             return
         if self._reader.is_blank(cells, values := self._reader.values(cells, line)):
             self._blank_lines.append(line)
@@ -125,23 +167,38 @@ class StagedRows:
             if self._table.verbatim and len(self.groups) < _MOST_STRETCHES:
                 self._group_ids.clear()
             group = self._group_ids[key] = len(self.groups)
-            self.groups.append(self._group(cells, line))
+            self.groups.append(self._group(cells, line, values[STARTED_AT]))
         if (setting := self._setting_ids.get(key := self._setting_key(cells))) is None:
             setting = self._setting_ids[key] = len(self.settings)
             self.settings.append(self._setting(cells, self.groups[group].is_current))
-        self._batch.append((group, setting, values))
-        self.count += 1
-        if len(self._batch) == _BATCH:
+        if self._has_dates and values[STARTED_AT]:
+            self._note_date(self._revision(cells), values[STARTED_AT], line)
+        self._rows += 1
+        for trial in self._reader.trials(cells, line, values):
+            self._batch.append((group, setting, trial))
+            self.count += 1
+        if len(self._batch) >= _BATCH:
             start = self._spool.tell()
             self._extents.append((start, self._spool.write(marshal.dumps(self._batch))))
             self._batch = []
+
+    def _revision(self, cells: list[str]) -> str:
+        column = self.layout.options.get("revision")
+        return self._request.labels.get("revision", "") if column is None else cells[column]
+
+    def _note_date(self, revision: str, text: str, line: int) -> None:
+        dates = self.revision_dates.setdefault(revision, {})
+        if date := timestamp(text):
+            dates["measured"] = min(date, dates.get("measured", date))
+        else:
+            self._bad_date = self._bad_date or (line, text)
 
     def _getter(self, *names: str) -> Callable[[list[str]], object]:
         known = self.layout.fields | self.layout.options
         columns = [known[name] for name in names if name in known]
         return itemgetter(*columns) if columns else lambda cells: ()
 
-    def _group(self, cells: list[str], line: int) -> StagedMachine:
+    def _group(self, cells: list[str], line: int, started_at: str | None) -> StagedMachine:
         fields = self.layout.fields
         machine = self._request.machine or cells[fields["machine"]]
         if not machine.strip():
@@ -152,11 +209,14 @@ class StagedRows:
         if machine.lower().rstrip(":") in _SUMMARY_ROWS and not is_vouched:
             fix = f"remove the row, or, if it is a machine, pass --rename '{machine}={machine}'"
             raise self._table.error(line, f"'{machine}' looks like a summary, not a trial; {fix}")
+        workload, commit = _cells(cells, [fields.get("trial.workload"), fields.get("trial.commit")])
         return StagedMachine(
             machine=self._request.renames.get(machine, machine),
             specs=self._reader.machine_specs(cells, line),
             is_current=self._reader.truth(cells, line, "trial.current") is not False,
             place=self._table.place(line),
+            occasion=(revision := self._revision(cells), (started_at or "")[:10]),
+            is_dated=bool(revision and (started_at or commit) and not workload),
         )
 
     def _setting(self, cells: list[str], is_current: bool) -> Setting:
@@ -175,9 +235,9 @@ def stage(table: TextTable, request: ImportRequest, spool: IO[bytes]) -> dict[st
     """The parts of a file by the name in its `benchmark` column, or under an empty name."""
     declaring = list(map(table.find, EXPORT_COLUMNS))
     table.verbatim = declaring[0] is not None
-    declared = (
-        Declared(table.options, table.metrics) if isinstance(table, ToolTable) else Declared()
-    )
+    declared = Declared()
+    if isinstance(table, ToolTable):
+        declared = Declared(table.options, table.metrics, better=table.better, exact=table.exact)
     if not table.verbatim:
         layout = read_layout(table, request, declared)
         needed = [layout.fields.get(name, 0) for name in ("machine", "status")]
@@ -206,8 +266,12 @@ def stage(table: TextTable, request: ImportRequest, spool: IO[bytes]) -> dict[st
     if not parts:
         raise InputError(f"{table.path} has a header but no rows")
     if not any(part.count for part in parts.values()):
-        raise InputError(f"{table.path} has no row with a measurement, other than statistics")
+        raise InputError(f"{table.path} has no row with a measurement")
     return parts
+
+
+def _matches(level: str, patterns: list[str]) -> bool:
+    return any(level == each or fnmatchcase(level, each) for each in patterns)
 
 
 def _measured_column(layout: FileLayout) -> int:

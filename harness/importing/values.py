@@ -1,10 +1,11 @@
 """Reads the cells of one row as a trial's values. A bad one is refused with its row."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from harness.benchmark.columns import SPEC_COLUMNS, STORED_FIELDS
+from harness.benchmark.columns import MEASUREMENTS, SPEC_COLUMNS, STORED_FIELDS
+from harness.formats.summaries import STAND_IN, stand_ins
 from harness.formats.tables import TextTable
 from harness.formats.units import is_rate, per_second
 from harness.importing.conventions import MISSING
@@ -24,11 +25,17 @@ VALUES = Trial._fields[Trial._fields.index("repeat") :]
 REPEAT, STATUS, TIME, METRICS, STARTED_AT, DISTURBANCE = map(
     VALUES.index, ("repeat", "status", "time_s", "metrics", "started_at", "disturbance")
 )
+_WARNING = VALUES.index("warning")
 
 
 class RowReader:
     def __init__(
-        self, table: TextTable, layout: FileLayout, is_plain: bool, is_timed: bool
+        self,
+        table: TextTable,
+        layout: FileLayout,
+        is_plain: bool,
+        is_timed: bool,
+        failed: Collection[float],
     ) -> None:
         """An export or a known tool's file is not plain. `is_timed` if time is the objective."""
         self._table, self._fields, self._metrics = table, layout.fields, layout.metrics
@@ -39,6 +46,7 @@ class RowReader:
         self.extremes = {n: Extremes(table.header[c]) for n, c in watched.items() if is_plain}
         has_others = len(layout.measured) > 1 or layout.declared.objective is not None
         self._may_lack_times = has_others and not (is_plain and is_timed)
+        self._failed = failed
         self.marked = 0
         """How many rows count as failed by another column than `status`."""
         self.has_times = False
@@ -67,6 +75,11 @@ class RowReader:
             if values[STATUS] == "ok" and mark.applies(cells):
                 values[STATUS] = mark.status
                 self.marked += 1
+        if self._failed and (marks := self._marking_failure(cells, line)):
+            cells = ["" if column in marks else cell for column, cell in enumerate(cells)]
+            values[STATUS] = "failed" if values[STATUS] == "ok" else values[STATUS]
+            for place, column, _ in self._present:
+                values[place] = None if column in marks else values[place]
         values[TIME] = self._time(cells, line, values[STATUS])
         found = {}
         if self._metrics:
@@ -82,6 +95,37 @@ class RowReader:
         if "trial.disturbed" in self._fields and not values[DISTURBANCE]:
             values[DISTURBANCE] = _DISTURBANCES[self.truth(cells, line, "trial.disturbed")]
         return values
+
+    def trials(self, cells: list[str], line: int, values: list[Any]) -> list[list[Any]]:
+        """Those that a summary stands for. Only the first has its other measurements."""
+        spread = self._layout.spread
+        if not spread or values[STATUS] != "ok" or values[TIME] is None:
+            return [values]
+        deviation = self._real(cells[spread.deviation], line, spread.deviation)
+        if deviation and deviation < 0:
+            raise self._table.error(line, f"{self._table.header[spread.deviation]} is negative")
+        scale = spread.per_second or self._per_second(cells, line)
+        count = self._whole(cells[spread.count], line, spread.count)
+        times = stand_ins(values[TIME], deviation and deviation / scale, count)
+        if len(times) == 1:
+            return [values]
+        values[REPEAT], values[_WARNING] = None, STAND_IN
+        bare = [
+            None if name in MEASUREMENTS else each
+            for name, each in zip(VALUES, values, strict=True)
+        ]
+        bare[METRICS] = values[METRICS] and "{}"
+        trials = [values, *(bare.copy() for _ in times[1:])]
+        for trial, time_s in zip(trials, times, strict=True):
+            trial[TIME] = time_s
+        return trials
+
+    def _marking_failure(self, cells: list[str], line: int) -> set[int]:
+        return {
+            column
+            for column in self._watched.values()
+            if self._real(cells[column], line, column) in self._failed
+        }
 
     def is_blank(self, cells: list[str], values: list[Any]) -> bool:
         """Whether a row is ok and yet holds no measurement, like a row of units."""
@@ -123,12 +167,11 @@ class RowReader:
             return 0.0 if number == 0 and self._table.verbatim else None
         if number <= 0:
             problem = f"{self._table.header[column]} is {text}; a time must be above zero"
-            fix = "If the trial failed, write failed in a column named status"
+            fix = f"If that stands for a failure, add --failed={number:g}"
             raise self._table.error(line, f"{problem}. {fix}")
-        if status == "ok":
-            self.has_times = True
-            if self._is_plain:
-                self.extremes["time_s"].add(number)
+        self.has_times |= status == "ok" or not self._is_plain
+        if status == "ok" and self._is_plain:
+            self.extremes["time_s"].add(number)
         return number / self._per_second(cells, line)
 
     def _per_second(self, cells: list[str], line: int) -> float:

@@ -26,7 +26,7 @@ def trials_of(store: Store, runs: Iterable[RunKey], fields: str) -> list[tuple[i
 
 def forgotten_parts(store: Store) -> tuple[set[int], set[int]]:
     """The contexts that are forgotten whole, and the ids of the forgotten trials of the others."""
-    runs, contexts, ids = read_forgotten(store), set(), set()
+    runs, contexts, ids = read_forgotten(store), set[int](), set[int]()
     for (context,) in set(trials_of(store, runs, "DISTINCT context")):
         (run,) = store.trial_fields(["run"])
         own = f"origin, {run} FROM trials WHERE context = {context}"

@@ -43,6 +43,7 @@ class TrialContext:
     provenance: dict[str, Any]
     is_imported: bool
     is_current: bool
+    is_forgotten: bool = False
 
     def metrics_sought(self, definition: Definition) -> set[str]:
         """Those that its trials tried to read by today's rule. An import tried none."""
@@ -81,7 +82,7 @@ class View:
         self._machine = machine
         self._workload = workload and as_stored(store, definition.name, workload)
         self._settings = settings or {}
-        self.forgotten_contexts, self._forgotten_ids = forgotten_parts(store)
+        self._forgotten_contexts, self._forgotten_ids = forgotten_parts(store)
         self.contexts = dict(self._read_contexts(self._settings))
 
     def of(self, machine: str) -> "View":
@@ -111,9 +112,10 @@ class View:
             latest[machine] = max(then, latest[machine])
             now, identity_now = current[machine]
             is_current = then == now and fingerprint in ("", identity_now)
-            is_current = is_current and key not in self.forgotten_contexts
+            is_forgotten = key in self._forgotten_contexts
+            flags = not fingerprint, is_current and not is_forgotten, is_forgotten
             facts, shown = (json.loads(specs), json.loads(made)), number if fingerprint else 0
-            yield key, TrialContext(machine, shown, *facts, not fingerprint, is_current)
+            yield key, TrialContext(machine, shown, *facts, *flags)
 
     @cached_property
     def configurations(self) -> dict[int, Configuration]:

@@ -96,3 +96,18 @@ def test_a_view_under_an_edited_inventory_leaves_them_out_before_any_run(lab):
             view = View(store, benchmark.definition, workload=benchmark.workload)
             counts.append(len(view.current_ids()))
     assert counts == [2, 0]
+
+
+def test_a_superseded_file_goes_in_again(lab):
+    take_in(lab, lab.store)
+    assert run(lab, fresh=True) == (2, [])
+    take_in(lab, lab.store)
+    assert run(lab) == (0, [5, 6])
+
+
+def test_a_forgotten_run_is_measured_again(lab):
+    run(lab)
+    inline.harness("forget", lab.inventory, *harness.load(lab.store).trials["trial.run"].unique())
+    assert harness.load(lab.store).trials.empty
+    assert run(lab) == (2, [])
+    assert len(harness.load(lab.store).trials) == 2

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from harness.importing.importer import import_file
+from harness import load
+from harness.importing.importer import import_files
 from harness.importing.request import ImportRequest
 
 
@@ -16,6 +19,19 @@ def take(tmp_path, store):
     def take(text, name="data.csv", into=store, benchmark="zip", **keys):
         path = tmp_path / name
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return import_file(ImportRequest(path, benchmark, **keys), into)[0]
+        return import_files([path], ImportRequest(benchmark, **keys), into)[0]
 
     return take
+
+
+@pytest.fixture
+def read(take, store):
+    """Import a document under a name that says nothing, and give some columns and the warnings."""
+
+    def read(document, *columns, machine="m", **keys):
+        text = document if isinstance(document, str) else json.dumps(document)
+        outcome = take(text, "results.out", machine=machine, **keys)
+        trials = load(store).trials[list(columns)]
+        return trials.astype(object).where(trials.notna(), None).values.tolist(), outcome.warnings
+
+    return read

@@ -1,9 +1,12 @@
 """Tables with units, statistics and failures written in other tools' ways."""
 
+import re
+
 import pytest
 
 from harness import load
 from harness.errors import InputError
+from tests.support import inline
 
 
 def cells(store, *columns):
@@ -11,41 +14,9 @@ def cells(store, *columns):
     return trials.astype(object).where(trials.notna(), None).values.tolist()
 
 
-def test_the_statistics_of_a_hyperfine_csv_are_no_options(take, store):
-    text = "command,mean,stddev,median,user,system,min,max,parameter_n\nw,1.5,0,1,1,0,1,2,4\n"
-    outcome = take(text, machine="m")
-    assert (outcome.options, cells(store, "n", "time_s")) == (["command", "n"], [["4", 1.5]])
-
-
-def test_a_google_benchmark_csv_has_units_statistics_and_errors(take, store):
-    text = (
-        "name,iterations,real_time,cpu_time,time_unit,error_occurred,error_message\n"
-        "a,9,500,1,ns,,\na_stddev,2,7,1,ns,,\nb,3,12.5,1,ms,,\nc,,,,,true,no disk\n"
-    )
-    outcome = take(text, machine="m", time_unit="ns")
-    rows = [["a", "ok", 5e-7], ["b", "ok", 0.0125], ["c", "failed", None]]
-    assert (outcome.options, cells(store, "name", "status", "time_s")) == (["name"], rows)
-
-
-JMH = (
-    'Benchmark,Mode,Threads,Samples,Score,"Score Error (99,9%)",Unit,Param: n\na,x,1,5,2,0.5,{},7\n'
-)
-
-
-def test_a_jmh_csv_is_read_in_its_unit_and_a_throughput_is_no_time(take, store):
-    with pytest.raises(InputError, match=r"line 2: Unit is 'ops/s'.*--maximize"):
-        take(JMH.format("ops/s"), machine="m")
-    assert take(JMH.format("ms/op"), machine="m").options == ["Mode", "Threads", "n"]
-    assert cells(store, "time_s") == [[0.002]]
-
-
 def test_a_comma_in_a_columns_name_does_not_split_it(take, store):
-    take(
-        JMH.format("s"),
-        machine="m",
-        options=["Mode, Threads"],
-        metrics=["e=Score Error (99,9%),Samples"],
-    )
+    text = 'Mode,Threads,Samples,time_s,"Error (99,9%)"\nx,1,5,2,0.5\n'
+    take(text, machine="m", options=["Mode, Threads"], metrics=["e=Error (99,9%),Samples"])
     assert cells(store, "Threads", "e", "Samples") == [["1", 0.5, 5]]
 
 
@@ -79,41 +50,114 @@ def test_a_failure_in_another_column_counts(take, store, name, good, bad, status
     assert outcome.options == [] and name in outcome.warnings[0]
 
 
-@pytest.mark.parametrize(
-    ("rows", "warning"),
-    [
-        ("1,1.5,1 2,2.5,1 3,9999,1", "time_s is 9999 in 1 row"),
-        ("1,1.5,1 2,3600,1 3,3600,1", "time_s is 3600 in 2 rows"),
-        ("1,1.5,1 2,1e20,1", "time_s is 1e+20"),
-        ("1,1.5,5 2,2.5,-1", "size is -1 in 1 row"),
-        ("1,1.5,1 2,2.5,1 mean,2,1", "x has the levels mean"),
-        ("a,1.5,1 a_stddev,2.5,1", "x has the levels a_stddev"),
-        ("0.123,1,1 0.456,2,1 0.789,3,1", "x is taken as an option"),
-        ("mean,1.5,-1 median,2.5,-2 sum,3600,4", None),
-    ],
-)
-def test_what_may_be_no_measurement_gets_a_warning(take, rows, warning):
-    text = "x,time_s,size\n" + rows.replace(" ", "\n")
-    warnings = take(text, machine="m", metrics=["size"]).warnings
-    assert [each.startswith(warning) for each in warnings] == ([True] if warning else [])
+def settle(tmp_path, store, text, *flags):
+    """Import it with the first flags that its refusal names, and give the second ones."""
+    (file := tmp_path / "t.csv").write_text(text.replace(" ", "\n"))
+    command = "import", file, "--store", store, "-b", "zip", "--machine", "m", *flags
+    refusal = inline.harness(*command, expect=2).stderr
+    assert not store.exists()
+    first, second = (re.findall(r"--\w+=[^\s';]*", each) for each in refusal.split("; if"))
+    inline.harness(*command, *first)
+    inline.harness(*command, *second, "--store", other := tmp_path / "other.db")
+    return load(other)
 
 
 @pytest.mark.parametrize(
-    ("name", "levels", "warning"),
+    ("rows", "failed"),
     [
-        ("run", "1 2 3", "looks like a count of repeats"),
-        ("rps", "1203 1190 2301", "looks like a measurement"),
-        ("x", "1203.2 1190.7 2301.1", "looks like a measurement"),
-        ("revision", "a b c", "--conditions revision"),
-        ("x", "0.5 1.5 2.5", None),
+        ("1,1.5,1 2,2.5,1 3,9999,1", ["3"]),
+        ("1,1.5,1 2,3600,1 3,3600,1", ["2", "3"]),
+        ("1,1.5,1 2,1e20,1", ["2"]),
+        ("1,1.5,5 2,2.5,-1", ["2"]),
     ],
 )
-def test_a_column_that_may_be_no_option_gets_a_warning(take, name, levels, warning):
-    text = f"{name},time_s\n" + "".join(f"{each},1.5\n" for each in levels.split())
-    warnings = take(text, machine="m").warnings
-    assert [warning in each for each in warnings] == ([True] if warning else [])
+def test_a_value_that_may_stand_for_a_failure_needs_a_flag(tmp_path, store, rows, failed):
+    kept = settle(tmp_path, store, f"x,time_s,size {rows}", "--metrics=size")
+    assert [x for x, status in cells(store, "x", "status") if status == "failed"] == failed
+    assert load(store).trials["size"].min() > 0 and load(store).trials["time_s"].max() < 3
+    assert len(kept.table) == rows.count(" ") + 1
 
 
-def test_a_time_named_min_is_doubted(take):
-    (warning,) = take("x,time_min\n1,1.5\n", machine="m", columns={"time_s": "time_min"}).warnings
-    assert "If it is in minutes" in warning
+@pytest.mark.parametrize(
+    ("levels", "left"), [("1 2 mean", "1 2"), ("a a_mean a_stddev b", "a b"), ("a Total", "a")]
+)
+def test_rows_that_may_be_statistics_need_a_flag(tmp_path, store, levels, left):
+    kept = settle(tmp_path, store, " ".join(["x,time_s", *(f"{x},1.5" for x in levels.split())]))
+    assert (list(load(store).trials["x"]), list(kept.trials["x"])) == (left.split(), levels.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "metrics"),
+    [
+        ("iteration", "1 2 3", []),
+        ("rps", "1203 1190 2301", ["rps"]),
+        ("x", "1203.2 1190.7 2301.1", ["x"]),
+        ("x", "0.123 0.456 0.789", ["x"]),
+    ],
+)
+def test_a_column_that_may_be_no_option_needs_a_flag(tmp_path, store, name, levels, metrics):
+    rows = [f"k,{name},time_s", *(f"a,{each},1.5" for each in levels.split())]
+    assert settle(tmp_path, store, " ".join(rows)).options == ["k", name]
+    assert (load(store).options, load(store).metrics) == (["k"], metrics)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "mean,1.5,-1 median,2.5,-2 sum,3600,4",
+        "0.001,1,1 0.005,2,1 0.025,3,1",
+        "1,9.5,1 2,10,1 3,10,1",
+    ],
+)
+def test_an_ordinary_table_just_goes_in(take, rows):
+    outcome = take("x,time_s,size\n" + rows.replace(" ", "\n"), machine="m", metrics=["size"])
+    assert (outcome.added, outcome.warnings) == (3, [])
+
+
+@pytest.mark.parametrize("name", ["run", "Rep", "trial_id"])
+def test_a_count_of_repeats_is_no_option_unless_it_is_named_as_one(take, store, name):
+    text = f"x,{name},time_s\na,0,1.5\na,1,2.5\n"
+    assert take(text, machine="m").options == ["x"]
+    assert cells(store, "repeat") == [[1], [2]]
+    take(text, machine="m", benchmark="named", options=[f"x,{name}"])
+    assert take(text, machine="n", benchmark="named").options == ["x", name]
+
+
+def test_a_time_named_min_needs_its_unit(take, store):
+    keys = {"machine": "m", "columns": {"time_s": "time_min"}}
+    with pytest.raises(InputError, match="--time-unit"):
+        take("x,time_min\n1,1.5\n", **keys)
+    take("x,time_min\n1,1.5\n", time_unit="min", **keys)
+    assert cells(store, "time_s") == [[90]]
+
+
+def test_too_many_options_are_refused(take):
+    text = "time_s," + ",".join(f"o{n}" for n in range(201)) + "\n1" + ",0" * 201
+    with pytest.raises(InputError, match="201 options, and the limit is 200"):
+        take(text, machine="m")
+
+
+@pytest.mark.parametrize("count", [2, 3, 10, 11, 400])
+def test_a_summary_has_the_mean_and_the_standard_error_of_its_trials(take, store, count):
+    text = f"x,mean_ms,sd_us,runs,size\na,200,30000,{count},7\n"
+    assert take(text, machine="m", columns={"time_s": "mean_ms"}, metrics=["size"]).options == ["x"]
+    trials = load(store).trials
+    assert (len(trials), trials["size"].count()) == (min(count, 10), 1)
+    assert trials["time_s"].agg(["mean", "sem"]).tolist() == pytest.approx([0.2, 0.03 / count**0.5])
+    assert take(text, machine="m", columns={"time_s": "mean_ms"}, metrics=["size"]).added == 0
+
+
+def test_a_wide_summary_gives_no_time_below_zero(take, store):
+    take("mean,stddev,rounds\n1,14,1600\n", machine="m", columns={"time_s": "mean"})
+    times = load(store).trials["time_s"]
+    assert times.min() >= 0.5 and [times.mean(), times.sem()] == pytest.approx([1, 14 / 40])
+
+
+def test_a_count_that_tells_rows_apart_is_an_option_and_an_n_is_in_doubt(take):
+    keys = {"machine": "m", "columns": {"time_s": "mean"}}
+    assert take("rounds,mean,stddev\n8,1,0.1\n9,2,0.1\n", **keys).options == ["rounds"]
+    text = "x,mean,stddev,n\na,1,0.1,5\nb,2,0.1,5\n"
+    with pytest.raises(InputError, match="--column count=n"):
+        take(text, benchmark="other", **keys)
+    keys["columns"]["count"] = "n"
+    assert take(text, benchmark="other", **keys).added == 10

@@ -113,4 +113,4 @@ def test_a_column_of_job_numbers_that_is_taken_as_an_option_gets_a_warning(take)
 def test_names_that_differ_only_in_spelling_stay_apart_with_a_warning(take):
     outcome = take("machine,x,time_s\nlab,1,1\nLab,1.0,2\nSum,2,1\n", renames={"Sum": "Sum"})
     assert outcome.machines == ["lab", "Lab", "Sum"]
-    assert [each.split(" count")[0] for each in outcome.warnings] == ["lab and Lab", "1 and 1.0"]
+    assert [each.split(" count")[0] for each in outcome.warnings] == ["1 and 1.0", "lab and Lab"]

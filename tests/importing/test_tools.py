@@ -10,19 +10,6 @@ from harness.benchmark.objective import Objective
 from harness.errors import InputError
 
 
-@pytest.fixture
-def read(take, store):
-    """Import a document under a name that says nothing, and give some columns and the warnings."""
-
-    def read(document, *columns, machine="m", **keys):
-        text = document if isinstance(document, str) else json.dumps(document)
-        outcome = take(text, "results.out", machine=machine, **keys)
-        trials = load(store).trials[list(columns)]
-        return trials.astype(object).where(trials.notna(), None).values.tolist(), outcome.warnings
-
-    return read
-
-
 def sweep(*commands, levels="12", time_s=1.0):
     results = [
         {"command": command.replace("{n}", n), "times": [time_s], "parameters": {"n": n}}
@@ -70,7 +57,7 @@ def test_dropping_the_option_that_tells_results_apart_gets_a_warning(read):
     assert "count as repeats" in read(sweep("a {n}", "b {n}"), options=["n"])[1][0]
 
 
-def test_hyperfine_zeros_are_left_out_and_peak_memory_is_kept(read):
+def test_hyperfine_zeros_are_left_out_and_only_its_own_peak_memory_is_kept(read):
     results = [
         {"command": "big", "times": [0.5, 0, 0.25], "memory_usage_byte": [700, 800, 900]},
         {"command": "small", "times": [1], "memory_usage_byte": [900], "exit_codes": [None]},
@@ -79,7 +66,7 @@ def test_hyperfine_zeros_are_left_out_and_peak_memory_is_kept(read):
         {"results": results}, "time_s", "max_rss_bytes", "status", "trial.warning"
     )
     assert rows[:2] == [[0.5, 700, "ok", None], [0.25, 900, "ok", None]]
-    assert rows[2][:3] == [1, 900, "failed"] and "an earlier command's" in rows[2][3]
+    assert rows[2] == [1, None, "failed", None]
     assert "an earlier command's" in warnings[0] and "1 run with a time of 0" in warnings[1]
 
 
@@ -109,9 +96,10 @@ def test_google_benchmark_gives_repetitions_and_no_statistics(read):
         ["Fix/Sort<std::less>", "8", "64", "2", 2e-6, 2, None, "box"],
         ["Fix/Sort<std::less>", "8", "64", "2", 4e-6, 4, None, "box"],
         ["trimmed_mean", "", "", "", 0.005, None, None, "box"],
+        ["summed", "", "", "", 3e-9, None, None, "box"],
         ["broken", "", "", "", None, None, "no disk", "box"],
     ]
-    assert [each.split(",")[0] for each in warnings] == ["left out absent", "left out summed"]
+    assert "only a summary of summed" in warnings[0] and "left out absent" in warnings[1]
 
 
 def test_pytest_benchmark_without_rounds_gives_means_and_stable_levels(read):
@@ -155,64 +143,6 @@ def test_pyperf_memory_is_no_time(read, store):
     rows, _ = read(document | {"benchmarks": [{"runs": runs}]}, "time_s", "memory_bytes")
     assert rows == [[None, 7], [None, 8]]
     assert load(store).objective == Objective("memory_bytes")
-
-
-GO = """goos: linux
-goarch: amd64
-pkg: x/a
-cpu: Some CPU
-BenchmarkSort
-BenchmarkSort/quick/n=10-8   \t 100\t 2000 ns/op\t 5.5 MB/s\t 16 B/op
-BenchmarkSort/quick/n=10-8   \tseed: 17
-seed: 18
-     100\t 4000 ns/op
---- FAIL: BenchmarkSort/slow/n=10
-    a_test.go:9: boom
---- FAIL: BenchmarkSort
-pkg: x/b
-BenchmarkSort/quick/n=10-8   \t 100\t 8000 ns/op
-PASS
-"""
-
-
-@pytest.mark.parametrize("as_json", [False, True])
-def test_go_text_keeps_packages_apart_and_survives_output(read, as_json):
-    events = [
-        {"Action": "output", "Package": "x", "Output": GO[n : n + 9]} for n in range(0, 999, 9)
-    ]
-    text = "\n".join(map(json.dumps, events)) if as_json else GO
-    columns = "pkg", "name", "n", "gomaxprocs", "status", "time_s", "mb_per_s", "bytes_per_op"
-    assert read(text, *columns)[0] == [
-        ["x/a", "Sort/quick", "10", "8", "ok", 2e-6, 5.5, 16],
-        ["x/a", "Sort/quick", "10", "8", "ok", 4e-6, None, None],
-        ["x/a", "Sort/slow", "10", "8", "failed", None, None, None],
-        ["x/b", "Sort/quick", "10", "8", "ok", 8e-6, None, None],
-    ]
-
-
-def test_a_table_of_go_names_is_still_a_table(read):
-    text = "name\tn\ttime_s\tdisk\nBenchmarkA\t8\t1.5\tssd\n"
-    assert read(text, "n", "time_s", "disk") == ([["8", 1.5, "ssd"]], [])
-
-
-def test_a_go_name_ends_in_gomaxprocs_only_where_go_put_it(read):
-    text = "".join(f"Benchmark{name} 1 5 ns/op\n" for name in ("A", "A-4", "Sha-256", "Sha-256-4"))
-    rows, _ = read(text, "name", "gomaxprocs")
-    assert rows == [["A", "1"], ["A", "4"], ["Sha-256", "1"], ["Sha-256", "4"]]
-
-
-def test_a_suite_may_gain_and_lose_parameters_between_revisions(read):
-    read("BenchmarkA 1 5 ns/op\nBenchmarkB/x=1 1 5 ns/op\n", labels={"revision": "1"})
-    text = "BenchmarkA 1 6 ns/op\nBenchmarkC/y=2 1 6 ns/op\n"
-    rows, _ = read(text, "revision", "name", "x", "y", labels={"revision": "2"})
-    assert rows == [
-        ["1", "A", "", ""],
-        ["1", "B", "1", ""],
-        ["2", "A", "", ""],
-        ["2", "C", "", "2"],
-    ]
-    with pytest.raises(InputError, match="--set revision=LEVEL"):
-        read(text)
 
 
 @pytest.mark.parametrize(

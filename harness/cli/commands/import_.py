@@ -15,6 +15,7 @@ from harness.text import counted, some
 
 
 class TimeUnit(StrEnum):
+    min = "min"
     s = "s"
     ms = "ms"
     us = "us"
@@ -31,11 +32,11 @@ def register(app: typer.Typer) -> None:
 
 
 def import_(
-    file: Annotated[
-        Path,
+    files: Annotated[
+        list[Path],
         typer.Argument(
-            metavar="FILE",
-            help="A table, an export, or the results of hyperfine, Google Benchmark, "
+            metavar="FILE...",
+            help="Tables, exports, or the results of hyperfine, Google Benchmark, "
             "pytest-benchmark, JMH, pyperf or go test.",
         ),
     ],
@@ -97,6 +98,22 @@ def import_(
         list[str] | None,
         typer.Option("--rename", metavar="OLD=NEW", help="Rename a machine. Repeatable."),
     ] = None,
+    failed: Annotated[
+        list[float] | None,
+        typer.Option("--failed", metavar="VALUE", help="It stands for a failure. Repeatable."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--skip", metavar="LEVEL", help="Leave its rows out; * matches any text. Repeatable."
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--keep", metavar="TEXT", help="This doubtful value or level was measured. Repeatable."
+        ),
+    ] = None,
     decimal: Annotated[
         Decimal | None,
         typer.Option("--decimal", help="The decimal mark, if the file leaves doubt."),
@@ -108,7 +125,7 @@ def import_(
 ) -> None:
     """Take measurements into a store. What it already holds is not added again."""
     from harness.benchmark.objective import Objective
-    from harness.importing.importer import import_file
+    from harness.importing.importer import import_files
     from harness.importing.request import ImportRequest
 
     for flag, name in ("--benchmark", benchmark), ("--machine", machine):
@@ -119,7 +136,6 @@ def import_(
     metric = maximize or minimize
     named = {"machine": machine_column, "time_s": time_column}
     request = ImportRequest(
-        file=file,
         benchmark=benchmark,
         machine=machine,
         options=options,
@@ -132,8 +148,11 @@ def import_(
         labels=_pairs(labels, "--set"),
         conditions=_names(conditions),
         objective=Objective(metric, bool(maximize)) if metric else None,
+        failed=failed or [],
+        skip=skip or [],
+        keep=keep or [],
     )
-    outcomes = import_file(request, store)
+    outcomes = import_files(files, request, store)
     for outcome in outcomes:
         for warning in outcome.warnings:
             warn(f"{outcome.benchmark}: {warning}")

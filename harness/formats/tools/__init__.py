@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from harness.errors import InputError
+from harness.formats.tables import TextTable
 from harness.formats.tools import go, google_benchmark, hyperfine, jmh, pyperf, pytest_benchmark
 from harness.formats.tools.table import ToolTable
 
@@ -28,6 +29,23 @@ _JSON_TOOLS = (
     JsonTool("JMH", jmh.is_own, jmh.read, is_list=True),
     JsonTool("go test", go.is_event, go.read_events, is_list=True),
 )
+
+
+_CSV_TOOLS = (
+    (hyperfine.is_own_csv, hyperfine.read_csv),
+    (google_benchmark.is_own_csv, google_benchmark.read_csv),
+    (pytest_benchmark.is_own_csv, pytest_benchmark.read_csv),
+    (jmh.is_own_csv, jmh.read_csv),
+)
+_CSV_TIMES = ("time_s", "mean", "time_wall_clock_mean", "real_time", "cpu_time", "score")
+
+
+def read_tool_csv(table: TextTable, time_column: str) -> TextTable:
+    """The table as it is, if no known tool wrote it or if another of its columns is the time."""
+    names = {name.lower().replace(" ", "_") for name in table.header}
+    if time_column.lower() not in _CSV_TIMES or {"time_s", "export.options"} & names:
+        return table
+    return next((read(table) for is_own, read in _CSV_TOOLS if is_own(names)), table)
 
 
 def read_tool_json(path: Path, first: object, rest: Iterable[object]) -> ToolTable | None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from harness.formats.tools.table import Cells, ToolResult, ToolTable
+from harness.formats.tools.table import Cells, Source, ToolResult, ToolTable
 
 _COLUMNS = {"second": "time_s", "byte": "memory_bytes", "integer": "count"}
 
@@ -16,6 +16,9 @@ class _Metadata(BaseModel):
     hostname: str | None = None
     cpu_model_name: str | None = None
     cpu_count: int | None = None
+    date: str | None = None
+    commit_id: str | None = None  # from pyperformance
+    commit_date: str | None = None
 
 
 class _Run(BaseModel):
@@ -56,5 +59,6 @@ def read(path: Path, document: object) -> ToolTable:
         }
         column = _COLUMNS[facts.unit]
         trials: list[Cells] = [{column: value} for run in benchmark.runs for value in run.values]
-        results.append(ToolResult(facts.name, {"name": facts.name}, {}, trials, machine))
+        source = Source(facts.commit_id, facts.commit_date, facts.date)
+        results.append(ToolResult(facts.name, {"name": facts.name}, {}, trials, machine, source))
     return ToolTable(path, results)

@@ -5,10 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from harness.benchmark.columns import RESERVED, column_types
 from harness.errors import InputError
+from harness.formats.dates import timestamp
+from harness.formats.summaries import STAND_IN, stand_ins
 from harness.formats.tables import TextRow, TextTable
 from harness.text import counted, some
 
@@ -17,6 +20,24 @@ Cells = Mapping[str, float | str | None]
 
 _FIELDS = column_types()
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a file says of the code that it measured, and when."""
+
+    commit: str | None = None
+    committed: str | None = None
+    measured: str | None = None
+    is_dirty: bool = False
+
+    @property
+    def revision(self) -> str:
+        return f"{self.commit}-dirty" if self.commit and self.is_dirty else self.commit or ""
+
+    def cells(self) -> Cells:
+        date = timestamp(self.measured) or timestamp(self.committed)
+        return {"trial.commit": self.commit, "started_at": date}
 
 
 @dataclass
@@ -30,7 +51,9 @@ class ToolResult:
     parameters: dict[str, str]
     """The options that the tool's user named."""
     trials: list[Cells]
-    machine: Cells = field(default_factory=dict)
+    shared: Cells = field(default_factory=dict)
+    """What all of its trials have, such as the machine."""
+    source: Source = Source()
 
 
 class ToolTable(TextTable):
@@ -43,25 +66,53 @@ class ToolTable(TextTable):
         """What all results ran, with {parameter} for each level, if no option holds that."""
         self.is_suite = True
         """Whether another file of the same benchmark may have other parameters."""
+        self.better: dict[str, str] = {}
+        self.exact: list[str] = []
+        """As in a benchmark's definition."""
+        self.guessed: list[str] = []
+        """Options whose level the file does not show. A stored level is likelier."""
+        self.aliases: dict[str, str] = {}
+        """Columns by their names in the tool's own CSV."""
+        self.names_benchmarks = False
+        """Whether the tool's column of names is called `benchmark`, as that of an export is."""
         self._drop_zeros(results)
         self.results = [result for result in results if result.trials]
         if not self.results:
             raise InputError("; ".join([f"{path} holds no measurement", *self.notes]))
+        columns: dict[str, None] = {}
+        for result in self.results:
+            result.shared = {**result.source.cells(), **result.shared}
+            if result.source.revision and "revision" not in result.parameters:
+                result.levels["revision"] = result.source.revision
+            for each in (*result.trials, result.shared):
+                columns.update((n, None) for n in each if n not in columns and _text(each[n]))
+        if all(each.get("status") == "failed" for r in self.results for each in r.trials):
+            columns["time_s"] = None
+        self._columns = list(columns)
         self._number_namesakes()
-        cells = (each for result in self.results for each in (*result.trials, result.machine))
-        self._columns = list(
-            dict.fromkeys(name for each in cells for name in each if _text(each[name]))
-        )
         self.metrics = [name for name in self._columns if name not in _FIELDS]
         self._own = list(dict.fromkeys(name for each in self.results for name in each.levels))
         self._named = list(dict.fromkeys(n for each in self.results for n in each.parameters))
         self.options = list(self._own)
+        self.has_commit = "revision" in self._own
         for name in self._named:
             name = name.replace(".", "_")
             while name.lower() in RESERVED or name in (*self.options, *self.metrics):
                 name = f"parameter_{name}"
             self.options.append(name)
         self.header = [*self.options, *self._columns]
+
+    def by_benchmark(self) -> "ToolTable":
+        """With each test as a benchmark of its own."""
+        for result in self.results:
+            result.shared = {**result.shared, "benchmark": result.levels.pop("name")}
+        table = ToolTable(self.path, self.results, self.notes)
+        table.aliases = self.aliases
+        return table
+
+    def find(self, name: str) -> int | None:
+        found = super().find(name)
+        return super().find(self.aliases[name]) if found is None and name in self.aliases else found
 
     def place(self, line: int) -> str:
         for result in self.results:
@@ -76,7 +127,7 @@ class ToolTable(TextTable):
             levels = [result.levels.get(name, "") for name in self._own]
             levels += [result.parameters.get(name, "") for name in self._named]
             for trial in result.trials:
-                cells = {**result.machine, **trial}
+                cells = {**result.shared, **trial}
                 yield line, [*levels, *(_text(cells.get(name)) for name in self._columns)]
                 line += 1
 
@@ -94,7 +145,11 @@ class ToolTable(TextTable):
 
     def _number_namesakes(self) -> None:
         keys = [
-            (frozenset(each.levels.items()), frozenset(each.parameters.items()))
+            (
+                frozenset(each.levels.items()),
+                frozenset(each.parameters.items()),
+                *map(each.shared.get, ("benchmark", "machine")),
+            )
             for each in self.results
         ]
         counts, seen = Counter(keys), Counter[object]()
@@ -138,8 +193,60 @@ def metric_name(text: str) -> str:
     return f"metric_{name}" if name in RESERVED or not name.isidentifier() else name
 
 
-def means_note(labels: Sequence[str], fix: str) -> list[str]:
-    """The warning about results that have a mean and no repeats, if there are any."""
-    if not labels:
-        return []
-    return [f"the file has only the mean of {some(labels)}, which is one trial each; {fix}"]
+def summary_trials(
+    means: Mapping[str, float], deviations: Mapping[str, float | None], count: int | None
+) -> list[Cells]:
+    """A measurement with no deviation is given to the first trial alone."""
+    columns = {name: stand_ins(mean, deviations.get(name), count) for name, mean in means.items()}
+    rows = list(zip_longest(*columns.values()))
+    mark: Cells = {"trial.warning": STAND_IN} if len(rows) > 1 else {}
+    return [{**dict(zip(columns, row, strict=True)), **mark} for row in rows]
+
+
+def means_note(results: Iterable[ToolResult], fix: str) -> list[str]:
+    """The warning about results that have a summary and no repeats, if there are any."""
+    sizes = [(each.label, len(each.trials)) for each in results]
+    notes = {
+        "one trial each": [label for label, size in sizes if size == 1],
+        "stored as a few trials of the same weight": [label for label, size in sizes if size > 1],
+    }
+    return [
+        f"the file has only a summary of {some(labels)}, which is {fate}; {fix}"
+        for fate, labels in notes.items()
+        if labels
+    ]
+
+
+class CsvRow:
+    """A row of a tool's CSV. Its columns are found in any letter case."""
+
+    def __init__(self, table: TextTable, line: int, cells: list[str]) -> None:
+        self._table, self._line, self._cells = table, line, cells
+
+    def text(self, name: str) -> str:
+        column = self._table.find(name)
+        return "" if column is None else self._cells[column]
+
+    def number(self, name: str) -> float | None:
+        if (text := self.text(name)).lower().lstrip("+-") in ("", "nan", "inf", "infinity"):
+            return None
+        return self._table.number(text, self._line, self._table.column(name))
+
+    def required(self, name: str) -> float:
+        return self._table.number(self.text(name), self._line, self._table.column(name))
+
+    def rest(self, own: str, prefix: str = "") -> tuple[dict[str, str], Cells]:
+        """The parameters, and the fields such as `machine`, in the columns that are not `own`."""
+        parameters, fields = {}, {}
+        for name, text in zip(self._table.header, self._cells, strict=True):
+            if re.fullmatch(own, name, re.IGNORECASE):
+                continue
+            if name.lower() in _FIELDS:
+                fields[name.lower()] = text
+            elif text:
+                parameters[re.sub(f"^{prefix}", "", name, flags=re.IGNORECASE)] = text
+        return parameters, fields
+
+
+def csv_rows(table: TextTable) -> list[CsvRow]:
+    return [CsvRow(table, line, cells) for line, cells in table]
