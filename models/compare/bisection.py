@@ -101,9 +101,8 @@ def _follow(
     start, end = found.between
     before, after = line[start], line[end]
     found = found._replace(suspects=[line[at] for at in found.suspects], between=(before, after))
-    later = line[end + 1 : -1]
-    spaced = later[len(later) // (2 * _SPOT_CHECKS) :: math.ceil(len(later) / _SPOT_CHECKS) or 1]
-    spots = sorted({*spaced, *history.likely_undoing(before, after, later)}, reverse=True)
+    reverts = history.likely_undoing(before, after, line[end + 1 : -1])
+    spots = sorted({*(line[at] for at in search.unseen_after(end)), *reverts}, reverse=True)
     undone = _without_change(readings, after, spots, found.change, standard)
     if isinstance(undone, dict):
         return undone
@@ -152,7 +151,8 @@ def _has_change(
         found, size, margin = _compare(own, *ends, standard, FINAL_RISK)
         if found.verdict in (WORSE, BETTER) and size / change >= LEAST_SHARE:
             return True
-        if size / change + margin / abs(change) < LEAST_SHARE or len(runs) >= _CHECKS_OF_ONE:
+        is_absent = size / change < min(LEAST_SHARE, _ALL_OF_IT - margin / abs(change))
+        if is_absent or len(runs) >= _CHECKS_OF_ONE:
             return bool(size / change >= LEAST_SHARE)
     return dict.fromkeys(ends, repeats * (len(runs) + 1))
 
@@ -199,7 +199,7 @@ class _Search:
         split = np.minimum(held, 1 - held) * ~self._is_broken
         probes = sum(len(each) == 2 and self._last not in each for each in self._runs.values())
         if split.max() < _LEAST_SPLIT or probes >= 2 * math.log2(self._last) + 4:
-            return self._check(int(belief.argmax()), max(repeats, 5))
+            return self._check(int(belief.argmax()))
         if not self._is_broken.any():
             return {0: repeats, int(split.argmax()): repeats}
         # Commits that do not build come in stretches, and one trial is enough to find that out.
@@ -208,6 +208,12 @@ class _Search:
         distance = abs(at - broken[beside]).min(axis=0)
         commit = int((split * np.where(self._is_tried, 1, 1 - 0.5**distance)).argmax())
         return {0: repeats, commit: repeats} if self._is_tried[commit] else {commit: 1}
+
+    def unseen_after(self, start: int) -> list[int]:
+        """The middle of each part of the rest of the line in which nothing was measured."""
+        parts = np.array_split(np.arange(start + 1, self._last), _SPOT_CHECKS)
+        unseen = (each for each in parts if len(each) and not np.isin(each, self._commit).any())
+        return [int(each[len(each) // 2]) for each in unseen]
 
     def _belief(self, total: float, noise: float) -> Floats:
         """Each commit's chance of being the one. No one reading can rule a commit out for good."""
@@ -219,18 +225,17 @@ class _Search:
         belief[0] = 0
         return np.asarray(belief / belief.sum())
 
-    def _check(self, culprit: int, repeats: int) -> Wanted | Conclusion:
+    def _check(self, culprit: int) -> Wanted | Conclusion:
         """Fresh trials of the commits on either side of the likeliest one, and of both ends."""
         works = np.flatnonzero(~self._is_broken)
         before, after = works[np.searchsorted(works, culprit) - np.array([1, 0])].tolist()
         suspects = list(range(before + 1, after + 1))
-        commits = {0, before, after, self._last}
-        runs = [run for run, own in self._runs.items() if commits <= own]
+        counts = dict.fromkeys((0, self._last), self.repeats)
+        counts |= dict.fromkeys((before, after), max(self.repeats, 5))
+        runs = [run for run, own in self._runs.items() if counts.keys() <= own]
         is_spent = sum(len(own) > 2 for own in self._runs.values()) >= _CHECKS_IN_ALL
         if not runs:
-            return (
-                Conclusion(NOISY, None, None, []) if is_spent else dict.fromkeys(commits, repeats)
-            )
+            return Conclusion(NOISY, None, None, []) if is_spent else counts
 
         fresh = self._readings.only(np.isin(self._readings.run, runs))
         risk = risk_of_look(len(runs), FINAL_RISK)
@@ -257,7 +262,7 @@ class _Search:
         if is_spent or len(runs) >= _CHECKS_OF_ONE:
             is_partial = ends.verdict in (WORSE, BETTER) and share + slack < _ALL_OF_IT
             return Conclusion(GRADUAL if is_partial else NOISY, None, None, [])
-        return dict.fromkeys(commits, repeats * len(runs))
+        return {commit: count * len(runs) for commit, count in counts.items()}
 
 
 def _compare(

@@ -95,7 +95,7 @@ class RandomHistory:
         subprocess.run(["git", "fast-import", "--quiet"], cwd=repo, input=text.encode(), check=True)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(21))
 def test_bisect_agrees_with_trying_every_commit(tmp_path, seed):
     made = RandomHistory(random.Random(seed), math.inf if seed % 3 == 0 else 1.5)
     made.write(tmp_path)

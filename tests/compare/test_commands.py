@@ -196,7 +196,8 @@ def test_a_spent_budget_is_told_to_grow(lab):
 
 
 def test_the_suggested_budget_covers_the_trials_that_are_said_to_be_needed(lab):
-    repo, noisy = lab.folder / "repo", "echo >> count; echo cost $((80 + $(wc -l < count) * 7))"
+    repo, count = lab.folder / "repo", lab.folder / "count"
+    noisy = f"echo >> {count}; echo cost $((80 + $(wc -l < {count}) * 2))"
     commits = make_repository(repo, [noisy, noisy + " # again"])
     lab.write(printing_benchmark(repo, commits, options={"mode": ["a"]}), repeats=2)
     said = harness("compare", lab.inventory, "--measure", "--budget", 6).stdout

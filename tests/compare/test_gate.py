@@ -129,6 +129,16 @@ def test_a_budget_reaches_every_row_first_and_a_moved_name_is_not_judged(lab):
         assert "HEAD moved since the last run" in gate(data, expect=5)
 
 
+def test_a_row_of_the_design_cannot_be_allowed_to_be_missing(lab):
+    repo = lab.folder / "repo"
+    commits = make_repository(repo, ["echo cost 100"] * 2)
+    lab.write(printing_benchmark(repo, commits[:1]), repeats=1)
+    package.run(lab.inventory)
+    lab.write(printing_benchmark(repo, commits), repeats=1)
+    first = gate(lab.inventory, "--measure", "--budget", 2, "--allow-missing", expect=5)
+    assert "2 rows, such as the one with mode=hash" in first and "are not measured" in first
+
+
 def test_a_newly_broken_limit_fails_the_gate_and_ends_the_measuring(lab):
     noisy = "echo cost $((100 + $$ % 20)); "
     scripts = [

@@ -27,7 +27,7 @@ class Demand:
 
 
 def expected_rows(results: Results, contrast: Contrast, demand: Demand) -> list[Named]:
-    """Those that the design calls for. For one that goes in rounds, those it has tried."""
+    """Those that the design calls for. If it goes in rounds, those it has tried on the new side."""
     within = {name: contrast.within[name] for name in contrast.options}
 
     def picks(frame: pd.DataFrame) -> list[Named]:
@@ -38,7 +38,10 @@ def expected_rows(results: Results, contrast: Contrast, demand: Demand) -> list[
         return _named(frame.drop_duplicates())
 
     wanted = contrast.within.get("machine") or [contrast.new["machine"]]
-    planned, trials = pd.DataFrame(demand.configurations, columns=results.options), results.trials
+    planned, trials = (
+        pd.DataFrame(demand.configurations, columns=results.options),
+        results.trials[having(results.trials, contrast.new)],
+    )
     rows = [
         {**pick, "machine": machine}
         for machine in wanted
@@ -58,10 +61,14 @@ def can_run(results: Results, contrast: Contrast, row: Named, machines: Sequence
 
 
 def lacking_rows(expected: Sequence[Named], matched: Matched) -> tuple[list[Named], list[Named]]:
-    """The rows that only the base has, and the other expected ones that were not compared."""
-    known = pd.concat([matched.keys, matched.hopeless, matched.missing])
-    seen = set(known.itertuples(index=False, name=None))
-    return _named(matched.missing), [row for row in expected if tuple(row.values()) not in seen]
+    """The rows that only the base has, and the expected ones that were not compared.
+
+    A row that is both is among the second: it was not removed on purpose.
+    """
+    seen = set(pd.concat([matched.keys, matched.hopeless]).itertuples(index=False, name=None))
+    wanted = {tuple(row.values()): row for row in expected}
+    missing = [row for row in _named(matched.missing) if tuple(row.values()) not in wanted]
+    return missing, [row for key, row in wanted.items() if key not in seen]
 
 
 def gaps_in(
