@@ -14,6 +14,7 @@ import harness
 from harness.config.inventory import read_inventory
 from harness.errors import InputError
 from tests.support.programs import require
+from tests.support.projects import PROJECTS, assert_each_side_runs_its_own_code
 from tests.support.repos import Repo
 
 
@@ -274,3 +275,11 @@ def test_a_rewritten_file_keeps_its_mode(lab):
     (path := lab.folder / "out.csv").touch(0o600)
     lab.do("export", "-o", path)
     assert path.stat().st_size and path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_a_project_of_each_kind_compares_its_revisions_over_ssh(remote, project):
+    # The test's sshd has a home of its own, where rustup would find no toolchain.
+    rustup = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    env = {"PATH": os.environ["PATH"], "RUSTUP_HOME": rustup}
+    assert_each_side_runs_its_own_code(remote, project, env=env)

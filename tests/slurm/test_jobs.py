@@ -4,6 +4,7 @@ import json
 import os
 import time
 
+from tests.support import projects
 from tests.support.cli import harness
 from tests.support.lab import every_slot, wait_until
 from tests.support.programs import require
@@ -148,3 +149,8 @@ def test_a_job_builds_and_serves_with_its_input(lab, cluster):
         True
     ] * 2
     assert not any(cluster.local.iterdir())
+
+
+def test_a_job_builds_each_revision_with_its_submodule(lab, cluster):
+    scratch = str(cluster.local / "$SLURM_JOB_ID")
+    projects.assert_each_side_runs_its_own_code(lab, projects.cmake, slurm={}, scratch=scratch)
