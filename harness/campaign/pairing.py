@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.analysis.compare.coverage import Demand, Named, expected_rows, gaps_in, lacking_rows
+from harness.analysis.compare.coverage import (
+    Demand,
+    Named,
+    expected_rows,
+    gaps_in,
+    lacking_rows,
+    other_hardware,
+)
 from harness.analysis.compare.failures import with_lost_metrics
 from harness.analysis.compare.gate import gated
 from harness.analysis.compare.matching import having, match
@@ -198,7 +205,7 @@ def _judged(
     matched = match(with_lost_metrics(results.trials, contrast), contrast)
     missing, unmeasured = lacking_rows(expected, matched)
     lacks = gaps_in(contrast, [] if asked.allows_missing else missing, unmeasured, remedies.measure)
-    return gated(comparison, remedies.measure, [*gaps, *lacks])
+    return gated(comparison, remedies.measure, [*gaps, *lacks, *other_hardware(results, contrast)])
 
 
 def _disturbances(results: Results, contrast: Contrast) -> list[str]:

@@ -103,3 +103,10 @@ def test_a_command_has_one_name_whatever_levels_a_file_has(read, levels):
     for machine, own in zip("ab", levels, strict=True):
         rows, _ = read(sweep("count 1 {n}", "fill {n}", levels=own), "command", machine=machine)
     assert {name for (name,) in rows} == {"count 1 {n}", "fill {n}"}
+
+
+@pytest.mark.parametrize(("cpu", "status"), [("A", 0), ("B", 5)])
+def test_a_gate_does_not_pass_across_a_change_of_hardware(take, store, cpu, status):
+    take(night("a", 1, [1.01, 1.02, 1.03]))
+    take(night("b", 2, [1.01, 1.02, 1.03], cpu=cpu))
+    inline.harness("compare", store, "--fail-if-worse", expect=status)

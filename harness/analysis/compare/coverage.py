@@ -88,6 +88,24 @@ def gaps_in(
     return gaps
 
 
+def other_hardware(results: Results, contrast: Contrast) -> list[str]:
+    """A gap if a machine changed between the sides, as it may in an imported history."""
+    trials = results.table[having(results.table, contrast.within)]
+    for spec in () if "machine" in contrast.new else ("cpu_model", "arch", "cpus"):
+        known = trials[trials[spec].notna()]
+        base, new = (
+            known[having(known, side)].groupby("machine")[spec].unique()
+            for side in (contrast.base, contrast.new)
+        )
+        for machine in base.index.intersection(new.index):
+            if set(base[machine]) != set(new[machine]):
+                return [
+                    f"{machine} had another {spec} for {spelled(contrast.new)} than for "
+                    f"{spelled(contrast.base)}; import both sides from the same hardware"
+                ]
+    return []
+
+
 def _named(keys: pd.DataFrame) -> list[Named]:
     names = list(map(str, keys.columns))
     return [dict(zip(names, row, strict=True)) for row in keys.itertuples(index=False, name=None)]
