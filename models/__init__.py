@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from models.evaluation.transfer import average_learning_curves, learning_curves, transfer_fits
     from models.joint import Model
     from models.methods import fit, suggest
+    from models.whole_lab import fit_lab, suggest_lab
 
 _HOMES = {
     "Model": "joint",
     "fit": "methods",
     "suggest": "methods",
+    "fit_lab": "whole_lab",
+    "suggest_lab": "whole_lab",
     "evaluate": "evaluation.grid",
     "distributions": "evaluation.similarity",
     "option_usage": "evaluation.similarity",
@@ -32,10 +35,12 @@ __all__ = [
     "distributions",
     "evaluate",
     "fit",
+    "fit_lab",
     "learning_curves",
     "option_usage",
     "rank_correlations",
     "suggest",
+    "suggest_lab",
     "transfer_fits",
 ]
 

@@ -13,7 +13,7 @@ from models.measurements import Measurements
 SMALL_SAMPLE = 5
 """A machine with fewer configurations than this gets the small-sample warning."""
 GOOD_ENOUGH = 0.05
-_ROUGH = 0.1
+ROUGH = 0.1
 # Noise of this share of the error is half of its variance.
 _MOSTLY = 0.7
 _OFTEN_DISTURBED = 0.2
@@ -54,7 +54,7 @@ class Accuracy:
     @property
     def is_rough(self) -> bool:
         """Whether an answer that rests on predictions should carry a warning."""
-        return self.unmeasured > 0 and (self.measured < SMALL_SAMPLE or self.error > _ROUGH)
+        return self.unmeasured > 0 and (self.measured < SMALL_SAMPLE or self.error > ROUGH)
 
     @property
     def figure(self) -> str:

@@ -1,6 +1,6 @@
 """Rows of codes, and values in groups. It needs no pandas, so that `time` starts quickly."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,3 +61,11 @@ def as_list(values: object) -> list[object]:
     return (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )
+
+
+def groups(codes: Codes) -> Iterator[tuple[Codes, Codes]]:
+    """Each different row, with the positions at which it occurs."""
+    ids = row_ids(codes)
+    order = np.argsort(ids, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(ids[order])) + 1) if len(ids) else ():
+        yield codes[rows[0]], rows

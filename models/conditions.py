@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from models.arrays import Codes, row_ids
+from models.arrays import Codes, groups
 from models.errors import ModelError, listing
-from models.levels import Levels, as_text, distinct
+from models.levels import Levels, distinct
 from models.outcomes import require
 
 
@@ -54,7 +54,7 @@ class Folded:
         self.space = without(space, self.conditions)
         if len(table):
             names = np.empty(len(table), dtype=object)
-            for code, rows in _groups(self._machines.encode(table["machine"])[:, None]):
+            for code, rows in groups(self._machines.encode(table["machine"])[:, None]):
                 for case, part in self.split(table.iloc[rows], self._machines.texts[code[0]]):
                     self.cases[case.name] = case
                     names[rows[part]] = case.name
@@ -64,12 +64,12 @@ class Folded:
         """`levels` has every condition, and may have options too."""
         if missing := [name for name in self.conditions if name not in levels]:
             raise ModelError(f"give a level for {listing(missing)}")
-        given = tuple((name, _text(self._levels[name], levels[name])) for name in self.conditions)
-        return Case(_text(self._machines, machine), given)
+        given = tuple((name, self._levels[name].text(levels[name])) for name in self.conditions)
+        return Case(self._machines.text(machine), given)
 
     def on(self, machine: object) -> list[Case]:
         """The machine's cases that have a row in the table."""
-        name = _text(self._machines, machine)
+        name = self._machines.text(machine)
         return [case for case in self.cases.values() if case.machine == name]
 
     def split(self, configurations: pd.DataFrame, machine: object) -> Iterator[tuple[Case, Codes]]:
@@ -78,7 +78,7 @@ class Folded:
         codes = np.zeros((len(configurations), len(self.conditions)), dtype=np.intp)
         for at, name in enumerate(self.conditions):
             codes[:, at] = distinct(configurations[name])[0]
-        for _, rows in _groups(codes):
+        for _, rows in groups(codes):
             levels = {name: configurations[name].iloc[rows[0]] for name in self.conditions}
             yield self.case(machine, levels), rows
 
@@ -107,16 +107,3 @@ def without(space: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
         return space
     rest = space.drop(columns=list(conditions))
     return rest.drop_duplicates() if len(rest.columns) else rest[:1]
-
-
-def _text(levels: Levels, value: object) -> str:
-    code = levels.code(value)
-    return levels.texts[code] if code >= 0 else as_text(value)
-
-
-def _groups(codes: Codes) -> Iterator[tuple[Codes, Codes]]:
-    """Each different row, with the positions at which it occurs."""
-    ids = row_ids(codes)
-    order = np.argsort(ids, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(ids[order])) + 1) if len(ids) else ():
-        yield codes[rows[0]], rows

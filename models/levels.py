@@ -47,6 +47,10 @@ class Levels:
         """The level's position in `texts`, or UNKNOWN."""
         return self._codes.get(self._resolve(value), UNKNOWN)
 
+    def text(self, value: object) -> str:
+        """As the level is spelt here, if it is known."""
+        return self._resolve(value)
+
     def encode(self, column: "pd.Series[Any]") -> Codes:
         positions, values = distinct(column)
         return np.array([self.code(value) for value in values], dtype=np.intp)[positions]

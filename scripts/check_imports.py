@@ -28,15 +28,16 @@ LAYERS = {
         ("__init__",),
         ("recommend", "evaluation", "adaptive", "platform"),
         ("compare",),
-        ("methods",),
+        ("methods", "whole_lab"),
         ("cart",),
         ("joint", "tuning"),
+        ("lab",),
         ("accuracy", "failures", "conditions", "spaces"),
         ("measurements", "limits", "designs"),
         ("cells",),
         ("evidence", "outcomes", "orthogonal"),
         ("levels",),
-        ("arrays", "errors", "progress"),
+        ("arrays", "errors", "progress", "threads"),
     ),
 }
 ONLY_IN = {"sqlite3": "store", "typer": "cli", "rich": "cli"}

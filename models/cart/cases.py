@@ -47,6 +47,9 @@ class CartCases(CaseModel):
             self.line(machine)
         return super().cases(machine)
 
+    def is_borrowed(self, case: Case) -> bool:
+        return False
+
     def model_of(self, case: Case) -> CartModel:
         (tree := self._tree(case)).line(case.name)
         return tree

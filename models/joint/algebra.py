@@ -3,13 +3,10 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import lapack
-from threadpoolctl import ThreadpoolController
 
 from models.arrays import Floats
 
@@ -76,17 +73,3 @@ def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Ite
         # Results are large, so only a few wait at a time.
         for start in range(0, len(items), _FEW):
             yield from pool.map(work, items[start : start + _FEW])
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Threads slow small matrices down, and make the last digits depend on the core count."""
-    limit: AbstractContextManager[Any] = _pools().limit(limits=1, user_api="blas")
-    return limit
-
-
-@cache
-def _pools() -> Any:
-    # glibc hands freed memory back to the kernel until it has seen one large block freed. Without
-    # this, the page faults of short-lived matrices take as long as the arithmetic.
-    np.empty(30 * 2**20, dtype=np.uint8)
-    return ThreadpoolController()

@@ -10,16 +10,18 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from models.accuracy import GOOD_ENOUGH, Accuracy, worst
-from models.arrays import UNKNOWN, Codes, Flags, Floats
+from models.arrays import UNKNOWN, Codes, Flags, Floats, match_rows
 from models.conditions import Case, Folded, conditions_of
 from models.errors import Doubt, MeasureMore, ModelError
 from models.failures.risks import Risks
+from models.joint.borrowed import Borrowed
 from models.joint.kernel import locate
 from models.joint.matching import Hasher
 from models.joint.model import JointModel
 from models.joint.response import Response
 from models.joint.sums import CostSum, cost_sum
-from models.levels import Levels
+from models.lab.grid import Grounds, Surroundings
+from models.levels import Levels, as_text
 from models.measurements import Measurements, clean, unmeasured_machine
 from models.progress import Progress
 from models.spaces import MOST_LISTED
@@ -39,7 +41,7 @@ class _Method(Protocol):
 
 
 class CaseModel:
-    """Configurations include their conditions. A case that a machine lacks is unknown there.
+    """Configurations include their conditions. A case that a machine lacks comes from the lab.
 
     Nothing is fitted until it is needed.
     """
@@ -56,11 +58,13 @@ class CaseModel:
         risks: Risks | None = None,
         is_huge: bool = False,
         progress: Progress | None = None,
+        lab: Surroundings | None = None,
     ) -> None:
         """`is_huge` says that `space` is only a sample of the configurations."""
         self.metric, self.conditions = metric, conditions_of(table, space, conditions)
         self._table, self._space, self._source = table, space, source
         self._seed, self._risks, self._progress = seed, risks, progress
+        self._lab = lab
         self._is_huge = is_huge or len(space) >= MOST_LISTED
         self._sums: dict[Case, CostSum | None] = {}
         self._responses: dict[str, Response] = {}
@@ -86,6 +90,33 @@ class CaseModel:
     def joint(self) -> JointModel:
         return JointModel(self.by_case, self._seed, self._progress)
 
+    @cached_property
+    def borrowed(self) -> Borrowed:
+        return Borrowed(self.by_case, self.folded, lambda: self.joint, self._lab, self._seed)
+
+    @cached_property
+    def machines(self) -> list[str]:
+        """Those with a measurement, and then those of which the lab can tell."""
+        measured = self.data.machines.texts
+        others = sorted(set(self._lab.machines if self._lab else ()).difference(measured))
+        return [*measured, *(name for name in others if self.borrowed.cases(name))]
+
+    def is_borrowed(self, case: Case) -> bool:
+        """Whether the machine never ran the case, and what it did in others tells of it."""
+        return self.borrowed.covers(case)
+
+    def grounds(self, configurations: pd.DataFrame, machine: str) -> Grounds | None:
+        """None unless some of these are in a borrowed case."""
+        cases = (case for case, _ in self.folded.split(configurations, machine))
+        found = list(filter(self.is_borrowed, cases))
+        return self.borrowed.grounds(found) if found else None
+
+    def are_borrowed(self, configurations: pd.DataFrame, machine: str) -> Flags:
+        found = np.zeros(len(configurations), dtype=bool)
+        for case, rows in self.folded.split(configurations, machine):
+            found[rows] = self.is_borrowed(case)
+        return found
+
     @property
     def left_out(self) -> int:
         """How many rows of the table were failed trials, or had no value."""
@@ -100,15 +131,19 @@ class CaseModel:
         _ = self.joint
 
     def cases(self, machine: object) -> list[Case]:
-        """Those of the machine that have a measurement. There must be one."""
+        """Those of the machine that have a measurement, or else the borrowed. There must be one."""
         cases = [self.folded.cases[name] for name in self.by_case.machines.texts]
         if found := [case for case in self.folded.on(machine) if case in cases]:
+            return found
+        if found := list(filter(self.is_borrowed, self.borrowed.cases(as_text(machine)))):
             return found
         machines = list(dict.fromkeys(case.machine for case in cases))
         raise unmeasured_machine(self.metric, machine, machines)
 
     def model_of(self, case: Case) -> _Method:
         """Raises ModelError if the case cannot be predicted."""
+        if self.is_borrowed(case):
+            return self.borrowed
         if self.by_case.machines.code(case.name) == UNKNOWN:
             problem = f"there is no measurement of {self.metric} on {case.name}"
             raise ModelError(problem, MeasureMore(10, case.name))
@@ -128,33 +163,38 @@ class CaseModel:
         """
         values = np.full((len(configurations), 3 if with_ends else 1), np.nan)
         cells = np.full(len(values), UNKNOWN)
-        if self.data.machines.code(machine) == UNKNOWN:
-            return values, cells
-        response = self.response(machine)
-        found = response.find(self._encode(configurations))
-        own = np.flatnonzero(found != UNKNOWN)
-        cells[own] = response.rows[found[own]]
-        evidence = self.data.evidence
-        if not with_ends or not len(own):
-            values[own] = evidence.mean[cells[own], None]
-        elif response.has_repeats:
-            values[own] = np.transpose(evidence.intervals(cells[own]))
-        else:
-            margin = self._unrepeated(configurations.iloc[own], machine)
-            values[own] = np.transpose(evidence.intervals(cells[own], margin))
-        for case, rows in self._known(configurations, machine, found == UNKNOWN):
+        if self.data.machines.code(machine) != UNKNOWN:
+            response = self.response(machine)
+            found = response.find(self._encode(configurations))
+            own = np.flatnonzero(found != UNKNOWN)
+            cells[own] = response.rows[found[own]]
+            evidence = self.data.evidence
+            if not with_ends or not len(own):
+                values[own] = evidence.mean[cells[own], None]
+            elif response.has_repeats:
+                values[own] = np.transpose(evidence.intervals(cells[own]))
+            else:
+                margin = self._unrepeated(configurations.iloc[own], machine)
+                values[own] = np.transpose(evidence.intervals(cells[own], margin))
+        for case, rows in self._known(configurations, machine, cells == UNKNOWN):
             for batch in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
                 asked = configurations.iloc[batch]
                 predicted = self._predicted(case, asked, with_ends)
                 values[batch] = self._possible(predicted, asked, machine)
         return values, cells
 
+    def suggest(self, candidates: pd.DataFrame, machine: str, count: int) -> Codes:
+        """Positions of those that would teach the most, among candidates of one case."""
+        case, data = next(self.folded.split(candidates, machine))[0], self.by_case
+        among = match_rows(data.encode(candidates), data.space)
+        return match_rows(self.joint.suggest(case.name, count, among)[:, None], among[:, None])
+
     def accuracies(self, machine: object, target: float = GOOD_ENOUGH) -> dict[Case, Accuracy]:
         return {case: self.accuracy_of(case, target) for case in self.cases(machine)}
 
     def accuracy_of(self, case: Case, target: float = GOOD_ENOUGH) -> Accuracy:
         found = self.model_of(case).accuracy(case.name, target)
-        if found.method == "joint" and (fit := self._sum(case)):
+        if found.method == "joint" and found.measured and (fit := self._sum(case)):
             return replace(found, error=fit.error, noise=min(found.noise, fit.error))
         return found
 
@@ -168,7 +208,8 @@ class CaseModel:
 
     def doubts(self, accuracy: Accuracy) -> list[Doubt]:
         """About the case with this accuracy."""
-        return self.model_of(self.folded.cases[accuracy.machine]).doubts(accuracy.machine)
+        case = self.folded.cases.get(accuracy.machine)
+        return (self.model_of(case) if case else self.borrowed).doubts(accuracy.machine)
 
     def warnings(self, machine: object) -> list[str]:
         """Reasons to doubt the predictions, each with what to try."""
@@ -192,31 +233,40 @@ class CaseModel:
 
     def tried(self, machine: str) -> pd.DataFrame:
         """The configurations that the machine has measured."""
-        return self.data.decode(self.response(machine).codes)
+        return self.data.decode(self.data.codes[self.data.rows(self.data.machines.code(machine))])
 
     def covariance(self, configurations: pd.DataFrame, machine: str, cases: int) -> Floats:
         """How the errors of some choices go together. Each is listed under that many cases."""
         parts = self._known(configurations, machine, np.ones(len(configurations), dtype=bool))
-        total = sum(self.joint.covariance(configurations.iloc[at], c.name) for c, at in parts)
+        total = sum(
+            (self.borrowed if self.is_borrowed(case) else self.joint).covariance(
+                configurations.iloc[at], case.name
+            )
+            for case, at in parts
+        )
         return np.asarray(total / cases)
 
     def _known(
         self, configurations: pd.DataFrame, machine: str, wanted: Flags
     ) -> Iterator[tuple[Case, Codes]]:
-        """Each case that has a measurement, with the positions of its wanted rows."""
+        """Each case that is measured or borrowed, with the positions of its wanted rows."""
         for case, rows in self.folded.split(configurations, machine) if wanted.any() else ():
-            if wanted[rows].any() and self.by_case.machines.code(case.name) != UNKNOWN:
+            is_measured = self.by_case.machines.code(case.name) != UNKNOWN
+            if wanted[rows].any() and (is_measured or self.is_borrowed(case)):
                 yield case, rows[wanted[rows]]
 
     def _predicted(self, case: Case, asked: pd.DataFrame, with_ends: bool) -> Floats:
+        if self.is_borrowed(case):
+            return self.borrowed.predict(case, asked, with_ends)
         if fit := self._sum(case):
             # A level that the model has not heard of counts as its nearest.
             sizes = np.array([len(option) for option in self.by_case.options])
             places = np.clip(locate(self.by_case, asked).round(), 0, sizes - 1).astype(np.intp)
             return fit.intervals(places) if with_ends else fit.values(places)[:, None]
+        factor = self.borrowed.correction(case, asked)[:, None]
         if with_ends:
-            return self.joint.predict(asked, case.name).to_numpy()
-        return self.joint.values(asked, case.name)[:, None]
+            return np.asarray(factor * self.joint.predict(asked, case.name).to_numpy())
+        return factor * self.joint.values(asked, case.name)[:, None]
 
     def _unrepeated(self, asked: pd.DataFrame, machine: str) -> Floats:
         """The `margin` of measured configurations, where too few have repeats to tell it."""
@@ -266,9 +316,12 @@ def fit_cases(
     metric: str = "time_s",
     seed: int = 0,
     progress: Progress | None = None,
+    lab: Surroundings | None = None,
 ) -> CaseModel:
     """One fit for all machines and conditions. The table and the space hold the conditions."""
-    model = CaseModel(table, space, conditions, metric=metric, seed=seed, progress=progress)
+    model = CaseModel(
+        table, space, conditions, metric=metric, seed=seed, progress=progress, lab=lab
+    )
     model.fit()
     return model
 

@@ -10,7 +10,7 @@ from models.arrays import Codes, Floats
 from models.errors import Doubt, ModelError
 from models.failures.risks import Prospects
 from models.joint import account
-from models.joint.algebra import add_diagonal, one_thread
+from models.joint.algebra import add_diagonal
 from models.joint.effects import Effects
 from models.joint.kernel import locate
 from models.joint.lab import SharedResponse
@@ -23,6 +23,7 @@ from models.joint.target import Target
 from models.levels import as_text
 from models.measurements import Measurements
 from models.progress import Progress, stage
+from models.threads import one_thread
 
 _SURVEYED = 1000
 _KEPT_BYTES = 150 * 2**20

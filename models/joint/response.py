@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import UNKNOWN, Codes, Floats
-from models.joint.algebra import one_thread
 from models.joint.matching import Hasher
 from models.joint.scale import Scale
 from models.joint.target import Target
 from models.measurements import Measurements
+from models.threads import one_thread
 
 _TELLING_REPEATS = 6
 _MANY_ROWS = 100

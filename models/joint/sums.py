@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from models.arrays import Codes, Floats
-from models.joint.algebra import one_thread
 from models.joint.model import JointModel
+from models.threads import one_thread
 
 _ROWS_FOR_EACH_COST = 1.25
 _MOST_COSTS = 500

@@ -5,20 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import UNKNOWN, Codes, Floats
-from models.joint.algebra import (
-    add_diagonal,
-    in_parallel,
-    lower_product,
-    one_thread,
-    squares,
-    whitener,
-)
+from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
 from models.joint.calibration import Calibration
 from models.joint.lab import SharedResponse
 from models.joint.others import Conditioned, Others
 from models.joint.overfit import Misses
 from models.joint.sample import ANY_LEVEL, NOISE_FLOOR
 from models.joint.strays import find_strays
+from models.threads import one_thread
 
 _SCALE_ROWS = 160
 _BATCH = 500

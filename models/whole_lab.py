@@ -1,0 +1,218 @@
+"""One table of many benchmarks: predictions in any of them on any machine, and what to measure."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from models.arrays import UNKNOWN, Codes, Floats, groups, match_rows
+from models.conditions import Case
+from models.errors import ModelError, listing, whole_number
+from models.evidence import DRIFT
+from models.joint.cases import CaseModel
+from models.lab.case_levels import Cell, Level, cell_levels
+from models.lab.grid import Grid, Surroundings
+from models.levels import Levels, distinct
+from models.measurements import clean
+from models.outcomes import require, with_columns
+
+_KEYS = ["machine", "benchmark"]
+_CONDITIONS = ("input", "revision")
+_UNREPEATED = 1.645 * DRIFT
+
+
+class LabModel:
+    """A benchmark's options are the columns that are not empty in all of its rows."""
+
+    def __init__(
+        self, table: pd.DataFrame, metric: str, seed: int, more: pd.DataFrame | None = None
+    ) -> None:
+        """`more` has rows that the table may lack, for their options and levels."""
+        self.metric, self._seed = metric, whole_number("seed", seed)
+        require(table, "the table", [])
+        given = table.attrs.get("conditions", _CONDITIONS)
+        columns = dict.fromkeys([*table.columns, *(() if more is None else more.columns)])
+        self.options = [name for name in columns if _is_option(name, metric)]
+        self._conditions = [name for name in self.options if name in given]
+        self._names = [*_KEYS, *self.options]
+        table = with_columns(table, [*_KEYS, metric])
+        frames = [self._whole(each) for each in (table, more) if each is not None]
+        self._levels = {
+            name: Levels(name, [value for each in frames for value in distinct(each[name])[1]])
+            for name in self._names
+        }
+        self._table = table.assign(**self._texts(table, "the table"))
+        self._data = data = clean(self._table, self._table[self._names[1:]][:0], metric)
+        data.require_positive("a model of the whole lab")
+        self._cells = data.decode(data.codes).assign(
+            machine=np.array(data.machines.texts, dtype=object)[data.machine]
+        )
+        self._models: dict[str, CaseModel] = {}
+        self.is_measured = len(data.mean) > 0
+
+    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`predicted`, and its 90% interval `low` to `high`, on the same index."""
+        return pd.DataFrame(self._answers(rows)[:, :3], rows.index, ["predicted", "low", "high"])
+
+    def error(self, rows: pd.DataFrame) -> float:
+        """The mean relative error (0.05 is 5%) to expect of those that are not measured."""
+        errors = self._answers(rows, with_errors=True)[:, 3]
+        return float(np.nanmean(errors)) if not np.isnan(errors).all() else np.nan
+
+    def suggest(self, candidates: pd.DataFrame, count: int) -> Codes:
+        """Positions of different candidates that have no row in the table, the best first."""
+        texts = pd.DataFrame(self._texts(candidates, "the candidates"))
+        known = pd.MultiIndex.from_frame(self._table[self._names])
+        free = np.flatnonzero(~texts.duplicated() & ~pd.MultiIndex.from_frame(texts).isin(known))
+        offers = {cell: free[at] for cell, at in self._by_cell(texts.iloc[free])}
+        turns = self._grid.turns({cell: len(at) for cell, at in offers.items()}, count)
+        picks = {}
+        for cell in dict.fromkeys(turns):
+            at = offers[cell]
+            if len(at) > 1:
+                model = self._model(cell.benchmark, texts[texts["benchmark"] == cell.benchmark])
+                at = at[model.suggest(texts.iloc[at], cell.case.machine, turns.count(cell))]
+            picks[cell] = iter(at)
+        return np.array([next(picks[cell]) for cell in turns], dtype=np.intp)
+
+    def _answers(self, rows: pd.DataFrame, with_errors: bool = False) -> Floats:
+        """A value, its interval's ends, and the error to expect unless it is measured."""
+        texts, answers = (
+            pd.DataFrame(self._texts(rows, "the rows")),
+            np.full((len(rows), 4), np.nan),
+        )
+        data, plain = self._data, texts["benchmark"].isin(self._plain).to_numpy()
+        codes = np.column_stack([data.machines.encode(texts["machine"]), data.encode(texts)])
+        found = match_rows(codes, np.column_stack([data.machine, data.codes]))
+        is_measured = found != UNKNOWN
+        if len(own := found[is_measured & plain]):
+            margin = np.nan_to_num(data.evidence.margin[own], nan=_UNREPEATED)
+            answers[is_measured & plain, :3] = np.transpose(data.evidence.intervals(own, margin))
+        asked = np.flatnonzero(~(is_measured & plain))
+        for cell, at in self._by_cell(texts.iloc[asked]):
+            at = asked[at]
+            self._require_link(cell)
+            # Most benchmarks of a large lab have no options, and so need no model of their own.
+            if plain[at[0]] and cell not in self._grid.levels:
+                level = self._grid.forecast(cell)
+                ends = np.exp(level.value + np.array([0, -level.margin, level.margin]))
+                answers[at] = *ends, level.error
+                continue
+            model = self._model(cell.benchmark, texts[texts["benchmark"] == cell.benchmark])
+            machine = cell.case.machine
+            answers[at, :3] = model.estimate(texts.iloc[at], machine)[0]
+            if with_errors and len(open_rows := at[~is_measured[at]]):
+                case = model.folded.case(machine, texts.iloc[at[0]].to_dict())
+                answers[open_rows, 3] = model.accuracy_of(case).error
+        return answers
+
+    def _require_link(self, cell: Cell) -> None:
+        what = cell.benchmark + (f" with {cell.case.given}" if cell.case.levels else "")
+        machine = cell.case.machine
+        if cell in self._failed and cell not in self._grid.levels:
+            raise ModelError(f"no trial of {what} on {machine} has {self.metric}", "find out why")
+        if not self._grid.links(cell):
+            raise ModelError(
+                f"no measurement of {self.metric} links {machine} to {what}",
+                f"measure {what} on {machine}, or on a machine that shares a benchmark with it; "
+                "suggest_lab picks such rows",
+            )
+
+    @cached_property
+    def _grid(self) -> Grid:
+        levels, cells = dict[Cell, Level](), self._cells
+        cases = np.empty(len(cells), dtype=object)
+        for cell, at in self._by_cell(cells):
+            cases[at] = cell.case
+        free = [at for at, name in enumerate(self._names[1:]) if name not in self._conditions]
+        for _, at in groups(self._data.codes[:, :1]):
+            name, codes = cells["benchmark"].iat[at[0]], self._data.codes[at][:, free]
+            levels |= cell_levels(name, cases[at].tolist(), codes.tolist(), self._data.mean[at])
+        return Grid(levels, self._seed)
+
+    @cached_property
+    def _failed(self) -> set[Cell]:
+        """Those that may have only failed."""
+        return {cell for cell, _ in self._by_cell(self._table)} if self._data.left_out else set()
+
+    @cached_property
+    def _plain(self) -> set[str]:
+        """The benchmarks without options, but for conditions."""
+        free = [name for name in self.options if name not in self._conditions]
+        has_options = (self._table[free] != "").any(axis=1)
+        return set(self._table["benchmark"]) - set(self._table["benchmark"][has_options])
+
+    def _model(self, benchmark: str, asked: pd.DataFrame) -> CaseModel:
+        """It is made anew for a level that it has not heard of."""
+        known = self._models.get(benchmark)
+        if known and (known.data.encode(asked) != UNKNOWN).all():
+            return known
+        table = self._table[self._table["benchmark"] == benchmark]
+        both = pd.concat([table[self.options], asked[self.options]])
+        names = [name for name in self.options if (both[name] != "").any()]
+        self._models[benchmark] = CaseModel(
+            *(table, both[names].drop_duplicates(), [n for n in self._conditions if n in names]),
+            metric=self.metric,
+            seed=self._seed,
+            lab=Surroundings(benchmark, self._grid.machines, lambda _: self._grid),
+        )
+        return self._models[benchmark]
+
+    def _by_cell(self, texts: pd.DataFrame) -> Iterator[tuple[Cell, Codes]]:
+        keys = texts[[*_KEYS, *self._conditions]]
+        rows = keys.to_numpy(dtype=object)
+        for _, at in groups(np.column_stack([distinct(keys[name])[0] for name in keys])):
+            machine, benchmark, *levels = rows[at[0]]
+            given = tuple(pair for pair in zip(self._conditions, levels, strict=True) if pair[1])
+            yield Cell(benchmark, Case(machine, given)), at
+
+    def _whole(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(**{name: "" for name in self.options if name not in rows})
+
+    def _texts(self, rows: pd.DataFrame, what: str) -> dict[str, np.ndarray]:
+        """The machine, the benchmark and the options, as the table spells them."""
+        require(rows, what, [*_KEYS, *(name for name in self.options if name in rows)])
+        rows, texts = self._whole(rows), {}
+        for name, levels in self._levels.items():
+            positions, values = distinct(rows[name])
+            texts[name] = np.array(list(map(levels.text, values)), dtype=object)[positions]
+        for name in _KEYS:
+            if (empty := texts[name] == "").any():
+                raise ModelError(f"row {listing(rows.index[empty][:1])} of {what} names no {name}")
+        return texts
+
+
+def fit_lab(table: pd.DataFrame, metric: str = "time_s", seed: int = 0) -> LabModel:
+    """Learn `metric` from a row per measurement: `machine`, `benchmark`, options, the metric.
+
+    An option is empty where a benchmark lacks it.
+    """
+    model = LabModel(table, metric, seed)
+    if not model.is_measured:
+        raise ModelError(
+            f"there is no successful measurement of {metric} to learn from",
+            "suggest_lab says what to measure first",
+        )
+    return model
+
+
+def suggest_lab(
+    table: pd.DataFrame,
+    candidates: pd.DataFrame,
+    count: int = 5,
+    metric: str = "time_s",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The `count` rows of `candidates` that would teach the most, or as many as are unmeasured.
+
+    They may name a machine or a benchmark that the table lacks, and the table may be empty.
+    """
+    require(candidates, "the candidates", _KEYS)
+    model = LabModel(table, metric, seed, candidates)
+    return candidates.iloc[model.suggest(candidates, whole_number("count", count))]
+
+
+def _is_option(name: object, metric: str) -> bool:
+    is_field = str(name).startswith(("trial.", "spec."))
+    return name not in (*_KEYS, metric, "time_s", "status") and not is_field
