@@ -5,6 +5,7 @@ python -m evaluation.revisions [FILES]
 
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -18,13 +19,14 @@ ROUNDS = 3
 
 def project(folder, count):
     """Files of about 4 kB in folders of 50, packed as after a clone."""
-    generator, repo = random.Random(0), Repo(folder)
+    generator, repo = random.Random(0), Repo(folder, "--initial-branch=main")
     lines = [f"int value_{generator.getrandbits(64)} = {n};\n" for n in range(5000)]
-    names = (f"src/{n // 50}/{n}.c" for n in range(count))
-    repo.write({name: "".join(generator.choices(lines, k=110)) for name in names})
-    repo.git("config", "gc.auto", "0")
-    repo.commit()
-    repo.git("repack", "-adq", "--window=0")
+    stream = ["commit refs/heads/main\ncommitter t <t@localhost> 0 +0000\ndata 0\n"]
+    for n in range(count):
+        text = "".join(generator.choices(lines, k=110))
+        stream.append(f"M 644 inline src/{n // 50}/{n}.c\ndata {len(text)}\n{text}\n")
+    command = ["git", "fast-import", "--quiet", "--depth=0"]
+    subprocess.run(command, input="".join(stream), text=True, cwd=folder, check=True)
     return repo.folder
 
 
