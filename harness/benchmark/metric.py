@@ -8,6 +8,9 @@ from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.objective import Objective
 from harness.text import number, timing
 
+UNSTATED = "unknown"
+"""In `better`, for an objective that an import had to choose without knowing its direction."""
+
 _RATE = re.compile(
     r"(_per_|/)(s|sec|second|ms|min|minute)$"
     r"|(^|_)([kmgt]i?b|[kmg]?(bit|byte)s?|ops|items|rows|frames|req|requests)_s$"
@@ -69,7 +72,11 @@ def metrics_of(
     A direction that is `given` overrules the objective's, and that the one stated in `better`.
     """
     found = {name: Metric.named(name, objective) for name in (*MEASUREMENTS, *own)}
-    stated = {name: way == "higher" for name, way in better.items() if name != objective.metric}
+    stated = {
+        name: None if way == UNSTATED else way == "higher"
+        for name, way in better.items()
+        if name != objective.metric or way == UNSTATED
+    }
     return {
         name: replace(
             each,

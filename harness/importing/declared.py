@@ -10,7 +10,10 @@ from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.formats.tables import TextTable
 
-_KINDS: dict[str, Any] = {"objective": Objective, "better": dict[str, Literal["higher", "lower"]]}
+_KINDS: dict[str, Any] = {
+    "objective": Objective,
+    "better": dict[str, Literal["higher", "lower", "unknown"]],
+}
 
 
 @dataclass(frozen=True)

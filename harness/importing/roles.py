@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.benchmark.metric import Metric
+from harness.benchmark.metric import UNSTATED, Metric
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.importing.checks import spelled_as
@@ -32,12 +32,18 @@ def with_roles(
     if request.objective:
         (metric,) = spelled_as([request.objective.metric], definition.metrics)
         objective = replace(request.objective, metric=metric, where=objective.where)
+        if better.get(metric) == UNSTATED:
+            del better[metric]
+    elif definition.better.get(objective.metric) == UNSTATED:
+        objective = replace(objective, maximize=better[objective.metric] == "higher")
     elif is_new and declared.objective:
         objective = declared.objective
     elif is_new and measured and measured[0] != "time_s":
         way = better.get(measured[0])
         maximize = way == "higher" if way else Metric.named(measured[0]).maximize
         objective = Objective(measured[0], maximize)
+        if not way and Metric.named(measured[0]).higher_is_better is None:
+            better[measured[0]] = UNSTATED
         if not (way or maximize) or len(measured) > 1:
             warnings.append(
                 f"the file has no time, so the objective is to {goal(objective)}. "

@@ -94,6 +94,20 @@ def test_a_direction_must_be_known(tmp_path):
     gate(path, "--metric", "score", "--minimize", expect=0)
 
 
+def test_the_objective_that_an_import_chose_has_no_direction_until_one_is_given(tmp_path):
+    table, path, copy = tmp_path / "t.csv", tmp_path / "s.db", tmp_path / "copy.db"
+    planted(lambda row: 0.5, 0.002).rename(columns={"time_s": "score"}).to_csv(table, index=False)
+    harness("import", table, "--store", path, "-b", "b", "--metrics", "score")
+    harness("export", path, "-o", tmp_path / "out.csv")
+    harness("import", tmp_path / "out.csv", "--store", copy)
+    for store in (path, copy):
+        assert "--maximize" in harness("compare", store, "--fail-if-worse", expect=2).stderr
+    harness(
+        "import", table, "--store", path, "-b", "b", "--metrics", "score", "--maximize", "score"
+    )
+    gate(path, expect=4)
+
+
 def test_an_exact_count_is_judged_from_one_trial(tmp_path):
     trials = planted(lambda row: 1.1, 0, 1)
     trials["allocs_per_op"] = 10 * trials["time_s"]
