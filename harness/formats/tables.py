@@ -168,7 +168,7 @@ class DelimitedTable(TextTable):
         return self._marks[column]
 
     def sample(self, column: int) -> list[str]:
-        rows = (row for row in self._sample if len(row) > column)
+        rows = (row for row in self._sample if len(row) > column and any(row))
         return [row[column] for row in rows if row[column] != self.header[column]]
 
     def _sampled_mark(self, column: int) -> str | None:

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from itertools import chain, repeat
 
-from harness.formats.dates import read_date
 from harness.formats.numbers import readings
 from harness.formats.tables import TextTable
 from harness.formats.units import is_rate, per_second, unit_in
@@ -53,15 +52,14 @@ def repeat_counters(table: TextTable, free: list[int]) -> list[int]:
     return [
         column
         for column in free
-        if re.fullmatch(_REPEATS, _words(table.header[column]))
-        and all(cell.isdecimal() for cell in table.sample(column) if cell)
+        if re.fullmatch(_REPEATS, _words(table.header[column])) and _are_whole(table.sample(column))
     ]
 
 
 def date_column(table: TextTable, free: list[int]) -> int | None:
     for column in free:
         cells = _words(table.header[column]) in _DATES and set(table.sample(column)) - {""}
-        if cells and all(map(read_date, cells)):
+        if cells and all(re.search(r"\d.*\d.*\d.*\d", cell) for cell in cells):
             return column
     return None
 
@@ -81,7 +79,7 @@ def count_columns(table: TextTable, free: list[int], keys: list[int]) -> list[in
             rows = zip(*(table.sample(c) for c in keys if c != column), strict=False)
             counts = table.sample(column)
             pairs = set(zip(chain(rows, repeat(())), counts, strict=False))
-            if all(map(str.isdecimal, counts)) and len(pairs) == len({row for row, _ in pairs}):
+            if _are_whole(counts) and len(pairs) == len({row for row, _ in pairs}):
                 found.append(column)
     return found
 
@@ -127,6 +125,10 @@ def statistics_columns(table: TextTable, free: list[int]) -> list[int]:
     if not any(is_named(column, _SURE_STATISTICS) for column in range(len(table.header))):
         return []
     return list(filter(is_statistic, free))
+
+
+def _are_whole(cells: list[str]) -> bool:
+    return all(re.fullmatch(r"\d+([.,]0)?", cell) or cell.lower() in MISSING for cell in cells)
 
 
 def _without_unit(name: str) -> str:

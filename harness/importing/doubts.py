@@ -15,6 +15,7 @@ _LONG_FRACTION = re.compile(
     r"(?=0*\.?0*[1-9](\.?\d){2})(\d*\.\d{3,}|\d{2,}\.\d\d|\d{3,}\.\d)(e[-+]?\d+)?", re.IGNORECASE
 )
 _COUNTER = re.compile(r"(iteration|iter|sample|round|attempt)(.?(id|no|nr))?", re.IGNORECASE)
+_MOST_LEVELS = 50
 _STAND_IN = re.compile(r"9{4,}(\.9+)?|2147483647|4294967295|9\.22337\d*e\+18|1\.79769\d*e\+308")
 
 
@@ -90,11 +91,19 @@ def column_doubts(
     numbers = [
         level for level in levels if re.fullmatch(r"[\d.]+(e[-+]?\d+)?", level, re.IGNORECASE)
     ]
-    fractions = sum(bool(_LONG_FRACTION.fullmatch(level)) for level in numbers)
+    is_varied = len(numbers) > min(max(2, 0.9 * rows), _MOST_LEVELS)
+    direction = Metric.named(name).higher_is_better
+    # A size may be an option too, but then its levels are round, or it is the only one.
+    looks = _is_uneven if direction is False and options[1:] else _LONG_FRACTION.fullmatch
+    measured = sum(bool(looks(level)) for level in numbers)
     if _COUNTER.fullmatch(name) and len(levels) > 1 and are_whole:
         yield f"{name} may count repeats. If so, add {others}; if it is an option, {every}"
-    elif len(numbers) > max(2, 0.9 * rows) and (
-        fractions > 0.75 * len(numbers) or Metric.named(name).maximize
-    ):
+    elif is_varied and (direction or measured > 0.75 * len(numbers)):
         metric = shlex.quote(f"--metrics={name}")
         yield f"{name} looks like a measurement. If so, add {metric}; if it is an option, {every}"
+
+
+def _is_uneven(number: str) -> bool:
+    """Of three or more digits that count, and no multiple of 64."""
+    digits = number.replace(".", "").strip("0")
+    return len(digits) > 2 and not (number.isdecimal() and int(number[-6:]) % 64 == 0)

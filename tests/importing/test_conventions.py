@@ -93,6 +93,10 @@ def test_rows_that_may_be_statistics_need_a_flag(tmp_path, store, levels, left):
         ("rps", "1203 1190 2301", ["rps"]),
         ("x", "1203.2 1190.7 2301.1", ["x"]),
         ("x", "0.123 0.456 0.789", ["x"]),
+        ("size_bytes", "70211 65987 61003", ["size_bytes"]),
+        pytest.param(
+            "x", " ".join(f"0.{1001 + n // 3}" for n in range(180)), ["x"], id="recurring"
+        ),
     ],
 )
 def test_a_column_that_may_be_no_option_needs_a_flag(tmp_path, store, name, levels, metrics):
@@ -114,9 +118,14 @@ def test_an_ordinary_table_just_goes_in(take, rows):
     assert (outcome.added, outcome.warnings) == (3, [])
 
 
+def test_round_sizes_are_levels(take):
+    text = "k,size,time_s\na,1024,1\na,65536,2\na,100000,3\n"
+    assert take(text, machine="m").options == ["k", "size"]
+
+
 @pytest.mark.parametrize("name", ["run", "Rep", "trial_id"])
 def test_a_count_of_repeats_is_no_option_unless_it_is_named_as_one(take, store, name):
-    text = f"x,{name},time_s\na,0,1.5\na,1,2.5\n"
+    text = f"x,{name},time_s\na,0,1.5\n,,\na,1.0,2.5\n"
     assert take(text, machine="m").options == ["x"]
     assert cells(store, "repeat") == [[1], [2]]
     take(text, machine="m", benchmark="named", options=[f"x,{name}"])

@@ -82,9 +82,10 @@ def test_a_tables_revisions_are_conditions_in_the_order_of_their_dates(take, sto
     assert (revisions(store), load(store).conditions) == (["v1", "v2", "v3"], ["revision"])
 
 
-def test_unclear_dates_of_revisions_are_refused(take):
+@pytest.mark.parametrize("name", ["started_at", "date"])
+def test_unclear_dates_of_revisions_are_refused(take, name):
     with pytest.raises(InputError, match=r"line 2: .*'01/02/2026' is unclear"):
-        take("revision,started_at,time_s\nb,01/02/2026,1\na,02/01/2026,2\n", machine="m")
+        take(f"revision,{name},time_s\nb,01/02/2026,1\na,02/01/2026,2\n", machine="m")
 
 
 def test_ticks_of_a_clock_that_recur_are_new_trials(take):
@@ -110,3 +111,11 @@ def test_a_gate_does_not_pass_across_a_change_of_hardware(take, store, cpu, stat
     take(night("a", 1, [1.01, 1.02, 1.03]))
     take(night("b", 2, [1.01, 1.02, 1.03], cpu=cpu))
     inline.harness("compare", store, "--fail-if-worse", expect=status)
+
+
+def test_a_suite_without_revisions_gains_them_from_a_file_with_a_commit(take, store):
+    take(night("unversioned", 1))
+    assert "revision is empty" in take(night("a", 2)).warnings[0]
+    assert revisions(store) == ["", "a"]
+    with pytest.raises(InputError, match="--set revision=LEVEL"):
+        take(night("unversioned", 3))
