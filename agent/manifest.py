@@ -31,6 +31,9 @@ class Entry(NamedTuple):
 Manifest = Dict[str, Entry]
 """By path in the folder."""
 
+Stamp = Tuple[int, ...]
+"""It starts with the mode."""
+
 
 def now_ns(folder: str) -> int:
     """By the filesystem's clock, and later than any file that it has dated so far."""
@@ -75,18 +78,18 @@ def changed(folder: str, manifest: Manifest) -> List[str]:
     return sorted(name for name, entry in manifest.items() if not _is_as(f"{folder}/{name}", entry))
 
 
-def stamp(path: str) -> object:
+def stamp(path: str) -> Optional[Stamp]:
     """Unlike a size and a time, it changes whatever is done to a file. None if there is none."""
     try:
         status = os.lstat(path)
     except OSError:
         return None
     if stat.S_ISDIR(status.st_mode):
-        return status.st_ino
-    return status.st_ino, status.st_size, status.st_mode, status.st_mtime_ns, status.st_ctime_ns
+        return status.st_mode, status.st_ino
+    return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def stamps(folder: str, names: Iterable[str]) -> Dict[str, object]:
+def stamps(folder: str, names: Iterable[str]) -> Dict[str, Stamp]:
     found = ((name, stamp(f"{folder}/{name}")) for name in names)
     return {name: each for name, each in found if each is not None}
 

@@ -20,10 +20,10 @@ _HELPERS = {
     "harness_exit": 'echo "$2 $3" >>"$harness_notes"',
     "harness_lost": 'case $1 in 0|141) ;; *) echo "$2 $1 lost" >>"$harness_notes";; esac',
     "harness_sourced": 'case $harness_options in *e*) set -e;; esac; return "$1"',
-    # Python and Rust ignore SIGPIPE, and complain instead.
+    # Python and Rust ignore SIGPIPE and complain instead, and xargs reports its child's.
     "harness_part": (
         'case $1 in 0|141) ;; *) [ "${4-}" ] && [ -f "/proc/$$/fd/2" ] && '
-        'tail -n 4 "/proc/$$/fd/2" | grep -Eqi "broken ?pipe|EPIPE" || '
+        'tail -n 4 "/proc/$$/fd/2" | grep -Eqi "broken ?pipe|EPIPE|signal 13" || '
         'echo "$2 $1" >>"$harness_notes.$3";; esac'
     ),
     "harness_join": (

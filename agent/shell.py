@@ -6,11 +6,12 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple
 _BLANK = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|\||[;&|()\n]")
 _REDIRECTION = re.compile(r"\d*(<<<|<<-?|<&|>&|<>|>>|>\||[<>](?!\())")
-_PLAIN = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+|\\.|'[^']*'|\$(?![({])""", re.DOTALL)
+_PLAIN = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+|\\.|'[^']*'|\$(?![({]|'[^']*\\')""", re.DOTALL)
 _BACKTICKS = re.compile(r"`(?:\\.|[^`\\])*`", re.DOTALL)
 _KEYWORD = re.compile(r"[^ \t\n;&|()<>]*")
 _FUNCTION = re.compile(r"function[ \t]+([\w-]+)(?:[ \t]*\([ \t]*\))?|([\w-]+)[ \t]*\([ \t]*\)")
 _BASH_TEST = re.compile(r"\[\[\s.*?\s\]\]", re.DOTALL)
+_BASH_ARITHMETIC = re.compile(r"\(\((?:[^()]|\([^()]*\))*\)\)")
 _CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}")
 
 
@@ -129,7 +130,7 @@ class _Parser:
     def _compound(self, first: str, part: ShellCommand) -> bool:
         if first not in ("(", "{", "if", "while", "until", "for", "case"):
             return False
-        if self._text.startswith("((", self.place):
+        if _BASH_ARITHMETIC.match(self._text, self.place):
             raise Unreadable
         self._take()
         if first in ("(", "{"):

@@ -14,7 +14,7 @@ _LEAST_NAMES = 1000
 _LOCAL = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay")
 _EVENT = struct.Struct("iIII")  # watch, what happened, cookie, length of the name
 _OF_A_FILE = 0x2 | 0x4 | 0x8 | 0x400 | 0x800  # written, attributes, closed, deleted, moved
-_OF_A_FOLDER = 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800  # an entry came or went, or it did
+_OF_A_FOLDER = 0x4 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800  # also: an entry came or went
 _DONT_FOLLOW, _OVERFLOW, _ENDED = 0x2000000, 0x4000, 0x8000
 
 

@@ -28,7 +28,7 @@ class Workspace:
         self.files = {name: entry for name, entry in made.files.items() if not self._is_kept(name)}
         """With those of the layers."""
         self._layers: List[Layer] = []
-        self._stamps: Dict[str, object] = {}
+        self._stamps: Dict[str, manifest.Stamp] = {}
         self._due = {"", *self.files}
         """Names to look at, whatever the watch says."""
         self._watch = Watch(folder)
@@ -86,6 +86,8 @@ class Workspace:
         for name in self._changed(names):
             if self.files[name].source:
                 manifest.discard(self._folder, name)
+            elif self._is_folder(name):
+                self._restore_mode(name)
         for name in self._added(names):
             self._discard(name)
         stale = {name for name in names if name and not self._is_unchanged(name)}
@@ -101,6 +103,12 @@ class Workspace:
 
     def close(self) -> None:
         self._watch.close()
+
+    def _restore_mode(self, name: str) -> None:
+        path, then = f"{self._folder}/{name}", self._stamps[name]
+        now = manifest.stamp(path)
+        if now and now[1:] == then[1:]:
+            os.chmod(path, stat.S_IMODE(then[0]))
 
     def _restore(self, names: Set[str], layer: Layer) -> List[str]:
         files = {name: layer.files[name] for name in names}

@@ -34,6 +34,10 @@ class Reset(AgentCase):
         script = "find . -type f | wc -l; mkdir d/e/__pycache__; touch x d/e/y d/e/__pycache__/z"
         self.assertEqual(self.seen(script, repeats=3, setup="mkdir -p d/e"), ["0"] * 3)
 
+    def test_a_folder_gets_its_mode_back(self):
+        seen = self.seen("stat -c %a d; chmod 500 d", repeats=2, setup="mkdir -m 750 d")
+        self.assertEqual(seen, ["750"] * 2)
+
     def test_only_what_keep_names_lasts(self):
         script = "mkdir -p n; for f in c/a n/b.idx n/c; do echo >>$f; wc -l <$f; done"
         seen = self.seen(script, repeats=2, setup="mkdir c; echo >c/a", keep=["c", "*.idx"])

@@ -281,12 +281,13 @@ def test_a_configuration_that_never_gives_a_limits_metric_is_not_picked(lab):
     lab.write(benchmark | {"objective": {"maximize": "v", "where": "errors < 1"}})
     run(lab)
     advice = harness.recommend(lab.inventory)
-    assert advice.best[0].levels == {"k": "2"} and "took 3 trials as failed" in advice.warnings[0]
+    assert advice.best[0].levels == {"k": "2"}
+    assert list(trials(lab)["trial.step"].dropna()) == ["metrics"] * 3
     assert harness.recommend(lab.inventory, where=[]).best[0].levels == {"k": "3"}
 
 
-def test_a_metric_whose_unit_changes_is_doubted(lab):
+def test_a_further_metric_whose_unit_changes_is_doubted(lab):
     levels = {"a": ["900", "us"], "b": ["1", "ms"]}
     lab.write(printing(options={"k": levels}, command="echo v {k}"), repeats=1)
     run(lab)
-    assert "printed in both ms and us" in trials(lab)["trial.warning"].iloc[-1]
+    assert any("printed in ms and us" in each for each in harness.recommend(lab.inventory).warnings)

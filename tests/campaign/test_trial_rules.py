@@ -9,6 +9,7 @@ import pytest
 import harness
 from harness.analysis.question import Question, ask
 from harness.errors import InputError
+from tests.support.trial_rules import BENCHMARK, assert_rules_held
 
 
 def run(lab):
@@ -78,3 +79,9 @@ def test_a_failed_builds_last_lines_are_shown_whole(lab):
     shown = lab.do("check", "--try", expect=1)
     assert "".join(f"  ! {line}\n" for line in [*range(1, 1001), "the cause"]) in shown
     assert re.search(r"in `false` .*: first error\n(.*\n)+  1000\n  the cause", shown)
+
+
+def test_the_rules_hold_over_ssh(remote):
+    remote.write(BENCHMARK, repeats=2)
+    run(remote)
+    assert_rules_held(remote)

@@ -8,6 +8,7 @@ from tests.support import projects
 from tests.support.cli import harness
 from tests.support.lab import every_slot, wait_until
 from tests.support.programs import require
+from tests.support.trial_rules import BENCHMARK, assert_rules_held
 
 
 def test_a_job_gets_what_the_inventory_asks_for(lab, cluster):
@@ -154,3 +155,9 @@ def test_a_job_builds_and_serves_with_its_input(lab, cluster):
 def test_a_job_builds_each_revision_with_its_submodule(lab, cluster):
     scratch = str(cluster.local / "$SLURM_JOB_ID")
     projects.assert_each_side_runs_its_own_code(lab, projects.cmake, slurm={}, scratch=scratch)
+
+
+def test_the_rules_of_a_trial_hold_in_a_job(lab):
+    lab.plan(BENCHMARK, repeats=2)
+    lab.do(expect=1)
+    assert_rules_held(lab)
