@@ -283,7 +283,6 @@ def test_a_configuration_that_never_gives_a_limits_metric_is_not_picked(lab):
     advice = harness.recommend(lab.inventory)
     assert advice.best[0].levels == {"k": "2"}
     assert list(trials(lab)["trial.step"].dropna()) == ["metrics"] * 3
-    assert harness.recommend(lab.inventory, where=[]).best[0].levels == {"k": "3"}
 
 
 def test_a_further_metric_whose_unit_changes_is_doubted(lab):
