@@ -272,7 +272,7 @@ class Folders:
             remove_tree(folder)
         self._bring(record)
         sent = self._benchmark.files
-        tree, files = trees.check_out(build, folder, self._root, self.base.files, sent, env)
+        tree, files = trees.check_out(build, folder, self._root, self.base.files, sent)
         with self._copies_at_hand():
             self._check_nothing_is_lost(manifest.restore(folder, files, self._spare))
         made = start = Made(record, {**tree, **files}, [], key=build.key)

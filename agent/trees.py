@@ -4,12 +4,12 @@ An archive holds the members' contents, a JSON list of the members, and last tha
 Unlike a tar, it is quick to read in Python, and a changed file is put back straight from it.
 """
 
-import contextlib
+import hashlib
 import json
 import os
 import re
 import stat
-import subprocess
+import struct
 from typing import Dict, List, NamedTuple, Tuple
 
 from agent import manifest
@@ -28,6 +28,8 @@ class Member(NamedTuple):
     size: int
     age_ns: int
     """How much older it is than the newest."""
+    is_changed: bool = False
+    """Whether it may differ from what git's index has."""
 
 
 def check_out(
@@ -36,7 +38,6 @@ def check_out(
     root: str,
     base: Manifest,
     sent: List[SentFile],
-    env: Dict[str, str],
 ) -> Tuple[Manifest, Manifest]:
     """Returns the revision's files, and those of `base` that go on top of them."""
     if not build.tree:
@@ -47,9 +48,6 @@ def check_out(
     # Some filesystems keep only seconds.
     scale = 1 if date_ns % 10**9 else 10**6
     tree = _unpack(archive, folder, date_ns - 1000 * scale, scale)
-    for name in [name for name in tree if ("/" + name).endswith("/.git/index")]:
-        _refresh(os.path.join(folder, name[: -len(".git/index")]), env)
-        del tree[name]
     held = manifest.parents(tree).union(tree)
     # `setup` may have changed or removed a sent file.
     as_sent = [f for f in sent if f.name in base and base[f.name].source.endswith(f.sha256)]
@@ -68,14 +66,14 @@ def check_out(
 
 
 def _unpack(archive: str, folder: str, date_ns: int, scale: int) -> Manifest:
-    tree = {}
+    tree, unchanged = {}, {}
     with open(archive, "rb", buffering=1 << 20) as source:
         end = source.seek(-FOOTER_BYTES, os.SEEK_END)
         start = source.seek(int.from_bytes(source.read(), "big"))
         members = [Member(*each) for each in json.loads(source.read(end - start))]
         for name in sorted(manifest.parents(each.name for each in members)):
             os.mkdir(f"{folder}/{name}")
-        for name, mode, offset, size, age_ns in members:
+        for name, mode, offset, size, age_ns, is_changed in members:
             path = f"{folder}/{name}"
             source.seek(offset)
             if stat.S_ISREG(mode):
@@ -91,23 +89,42 @@ def _unpack(archive: str, folder: str, date_ns: int, scale: int) -> Manifest:
             elif stat.S_ISLNK(mode):
                 tree[name] = Entry(mode, source=os.fsdecode(source.read(size)))
                 os.symlink(tree[name].source, path)
+                status = os.lstat(path)
             else:
                 os.makedirs(path, exist_ok=True)
                 tree[name] = Entry(mode)
+                continue
+            if not is_changed:
+                unchanged[name] = status
+    for name in [name for name in tree if ("/" + name).endswith("/.git/index")]:
+        _refresh_index(f"{folder}/{name}", name[: -len(".git/index")], unchanged)
+        del tree[name]
     return tree
 
 
-def _refresh(checkout: str, env: Dict[str, str]) -> None:
-    """Until its index knows the files' times, `git diff-index` takes them all for changed."""
-    with contextlib.suppress(FileNotFoundError):
-        subprocess.call(
-            ["git", "--git-dir=.git", "update-index", "-q", "--refresh"],
-            cwd=checkout,
-            env={name: value for name, value in env.items() if not name.startswith("GIT_")},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
+def _refresh_index(path: str, prefix: str, unchanged: Dict[str, os.stat_result]) -> None:
+    """Until the index has the files' times, `git diff-index` takes them all for changed.
+
+    git would read every file to put them there. This is version 2 of gitformat-index(5).
+    """
+    with open(path, "rb") as file:
+        index = bytearray(file.read())
+    hasher = hashlib.sha1 if hashlib.sha1(index[:-20]).digest() == index[-20:] else hashlib.sha256
+    hash_bytes, at = hasher().digest_size, 12
+    for _ in range(int.from_bytes(index[8:12], "big")):
+        start = at + 42 + hash_bytes
+        end = index.index(0, start)
+        status = unchanged.get(prefix + os.fsdecode(bytes(index[start:end])))
+        if status:
+            times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
+            struct.pack_into(">6I", index, at, *times, status.st_dev % 2**32, status.st_ino % 2**32)
+            struct.pack_into(
+                ">3I", index, at + 28, status.st_uid, status.st_gid, status.st_size % 2**32
+            )
+        at += (end - at + 8) // 8 * 8
+    index[-hash_bytes:] = hasher(index[:-hash_bytes]).digest()
+    with open(path, "wb") as file:
+        file.write(index)
 
 
 def check_rebuilt(build: PlannedBuild, before: Manifest, after: Manifest) -> None:

@@ -1,6 +1,6 @@
 """What a revision of many files costs to set up, beside `git clone`.
 
-python -m evaluation.revisions [FILES]
+python -m evaluation.revisions [FILES [ROUNDS]]
 """
 
 import random
@@ -13,8 +13,6 @@ from pathlib import Path
 from evaluation.costs import cost, harness_cost
 from tests.support.lab import Lab
 from tests.support.repos import Repo
-
-ROUNDS = 3
 
 
 def project(folder, count):
@@ -39,12 +37,12 @@ def first_run_s(folder, repo):
         return harness_cost("run", lab.inventory).wall_s
 
 
-def main(count=20_000):
+def main(count=20_000, rounds=3):
     with tempfile.TemporaryDirectory() as name:
         top = Path(name)
         large, small = project(top / "large", count), project(top / "small", 1)
         ours, linked, copied = [], [], []
-        for n in range(ROUNDS):
+        for n in range(rounds):
             ours.append(first_run_s(top / f"a{n}", large) - first_run_s(top / f"b{n}", small))
             linked.append(cost(["git", "clone", "-q", large, top / f"c{n}"]).wall_s)
             copied.append(cost(["git", "clone", "-q", large.as_uri(), top / f"d{n}"]).wall_s)

@@ -45,15 +45,22 @@ class Archive:
         self._checksum, self._size = hashlib.sha256(), 0
         self.members: list[Member] = []
 
-    def add(self, name: str, mode: int, chunks: Iterable[bytes] = (), age_ns: int = 0) -> None:
+    def add(
+        self,
+        name: str,
+        mode: int,
+        chunks: Iterable[bytes] = (),
+        age_ns: int = 0,
+        is_changed: bool = False,
+    ) -> None:
         offset = self._size
         for chunk in chunks:
             self._write(chunk)
-        self.members.append(Member(name, mode, offset, self._size - offset, age_ns))
+        self.members.append(Member(name, mode, offset, self._size - offset, age_ns, is_changed))
 
-    def add_path(self, name: str, path: Path, age_ns: int = 0) -> None:
+    def add_path(self, name: str, path: Path, age_ns: int = 0, is_changed: bool = False) -> None:
         mode = mode_of(path.lstat())
-        self.add(name, mode, content_of(path, mode), age_ns)
+        self.add(name, mode, content_of(path, mode), age_ns, is_changed)
 
     def sha256_of(self, member: Member) -> str:
         self._spool.file.flush()

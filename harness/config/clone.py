@@ -17,7 +17,10 @@ from harness.config.git import LINK, SUBMODULE, TreeEntry, git, git_output, list
 from harness.errors import InputError
 
 _CONVERSIONS = ("filter", "ident", "eol", "working-tree-encoding")
-_WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
+_PLAIN_INDEX = (
+    *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
+    *("-c", "core.fsmonitor=", "-c", "index.skipHash=false"),
+)
 
 
 class Clone:
@@ -37,6 +40,7 @@ class Clone:
             "GIT_DIR": str(git_dir),
             "GIT_WORK_TREE": str(self._files),
             "GIT_INDEX_FILE": str(self._scratch / "index"),
+            "GIT_INDEX_VERSION": "2",
             "GIT_NO_REPLACE_OBJECTS": "1",
         }
 
@@ -45,7 +49,7 @@ class Clone:
         entries = list_tree(self._files, "-t", commit, env=self._env)
         with ThreadPoolExecutor(1) as thread:
             history = thread.submit(self._history, commit, entries)
-            self._git(*_WHOLE_INDEX, "read-tree", commit)
+            self._git(*_PLAIN_INDEX, "read-tree", commit)
             self._add_files([e for e in entries if stat.S_ISREG(e.mode) or e.mode == LINK])
             self._add_git_folder(history.result())
         links = [each for each in entries if each.mode == SUBMODULE]
@@ -58,7 +62,7 @@ class Clone:
     def add_checkouts_git_folder(self) -> None:
         """With the user's index, so that `git ls-files` knows what is added but not committed."""
         staged = git(self._checkout, "ls-files", "-sz")
-        self._git(*_WHOLE_INDEX, "update-index", "-z", "--index-info", given=staged)
+        self._git(*_PLAIN_INDEX, "update-index", "-z", "--index-info", given=staged)
         (head,) = look_up(self._checkout, ["HEAD"])
         entries = list_tree(self._checkout, "-t", head.id) if head else []
         lines = (line.split() for line in staged.split("\0")[:-1])

@@ -37,8 +37,13 @@ class Worktree:
             )
         paths = [self._repo / name for name in self.names]
         ages = ages_ns([path.lstat().st_mtime_ns for path in paths], _GAP_NS)
+        changed = {
+            prefix + name
+            for prefix in self._checkouts
+            for name in git(self._repo / prefix, "diff-files", "-z", "--name-only").split("\0")
+        }
         for name, path, age_ns in zip(self.names, paths, ages, strict=True):
-            archive.add_path(name, path, age_ns)
+            archive.add_path(name, path, age_ns, name in changed)
         if self._digest() != self.digest:
             raise InputError("its files changed while they were being read; run again")
         for prefix in self._checkouts:

@@ -77,6 +77,17 @@ def test_git_answers_as_in_a_clone_and_nothing_tells_of_the_remote(lab, hashes):
     assert sent and not [path for path in sent if b"secret" in path.read_bytes()]
 
 
+def test_git_sees_what_is_changed_and_added_in_a_worktree(lab, repo):
+    repo.commit({"edited": "1", "same": "1"})
+    for name in "edited", "same":
+        age(repo.folder / name, 100)
+    repo.git("update-index", "--refresh")
+    repo.write({"edited": "2", "added": "", "new": ""})
+    repo.git("add", "added")
+    values(lab, "worktree", command=f"git diff-index --name-status HEAD > {lab.log}; echo 1")
+    assert lab.log.read_text() == "A\tadded\nM\tedited\n"
+
+
 def test_a_shallow_checkout_and_commits_with_one_tree_have_their_own_history(lab, repo):
     for _ in range(4):
         repo.commit({"a": ""})
@@ -89,7 +100,7 @@ def test_a_shallow_checkout_and_commits_with_one_tree_have_their_own_history(lab
 
 
 def test_a_revision_needs_no_git_on_the_machine_and_a_changed_file_is_put_back(lab, repo):
-    repo.commit({"a": "1", "b": "7"})
+    repo.commit({"a": "1", "b": "7\n"})
     keys = {"env": {"PATH": "/nowhere"}, "options": {"n": [1, 2, 3]}}
     command = ["/bin/sh", "-c", "read v < b; echo $v; echo {n} > b"]
     assert set(values(lab, "HEAD", by="n", command=command, shell=False, **keys).values()) == {7}
