@@ -112,3 +112,14 @@ def test_a_gate_judges_summaries_and_still_allows_for_drift(take, store, mean, s
         text = f"x,time_s,stddev,rounds\na,{first},0.01,90000\nb,2,0.02,90000\n"
         take(text, machine="m", labels={"revision": revision})
     inline.harness("compare", store, "--threshold=1%", "--fail-if-worse", expect=status)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("n,Name,Iterations,Real Time,Time Unit,rows\n4,a,9,2,s,7\n", ["name", "n"]),
+        ("rows,time_unit,real_time,iterations,name\n7,s,2,9,a\n", ["name"]),
+    ],
+)
+def test_a_tools_csv_survives_a_spreadsheet(read, store, text, options):
+    assert (read(text, "time_s", "rows")[0], load(store).options) == ([[2, 7]], options)

@@ -82,11 +82,11 @@ def read_csv(table: TextTable) -> ToolTable:
     runs = []
     for row in csv_rows(table):
         added, shared = row.rest(_CSV_COLUMNS)
-        # Counters follow the tool's own columns. Any other column is one that a user added.
+        # A column in front of the tool's own is no counter, but one that a user added.
         counters = {
             name: str(row.number(name))
             for name in added
-            if table.column(name) > table.column("time_unit")
+            if not table.column(name) < table.column("name") < table.column("time_unit")
             and name.lower() != "revision"
             and re.fullmatch(r"[-+]?(\d[\d.,]*(e[-+]?\d+)?|nan|inf)", added[name], re.IGNORECASE)
         }

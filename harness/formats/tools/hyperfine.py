@@ -145,7 +145,11 @@ def _means(table: TextTable, row: CsvRow) -> Cells:
     if table.find("mean") is not None:
         others = {f"{name}_s": row.number(name) for name in ("user", "system")}
         return {"time_s": row.required("mean"), **others}
-    names = (name[:-5].lower() for name in table.header if name.lower().endswith("_unit"))
+    names = (
+        name[:-5].lower().replace(" ", "_")
+        for name in table.header
+        if name.lower()[-5:] in ("_unit", " unit")
+    )
     means = ((name, row.number(f"{name}_mean"), row.text(f"{name}_unit")) for name in names)
     return _in_base_units(table.path, means)
 

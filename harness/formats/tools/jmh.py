@@ -22,7 +22,7 @@ from harness.formats.tools.table import (
 from harness.formats.units import PER_SECOND, is_rate, per_second
 
 _PERCENTILE = re.compile(r"p[01][.,]\d+$")
-_CSV_COLUMNS = "benchmark|mode|threads|samples|score|score error.*|unit"
+_CSV_COLUMNS = "benchmark|mode|threads|samples|score|score_error.*|unit"
 
 
 class _Metric(BaseModel):

@@ -239,7 +239,7 @@ class CsvRow:
         """The parameters, and the fields such as `machine`, in the columns that are not `own`."""
         parameters, fields = {}, {}
         for name, text in zip(self._table.header, self._cells, strict=True):
-            if re.fullmatch(own, name, re.IGNORECASE):
+            if re.fullmatch(own, name.replace(" ", "_"), re.IGNORECASE):
                 continue
             if name.lower() in _FIELDS:
                 fields[name.lower()] = text
