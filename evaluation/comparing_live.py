@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import harness
+from models.compare.gate import CANNOT_TELL, FAILED
 from tests.support.comparisons import make_repository
 
 WORK = "i=0; while [ $i -lt $1 ]; do i=$((i + 1)); done"
@@ -24,7 +25,7 @@ while True:
 
 def gates(rounds=40):
     """One program is both revisions. It shares its CPU with a load that comes in bursts."""
-    failed = 0
+    failed = undecided = 0
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         benchmark = {
@@ -45,11 +46,12 @@ def gates(rounds=40):
                 found = harness.compare(
                     keys | {"seed": seed}, measure=True, budget=72, fail_if_worse=True
                 )
-                failed += found.status != 0
+                failed += found.status == FAILED
+                undecided += found.status == CANNOT_TELL
         finally:
             load.kill()
             load.wait()
-    print(f"gates: {failed} of {rounds} failed")
+    print(f"gates: {failed} of {rounds} failed, and {undecided} could not tell")
     return failed <= 0.1 * rounds
 
 

@@ -52,7 +52,7 @@ def test_every_form_of_the_answer_has_the_status_and_the_reason(tmp_path):
     trials = planted(lambda row: 3 if row.mode == "b" else 1, repeats=1, mode=["a", "b"])
     path, summary = make_store(tmp_path / "s.db", "prog", trials), tmp_path / "s.md"
     first = gate(path, "--markdown", summary, expect=5)
-    assert first.startswith("Cannot tell: revision=new looks far worse with mode=b on m")
+    assert first.startswith("Cannot tell: revision=new may be far worse with mode=b on m")
     assert first.endswith("import more repeats of both sides.")
     assert summary.read_text().startswith(f"**{first}**") and "status is 5" in summary.read_text()
     keys, found = json.loads(harness("compare", path, "--json").stdout), package.compare(path)

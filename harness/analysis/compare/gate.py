@@ -37,4 +37,4 @@ def _suspicion(comparison: Comparison, measure: str) -> list[str]:
     size = "; ".join(dict.fromkeys(filter(None, [amount(comparison, row), row.note])))
     more = f" and in {counted(len(rows) - 1, 'more row')}" if rows[1:] else ""
     fix = f"{measure} adds more" if measure else "import more repeats of both sides"
-    return [f"{new} looks far worse {place(row)} ({size}){more}, but has too few trials; {fix}"]
+    return [f"{new} may be far worse {place(row)} ({size}){more}, but has too few trials; {fix}"]
