@@ -95,8 +95,9 @@ class Folders:
         self._sizes = {str(made.key): made.size for made in records if made}
 
     def enter_base(self) -> str:
-        """The path of the folder as `setup` left it."""
-        self._put_back(self._open(self.base), [])
+        """The path of the folder that `setup` made. The last trial's output there stays."""
+        if not self._active or self._active.made.record != self.base.record:
+            self._put_back(self._open(self.base), [])
         return self._folder
 
     def enter(
