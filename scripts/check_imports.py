@@ -27,6 +27,7 @@ LAYERS = {
     "models": (
         ("__init__",),
         ("recommend", "evaluation", "adaptive", "platform"),
+        ("history",),
         ("compare",),
         ("methods", "whole_lab"),
         ("cart",),

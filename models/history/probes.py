@@ -1,0 +1,209 @@
+"""What to measure next in a history. It keeps no state: the trials so far decide each run."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Codes, Flags
+from models.compare.ends import Probe, Readings
+from models.history.records import CREEP, FAILS, STEP, Shift, Timeline
+
+_SURVEY = 0.45
+"""The share of the budget that is spread evenly, to find what the ends do not show."""
+_ENOUGH, _MOST_REPEATS, _MOST_RUNS, _MOST_ROWS = 3, 16, 4, 4
+_ANCHORS = 3
+
+
+class Allowance(NamedTuple):
+    line: range
+    """The revisions that may be measured."""
+    budget: int
+    left: int
+    settled: int = 0
+    """The revision up to which an earlier search has finished."""
+
+
+def next_probe(
+    readings: Readings, found: Timeline | None, factors: Codes, allowance: Allowance
+) -> Probe:
+    """The trials of one run, or none if the search is over. `found` is what the readings show."""
+    line, budget, left, settled = allowance
+    stages = [_Search(readings, factors, line).survey(budget)]
+    search = _Search(readings, factors, range(max(line.start, settled), line.stop))
+    if found:
+        stages += [search.narrow(found, left), search.confirm(found), search.fill(found)]
+    for wishes in stages:
+        probe: Probe = {}
+        for wish in wishes:
+            more = {
+                cell: count
+                for cell, count in search.anchored(wish, probe).items()
+                if count > probe.get(cell, 0)
+            }
+            if (cost := sum(count - probe.get(cell, 0) for cell, count in more.items())) <= left:
+                probe, left = probe | more, left - cost
+        if probe:
+            return probe
+    return {}
+
+
+def settled_until(
+    readings: Readings, found: Timeline | None, factors: Codes, line: range, budget: int
+) -> int:
+    """The newest measured revision, if newer ones follow and every change so far has its commit."""
+    newest = int(readings.commit.max(initial=line.start))
+    if not found or not line.start < newest < line[-1]:
+        return 0
+    search = _Search(readings, factors, range(line.start, newest + 1))
+    is_open = any(search.survey(budget)) or any(search.halves(found, budget, is_new=True))
+    return 0 if is_open else newest
+
+
+class _Search:
+    """Each stage gives wishes, the most urgent first. A wish is granted whole or not at all."""
+
+    def __init__(self, readings: Readings, factors: Codes, line: range) -> None:
+        self._line, self._factors, self._rows = line, factors, len(factors)
+        cells = list(zip(readings.place.tolist(), readings.commit.tolist(), strict=True))
+        self._trials = Counter(cells)
+        self._runs = Counter(
+            cell for cell, _ in set(zip(cells, readings.run.tolist(), strict=True))
+        )
+        self._tried: Flags = np.zeros((self._rows, line.stop), dtype=bool)
+        self._works = self._tried.copy()
+        self._tried[readings.place, readings.commit] = True
+        is_ok = ~np.isnan(readings.value)
+        self._works[readings.place[is_ok], readings.commit[is_ok]] = True
+
+    def anchored(self, wish: Probe, probe: Probe) -> Probe:
+        """With a known revision beside the new ones, which shows the machine's speed in the run.
+
+        The newest revision gets one in every row, since a gate judges each row there.
+        """
+        wish, machine = dict(wish), self._factors[:, -1]
+        for (row, at), count in list(wish.items()):
+            peers = [row] if at == self._line[-1] else np.flatnonzero(machine == machine[row])
+            beside = sum(
+                trials
+                for cell, trials in (probe | wish).items()
+                if self._works[cell] and cell[0] in peers
+            )
+            known = np.flatnonzero(self._works[row])
+            if len(known) and beside < count * min(len(peers), _ANCHORS):
+                wish.setdefault((row, int(known[max(np.searchsorted(known, at) - 1, 0)])), count)
+        return wish
+
+    def survey(self, budget: int) -> Iterator[Probe]:
+        """Both ends in all rows, and evenly spaced revisions between them, with rows in turns."""
+        first, last, trials = self._line[0], self._line[-1], max(_SURVEY * budget, 1)
+        stops = min(max(math.sqrt(len(self._line)), trials / self._rows), trials)
+        spacing = math.ceil(len(self._line) / stops)
+        turns = math.ceil(self._rows * (len(self._line) / spacing - 1) / trials - 1e-9) or 1
+        ends, inner = [], []
+        for row, turn in enumerate(_turns(self._factors, turns)):
+            ends.append([(row, at) for at in {first, last} if not self._tried[row, at]])
+            known = np.union1d(np.flatnonzero(self._tried[row, first:]) + first, [first, last])
+            own = np.arange(first + spacing * (turn + 1), last - spacing // 2, spacing * turns)
+            gaps = np.diff(known)[np.searchsorted(known, own) - 1]
+            # The slack keeps a longer line from moving the stops of the part that is done.
+            inner += [(row, int(at)) for at in own[(gaps > 1.5 * spacing * turns)]]
+        inner = [cell for cell in inner if not self._tried[cell]]
+        cells = len(inner) + 2 * sum(map(bool, ends))
+        count = min(max(int(trials // max(cells, 1)), 1), _ENOUGH)
+        yield from (dict.fromkeys(each, count) for each in ends if each)
+        yield from ({cell: count} for cell in sorted(inner, key=lambda cell: -cell[1]))
+
+    def halves(self, found: Timeline, left: int, is_new: bool = False) -> Iterator[Probe]:
+        """The middle of each stretch that holds a change. `is_new` leaves out repeats."""
+        stretches = [(shift, *ends) for shift in _by_urgency(found) for ends in _brackets(shift)]
+        halvings = sum(math.log2(max(high - low, 1)) + 2 for _, low, high in stretches)
+        for shift, low, high in stretches:
+            rows, count = _effort(shift, int(left / (2 * halvings)))
+            is_open = np.ones(self._line.stop, dtype=bool)
+            if shift.kind == STEP:
+                is_open = ~(self._tried & ~self._works)[rows[0]]
+                for other in found.changes:
+                    if other.kind == FAILS and rows[0] in other.rows and other.until:
+                        is_open[other.revision : other.until + 1] = False
+            inside = [
+                (self._runs[rows[0], at], abs(2 * at - low - high), at)
+                for at in range(max(low + 1, self._line.start), high)
+                if is_open[at]
+            ]
+            if inside and min(inside)[0] < (1 if is_new or shift.kind != STEP else _MOST_RUNS):
+                yield {(row, min(inside)[2]): count for row in rows}
+
+    def narrow(self, found: Timeline, left: int) -> Iterator[Probe]:
+        """The halves, and again each value that strays and each lone failure."""
+        yield from self.halves(found, left)
+        is_unsure = found.strays > 0
+        is_unsure |= (found.ok == 0) & (found.failed == 1) & found.ok.any(axis=1)[:, None]
+        for shift in found.changes:
+            if shift.kind == FAILS:
+                within = (found.revisions >= shift.revision) & (found.revisions <= shift.until)
+                is_unsure[np.ix_(shift.rows, within)] = False
+        is_unsure &= found.ok + found.failed < _ENOUGH
+        for column in np.flatnonzero(is_unsure.any(axis=0))[::-1]:
+            row = int(((1 + found.strays[:, column]) * is_unsure[:, column]).argmax())
+            cell = row, int(found.revisions[column])
+            if cell[1] in self._line:
+                others = np.setdiff1d(np.flatnonzero(self._works[row]), cell[1])
+                nearest = others[np.argsort(abs(others - cell[1]))[:1]].tolist()
+                yield {(row, at): 2 if self._works[cell] else 1 for at in (cell[1], *nearest)}
+
+    def confirm(self, found: Timeline) -> Iterator[Probe]:
+        """Both sides of each change in one run."""
+        for shift in _by_urgency(found):
+            rows, count = _effort(shift)
+            sides = shift.after, shift.until if shift.kind == CREEP else shift.revision
+            cells = [(row, at) for row in rows for at in sides if at is not None]
+            is_thin = min(self._trials[cell] for cell in cells[:2]) < 2
+            runs = min(self._runs[cell] for cell in cells[:2])
+            is_open = is_thin or not shift.is_confirmed or shift in found.undecided
+            if is_open and runs < _MOST_RUNS and shift.after >= self._line.start:
+                yield dict.fromkeys(cells, max(count, 2) * max(runs, 1))
+
+    def fill(self, found: Timeline) -> Iterator[Probe]:
+        """All rows on both sides of each step, which settles the levels that it takes."""
+        for shift in _by_urgency(found):
+            if shift.kind == STEP and shift.after >= self._line.start:
+                for row in range(self._rows):
+                    sides = (at for at in (shift.after, shift.revision) if not self._tried[row, at])
+                    yield {(row, at): 1 for at in sides}
+
+
+def _turns(factors: Codes, turns: int) -> list[int]:
+    """A turn for each row, such that each turn has many different levels."""
+    seen, taken = Counter[tuple[int, int, int]](), []
+    for levels in factors.tolist():
+        clashes = [
+            sum(seen[turn, factor, level] ** 2 for factor, level in enumerate(levels))
+            + seen[turn, -1, 0] * len(levels)
+            for turn in range(min(turns, len(factors)))
+        ]
+        taken.append(turn := clashes.index(min(clashes)))
+        seen.update([(turn, -1, 0), *((turn, *each) for each in enumerate(levels))])
+    return taken
+
+
+def _by_urgency(found: Timeline) -> list[Shift]:
+    return sorted(
+        [*found.undecided, *found.changes],
+        key=lambda shift: (shift.undone_at is not None, -abs(math.log(shift.finding.ratio or 9))),
+    )
+
+
+def _brackets(shift: Shift) -> list[tuple[int, int]]:
+    if shift.kind == FAILS and shift.until is not None and shift.undone_at is not None:
+        return [shift.bracket, (shift.until, shift.undone_at)]
+    return [] if shift.kind == CREEP else [shift.bracket]
+
+
+def _effort(shift: Shift, most: int = _MOST_REPEATS) -> tuple[list[int], int]:
+    """The rows, and the trials of each, that tell on which side of the change a revision is."""
+    trials = max(min(math.ceil(40 * shift.noise**2), most, _MOST_REPEATS), 1)
+    rows = shift.rows[: min(trials, _MOST_ROWS)].tolist()
+    return rows, math.ceil(trials / len(rows))

@@ -1,0 +1,206 @@
+"""Trials as one series for each row, with the runs brought to one speed, and the series' noise.
+
+A row is a configuration on a machine. A table has a column for each revision that was measured.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import lsqr
+
+from models.arrays import Codes, Flags, Floats, blocks, medians
+from models.compare.ends import Readings
+from models.compare.noise import MAD_TO_DEVIATION
+from models.evidence import DRIFT, Evidence, Observations, borrowed, rounding
+
+HEAVY_TAILS = 3.0
+"""The degrees of freedom of the Student distribution that a single reading is taken to have."""
+ENOUGH_REVISIONS = 8
+"""With fewer, the differences between revisions are mostly changes, and say little of noise."""
+
+_LIGHT_TAILS = 100.0
+_LEAST_VARIANCE = 1e-8
+
+
+class Visits(NamedTuple):
+    """An entry for each row and revision in each run that measured several revisions."""
+
+    row: Codes
+    column: Codes
+    run: Codes
+    value: Floats
+    count: Codes
+
+
+class Series:
+    def __init__(self, readings: Readings, factors: Codes, is_exact: bool) -> None:
+        """`factors` has a row of codes for each place, with its machine last."""
+        self.factors, self.machine = factors, np.unique(factors[:, -1], return_inverse=True)[1]
+        self.revisions, column = np.unique(readings.commit, return_inverse=True)
+        row, shape = readings.place, (len(factors), len(self.revisions))
+        self.on_machine = sparse.csr_array((np.ones(shape[0]), (self.machine, np.arange(shape[0]))))
+        """Multiplied with a table, it adds up the rows of each machine."""
+        cell, is_ok = row * shape[1] + column, ~np.isnan(readings.value)
+        run = blocks(self.machine[row], readings.run)[0]
+
+        self.has_ratio: Flags = np.bincount(row, readings.value <= 0, shape[0]) == 0
+        """Such a row holds logarithms. Any other holds shares of its mean size."""
+        size = np.bincount(row[is_ok], abs(readings.value[is_ok]), shape[0])
+        size = np.where(size > 0, size / np.maximum(np.bincount(row, is_ok, shape[0]), 1), 1)
+        is_log = self.has_ratio[row]
+        logs = np.log(np.where(is_log, readings.value, 1))
+        scaled = np.where(is_log, logs, readings.value / size[row])
+        aligned = scaled - _speeds(cell[is_ok], run[is_ok], scaled[is_ok], run.max() + 1)[run]
+
+        values = np.where(is_log, np.exp(np.where(is_log, aligned, 0)), aligned)
+        trials = Observations(cell, values, readings.run, readings.is_disturbed)
+        evidence = Evidence(trials, np.repeat(self.machine, shape[1]))
+        self.ok, self.failed = evidence.ok.reshape(shape), evidence.failed.reshape(shape)
+        self.works = evidence.works.reshape(shape)
+        self.count = evidence.count.reshape(shape) * self.works
+        self.is_known: Flags = self.count > 0
+        mean = np.where(self.is_known, evidence.mean.reshape(shape), 1)
+        is_log = self.has_ratio[:, None]
+        self.value = np.where(is_log, np.log(np.where(is_log, mean, 1)), mean) * self.is_known
+
+        kept = evidence.counts & self.is_known.ravel()[cell]
+        visit, owner = blocks(cell[kept], run[kept])
+        count, of_run = np.bincount(visit), np.zeros(len(owner), dtype=np.intp)
+        of_run[visit] = run[kept]
+        mean = np.bincount(visit, scaled[kept]) / count
+        visits = Visits(owner // shape[1], owner % shape[1], of_run, mean, count)
+        self.repeat_noise, self.repeat_freedom = self._of_repeats(visits, visit, scaled[kept])
+        """The variance of one trial of each row, from repeats within a run. NaN without any."""
+        is_beside = np.bincount(blocks(of_run, visits.column)[1])[of_run] > 1
+        self.visits = Visits(*(each[is_beside] for each in visits))  # type: ignore[arg-type]
+        self.is_interleaved = np.zeros(shape, dtype=bool)
+        self.is_interleaved[self.visits.row, self.visits.column] = True
+        self.runs = np.bincount(blocks(self.machine[row], readings.run)[1])
+        """How many each machine has had."""
+
+        self.least = np.full(shape[0], _LEAST_VARIANCE)
+        """The least variance of each row."""
+        known, at = self.value[self.is_known], np.nonzero(self.is_known)[0]
+        is_still, is_next = np.diff(known) == 0, np.diff(at) == 0
+        flickers = (known[2:] == known[:-2]) & ~is_still[1:] & (at[2:] == at[:-2])
+        if flickers.sum() > 1 and not is_exact:
+            self.least = np.maximum(self.least, rounding(readings.value, size))
+        elif self.repeat_freedom:
+            is_exact = not (self.repeat_noise > _LEAST_VARIANCE**2).any()
+        else:
+            is_exact |= 2 * is_still[is_next].sum() >= max(is_next.sum(), 3)
+        self.is_exact = bool(is_exact)
+
+    def _of_repeats(self, visits: Visits, visit: Codes, values: Floats) -> tuple[Floats, float]:
+        rows, freedom = len(self.factors), visits.count - 1.0
+        has = freedom > 0
+        squares = np.bincount(visit, (values - visits.value[visit]) ** 2, len(has))[has]
+        row, spread, freedom = visits.row[has], squares / freedom[has], freedom[has]
+        if not (spread > _LEAST_VARIANCE**2).any():
+            return np.full(rows, 0.0 if has.any() else np.nan), float(freedom.sum())
+        # Of two repeats, neither is an outlier by the common rule.
+        typical = np.maximum(medians(row, spread, rows)[row], np.median(spread[spread > 0]))
+        spread, total = np.minimum(spread, 15 * typical), np.bincount(row, freedom, rows)
+        own = np.bincount(row, spread * freedom, rows) / np.maximum(total, 1)
+        own = np.maximum(own, _LEAST_VARIANCE)
+        return borrowed(own, total, self.machine)[0], float(freedom.sum())
+
+
+def _speeds(cell: Codes, run: Codes, values: Floats, runs: int) -> Floats:
+    """How slow the machine was in each run, from the cells that several runs have measured."""
+    visit, owner = blocks(cell, run)
+    again = np.bincount(owner)[owner] > 1
+    if not again.any():
+        return np.zeros(runs)
+    of_run = np.zeros(len(owner), dtype=np.intp)
+    of_run[visit] = run
+    level, count = medians(visit, values, len(owner))[again], np.bincount(visit)[again]
+    own, at = np.unique(owner[again], return_inverse=True)[1], np.arange(again.sum())
+    level -= (np.bincount(own, level) / np.bincount(own))[own]
+    columns = np.append(of_run[again], runs + own)
+    design = sparse.csr_array((np.ones(2 * len(at)), (np.tile(at, 2), columns)))
+    root = np.sqrt(count)
+    for _ in range(4):
+        fitted = lsqr(sparse.diags(root) @ design, root * level, atol=1e-10, btol=1e-10)[0]
+        misfit = count * (level - design @ fitted) ** 2
+        root = np.sqrt(count / (1 + misfit / (4 * HEAVY_TAILS * np.median(misfit) + 1e-8)))
+    groups, group = connected_components(design.T @ design, directed=False)
+    return np.asarray(fitted[:runs] - medians(group[:runs], fitted[:runs], groups)[group[:runs]])
+
+
+class Scatter(NamedTuple):
+    """The noise of a table: that of each cell, and what a revision's cells on a machine share."""
+
+    weight: Floats
+    """One over each cell's own variance, or 0 if it has no value."""
+    tails: Floats
+    """Each cell's degrees of freedom."""
+    shared: Floats
+    """A variance for each machine, as a column."""
+    shared_tails: Floats
+    """For each machine and revision."""
+    freedom: float
+    """How well all this is known."""
+
+
+def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
+    """From the differences between neighbours in a segment, which a missed step hardly moves."""
+    known, machine, add = series.is_known, series.machine, series.on_machine
+    count, rows = np.maximum(series.count, 1), len(machine)
+    has_repeats = series.repeat_freedom > 0
+    of_repeats = np.nan_to_num(series.repeat_noise)[:, None] / count
+    is_long = (add @ known > 0).sum(axis=1) >= ENOUGH_REVISIONS
+
+    total, freedom = _variances(residual, known, segment, series.least)
+    total = _borrowed(total, freedom, machine)
+    weight = known / total[:, None]
+    mass = add @ weight
+    common = add @ (weight * residual) / np.maximum(mass, 1e-300)
+    left = 1 - weight / np.maximum(mass, 1e-300)[machine]
+    apart = (residual - common[machine]) / np.sqrt(np.maximum(left, 0.1))
+    own, own_freedom = _variances(apart, known & (left > 0.1), segment, series.least)
+    own = _borrowed(own, own_freedom, machine) if own_freedom.sum() >= 2 else total
+    own = np.where(is_long[machine], np.minimum(own, total), own)
+    usual = (of_repeats * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    extra = np.maximum(own - usual, 0) * (is_long[machine] | (not has_repeats))
+    variance = np.maximum(of_repeats + extra[:, None], series.least[:, None])
+    if series.is_exact:
+        variance = np.full(variance.shape, _LEAST_VARIANCE)
+
+    by_chance = add @ (weight**2 * variance) / np.maximum(mass, 1e-150) ** 2
+    seen = _variances(common, mass > 0, np.zeros(mass.shape, dtype=np.intp), np.zeros(len(mass)))[0]
+    by_chance = by_chance.sum(axis=1) / np.maximum((mass > 0).sum(axis=1), 1)
+    is_apart = add @ (known & ~series.is_interleaved).any(axis=1) > 0
+    drift = min(DRIFT, 25 * np.sqrt(np.median(variance))) ** 2 / 2
+    shared = np.where(is_long, seen - by_chance, drift * (is_apart | (not has_repeats)))
+    shared = np.maximum(shared * (not series.is_exact), 0.1 * by_chance + 1e-12)[:, None]
+
+    # Repeats that agree are no outliers, unless revisions are seen to differ by more than repeats.
+    is_sure = (count > 1) & (extra[:, None] <= 2 * of_repeats)
+    is_sure &= series.is_interleaved | ~is_long[machine, None]
+    tails = np.where(is_sure, HEAVY_TAILS * count**2, HEAVY_TAILS)
+    is_steady = 2 * (add @ (is_sure & (shared[machine] <= of_repeats))) > add @ known
+    shared_tails = np.where(is_steady | ~is_long[:, None], _LIGHT_TAILS, HEAVY_TAILS)
+    if series.is_exact:
+        return Scatter(known / variance, np.full((rows, 1), 1e6) + tails, shared, mass + 1e6, 1e6)
+    known_by = series.repeat_freedom + (freedom.sum() if is_long.any() or not has_repeats else 0)
+    return Scatter(known / variance, tails, shared, shared_tails, float(known_by))
+
+
+def _variances(table: Floats, known: Flags, segment: Codes, least: Floats) -> tuple[Floats, Floats]:
+    """Of each row, with its degrees of freedom."""
+    is_next = (np.diff(row := np.nonzero(known)[0]) == 0) & (np.diff(segment[known]) == 0)
+    row, size = row[1:][is_next], abs(np.diff(table[known])[is_next]) / np.sqrt(2)
+    count = np.bincount(row, minlength=len(table))
+    rough = MAD_TO_DEVIATION * medians(row, size, len(table))[row]
+    if len(row):
+        rough = np.where(count[row] < ENOUGH_REVISIONS, MAD_TO_DEVIATION * np.median(size), rough)
+    squares = np.bincount(row, np.minimum(size, 2 * rough) ** 2, len(table))
+    # The share of a normal variance that is left by clipping at two deviations.
+    return np.maximum(squares / np.maximum(count, 1) / 0.92, least), count / 2
+
+
+def _borrowed(own: Floats, freedom: Floats, machine: Codes) -> Floats:
+    return borrowed(own, freedom, machine)[0] if freedom.any() else np.ones(len(own))

@@ -1,0 +1,195 @@
+"""The changes that are found in a table of numbers, and the trials that are chosen to find them."""
+
+import numpy as np
+import pytest
+
+from models.compare.estimates import Standard
+from models.history.changes import find_changes
+from tests.support.histories import (
+    STANDARD,
+    Nights,
+    changes_in,
+    factorial,
+    heavy_noise,
+    hits,
+    plant,
+    readings,
+    readings_of,
+    three_changes,
+)
+
+FACTORS = factorial(3)
+FIRST = FACTORS[:, 0] == 1
+ON_FIRST, ALWAYS = frozenset({(0, 1)}), frozenset()
+
+
+def noise(revisions=100, rows=8, size=0.01, seed=0):
+    return np.random.default_rng(seed).normal(0, size, (rows, revisions))
+
+
+def told(changes):
+    return [(each.kind, each.revision, each.rule, each.undone_at) for each in changes]
+
+
+@pytest.mark.parametrize("share", [1, 0.25])
+def test_planted_steps_are_found_in_heavy_tails_and_none_where_there_are_none(share):
+    factors, found, right, alarms = factorial(4), 0, 0, 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        logs, seen = heavy_noise(rng, (16, 150), 0.02), rng.random((16, 150)) < share
+        alarms += len(changes_in(logs, factors, seen))
+        planted = plant(rng, logs, factors, 3)
+        changes = changes_in(logs, factors, seen)
+        found, right = (
+            found + len(changes),
+            right + len(hits(planted, [c.revision for c in changes])),
+        )
+    assert not alarms and right >= 15 and found - right <= 2
+
+
+def test_a_step_has_its_levels_its_size_and_its_neighbour():
+    logs = noise()
+    logs[FIRST, 40:] += np.log(1.2)
+    seen = np.ones(logs.shape, dtype=bool)
+    seen[FIRST, 37:40] = False
+    [change] = changes_in(logs, FACTORS, seen)
+    assert (change.after, change.revision, change.rule) == (36, 40, ON_FIRST)
+    assert change.finding.verdict == "worse"
+    assert 1.18 < change.finding.low < change.finding.ratio < change.finding.high < 1.22
+
+
+def test_a_change_on_one_machine_names_it():
+    factors = np.vstack([FACTORS, FACTORS + np.array([0, 0, 0, 1])])
+    logs = noise(rows=16)
+    logs[8:, 30:] -= 0.1
+    assert told(changes_in(logs, factors)) == [("step", 30, frozenset({(3, 1)}), None)]
+
+
+def test_a_revert_undoes_the_change_that_it_mirrors():
+    logs = noise()
+    logs[:, 15:] -= 0.15
+    logs[FIRST, 30:70] += 0.2
+    logs[:, 50:] += 0.06
+    assert [(each.revision, each.undone_at) for each in changes_in(logs, FACTORS)] == [
+        *((15, None), (30, 70), (50, None), (70, None))
+    ]
+
+
+def test_a_change_holds_while_any_row_has_it():
+    logs = noise()
+    logs[:, 30:] += 0.2
+    logs[1:, 60:] -= 0.2
+    assert changes_in(logs, FACTORS)[0].undone_at is None
+    logs[0, 80:] -= 0.2
+    assert changes_in(logs, FACTORS)[0].undone_at == 80
+
+
+@pytest.mark.parametrize("rows", [FIRST, slice(None)])
+def test_a_creep_is_one_change_and_a_step_beside_it_is_another(rows):
+    logs = noise(150)
+    logs[rows] += np.interp(np.arange(150), [30, 100], [0, 0.2])
+    logs[rows, 125:] += 0.1
+    creep, step = changes_in(logs, FACTORS)
+    assert (creep.kind, step.kind, step.revision) == ("creep", "step", 125)
+    assert abs(creep.revision - 30) <= 5 and abs(creep.until - 100) <= 5
+    assert creep.finding.ratio == pytest.approx(np.exp(0.2), rel=0.02)
+
+
+def test_two_steps_are_no_creep():
+    logs = noise()
+    logs[:, 40:] += 0.06
+    logs[:, 60:] += 0.06
+    assert [each.kind for each in changes_in(logs, FACTORS)] == ["step", "step"]
+
+
+def test_a_stretch_that_fails_has_its_ends_and_levels_and_bad_luck_is_none():
+    logs = noise()
+    logs[FIRST, 20:26] = logs[0, 50] = logs[:, 95:] = np.nan
+    changes = changes_in(logs, FACTORS)
+    assert told(changes) == [("fails", 20, ON_FIRST, 26), ("fails", 95, ALWAYS, None)]
+    assert (changes[0].after, changes[0].until, changes[0].finding.verdict) == (19, 25, "worse")
+
+
+def test_a_bad_night_is_no_change_but_the_newest_one_is_undecided():
+    logs = noise() + noise(rows=1, seed=1)
+    logs[:, 50] += 0.12
+    logs[3, 70] += 0.7
+    logs[5, -1] += 0.7
+    found = find_changes(readings_of(logs, is_nightly=True), FACTORS, STANDARD)
+    assert not found.changes
+    assert [(each.revision, list(each.rows)) for each in found.undecided] == [(99, [5])]
+
+
+def test_what_moves_all_rows_between_runs_may_be_the_machine():
+    logs = noise()
+    logs[:, 30:] += 0.2
+    logs[FIRST, 60:] += 0.2
+    changes = changes_in(logs, FACTORS, is_nightly=True)
+    assert [each.may_be_machine for each in changes] == [True, False]
+
+
+@pytest.mark.parametrize("by_commit", [0, 0.1])
+def test_a_repeated_revision_tells_the_machine_from_the_commit(by_commit):
+    logs = noise(40)
+    logs[:, 20:] += by_commit
+    cells = [
+        (row, at, night) for night in range(1, 40) for at in (night - 1, night) for row in range(8)
+    ]
+    place, commit, run = np.array(cells).T
+    values = logs[place, commit] + 0.3 * (run >= 20) + noise(len(run), 1)[0]
+    found = find_changes(readings(place, commit, run, np.exp(values)), FACTORS, STANDARD)
+    assert told(found.changes) == ([("step", 20, ALWAYS, None)] if by_commit else [])
+    for change in found.changes:
+        assert change.finding.ratio == pytest.approx(np.exp(by_commit), rel=0.03)
+        assert not change.may_be_machine
+
+
+def test_repeats_decide_between_two_revisions():
+    place, commit = np.array([(row, at) for row in range(8) for at in (0, 1)] * 3).T
+    values = np.exp(0.08 * commit * FIRST[place] + noise(len(place), 1)[0])
+    found = find_changes(readings(place, commit, 0 * place, values), FACTORS, STANDARD)
+    assert told(found.changes) == [("step", 1, ON_FIRST, None)]
+
+
+@pytest.mark.parametrize(("before", "after", "ratio"), [(100.0, 105.0, 1.05), (0.0, 3.0, None)])
+def test_an_exact_metric_needs_one_revision(before, after, ratio):
+    commit = np.arange(12)
+    known = readings(0 * commit, commit, commit, np.where(commit == 11, after, before))
+    [change] = find_changes(known, np.zeros((1, 1), dtype=int), Standard(0.02)).changes
+    assert (change.revision, change.finding.verdict) == (11, "worse")
+    assert change.finding.ratio == pytest.approx(ratio)
+
+
+def test_single_tests_among_many_are_named():
+    factors, logs = np.column_stack([np.arange(200), np.zeros(200, dtype=int)]), noise(60, 200)
+    logs[[7, 90], 25:] += 0.15
+    logs[100:140, 45:] += 0.15
+    changes = changes_in(logs, factors, is_nightly=True)
+    assert {each.rule for each in changes[:2]} == {frozenset({(0, 7)}), frozenset({(0, 90)})}
+    assert [(each.revision, len(each.rows), each.is_scattered) for each in changes[2:]] == [
+        (45, 40, True)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_search_finds_three_changes_with_a_tenth_of_the_trials_and_then_only_looks_ahead(seed):
+    rng = np.random.default_rng(seed)
+    logs, planted = three_changes(rng, FACTORS)
+    nights = Nights(rng, logs, FACTORS)
+    found, trials = nights.search(120, 288)
+    assert {(each.revision, each.rule) for each in found.changes} == {each[:2] for each in planted}
+    assert [each.undone_at for each in found.changes if each.revision == planted[0].revision] == [
+        planted[1].revision
+    ]
+    assert len(trials) <= 288
+    assert min(at for _, at, _, _ in nights.search(125, 288)[1]) == 119
+
+
+def test_the_search_finds_both_ends_of_a_stretch_that_fails_and_a_change_inside_it():
+    logs = np.zeros((8, 60))
+    logs[:, 25:] += 0.2
+    logs[:, 21:33] = np.nan
+    found, _ = Nights(np.random.default_rng(0), logs, FACTORS).search(60, 200)
+    assert [(each.kind, each.after, each.revision, each.until) for each in found.changes] == [
+        *(("fails", 20, 21, 32), ("step", 20, 33, None))
+    ]
