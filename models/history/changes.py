@@ -107,7 +107,9 @@ class _Move:
         step, shape = fit.steps[column], np.arange(len(fit.series.revisions)) >= column
         likely = min(step.earliest or column, column), max(step.latest, column)
         sizes = fit.sizes(column)
-        return cls(fit, standard, STEP, step.rows, sizes, shape * 1.0, column, column, likely)
+        return cls(
+            fit, standard, STEP, step.rows, sizes, shape.astype(float), column, column, likely
+        )
 
     @classmethod
     def of_ramp(cls, fit: Fit, index: int, standard: Standard) -> "_Move":
@@ -256,7 +258,7 @@ class _Move:
         if self.kind == STEP:
             segment = segment - shape.astype(np.intp) * np.isin(row, self.rows)
         group = blocks(segment, visits.run[own])[0]
-        weight = fit.weight[row, column] * visits.count[own] / fit.series.count[row, column]
+        weight = fit.weight[row, column] * visits.trials[own] / fit.series.count[row, column]
         shape = shape - (np.bincount(group, weight * shape) / np.bincount(group, weight))[group]
         if (information := weight @ shape**2) < 1e-6:
             return 0, math.inf

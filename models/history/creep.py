@@ -56,9 +56,9 @@ def _ramp_for(fit: Fit, rows: Codes, steps: list[int]) -> tuple[int, int, float,
     mass = weight.sum(axis=0)
     if len(told := np.flatnonzero(mass)) < _FEWEST_WITHIN + 2:
         return None
-    others, pull = fit.others(rows)
-    unsure, machine = 1 / (others + 1 / fit.scatter.shared), series.machine[rows]
-    values -= (pull * unsure)[machine]
+    rest = fit.part(rows)
+    unsure, machine = 1 / (rest.mass + 1 / fit.scatter.shared), series.machine[rows]
+    values -= (rest.pull * unsure)[machine]
     variance = 1 / mass[told] + unsure[machine].mean(axis=0)[told] / len(set(machine))
     mean, at = (weight * values).sum(axis=0)[told] / mass[told], series.revisions[told]
     # A revision that is far from both of its neighbours would outweigh all others.
@@ -104,7 +104,7 @@ def _ramp_for(fit: Fit, rows: Codes, steps: list[int]) -> tuple[int, int, float,
         kept, (loss, start, end, size) = [*kept, column], more
     stairs = unexplained(steps, root[:, None])[0]
     replaced = [column for column in steps if column not in kept]
-    gain = (stairs @ stairs - loss) / max(stairs @ stairs / len(told), 0.7)
+    gain = (stairs @ stairs - loss) / max(float(stairs @ stairs) / len(told), 0.7)
     if gain + _PRICE * len(replaced) <= 2 * _PRICE + 2:
         return None
     # A ramp and steps against it can mimic anything, and so can a short one among other steps.
@@ -112,12 +112,16 @@ def _ramp_for(fit: Fit, rows: Codes, steps: list[int]) -> tuple[int, int, float,
     crossing = [
         each for each in within if 2 * np.isin(rows, fit.steps[each].rows).sum() > len(rows)
     ]
-    if end - start <= _FEWEST_WITHIN * (1 + len(set(crossing) - set(replaced))):
+    shortest = max(_FEWEST_WITHIN, 2 * fit.longest_burst)
+    if end - start <= shortest * (1 + len(set(crossing) - set(replaced))):
         return None
     if series.is_known[rows, told[start] + 1 : told[end]].sum() < _FEWEST_IN_A_ROW * len(rows):
         return None
-    if any(rises[column] * size <= 0 for column in set(replaced) & set(within)):
-        return None
+    # It does not stand for a step the other way, nor for one that moves some rows by far more.
+    for column in replaced:
+        own = fit.sizes(column, fit.steps[column].rows).shrunk()[0]
+        if (column in within and rises[column] * size <= 0) or abs(own).max() > 3 * abs(size):
+            return None
     if any(
         each.start < told[end] and told[start] < each.end and np.isin(rows, each.rows).mean() > 0.5
         for each in fit.ramps

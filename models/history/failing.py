@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -89,7 +89,7 @@ def _shifts(series: Series, stretch: _Stretch, seen: Codes, is_real: bool) -> It
     parts = [(rule, seen[fails & matching(factors, rule)]) for rule in rules]
     if len(rules) > _MOST_RULES or len({row for _, rows in parts for row in rows}) < fails.sum():
         parts = [(shared_levels(factors, np.flatnonzero(fails)), seen[fails])]
-    revisions = [*series.revisions.tolist(), None]
+    revisions: list[Any] = [*series.revisions.tolist(), None]
     first, last, before, back = (revisions[column] for column in stretch[:4])
     for rule, rows in parts:
         is_scattered = bool(matching(factors, rule).sum() > len(rows))

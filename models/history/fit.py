@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Codes, Floats, medians
+from models.arrays import Codes, Flags, Floats, medians
 from models.history.series import HEAVY_TAILS, Series, scatter_of
 
 _MOST_OF_ONE = 14.0
@@ -61,6 +61,15 @@ class Sizes(NamedTuple):
         between = max(excess, 0) / total
         own = between * self.weight / (1 + between * self.weight)
         return mean + own * (self.size - mean), float(own.sum())
+
+
+class _Sides(NamedTuple):
+    sizes: Sizes
+    mean: Floats
+    share: Floats
+    """Of each row's weight, what lies after the step."""
+    span: slice
+    inside: Flags
 
 
 class Fit:
@@ -136,30 +145,13 @@ class Fit:
     def common(self, residual: Floats, is_shrunk: bool = True) -> tuple[Floats, Floats]:
         """`shared` and `weight` for these residuals."""
         nothing = np.zeros(self.scatter.shared_tails.shape)
-        return self._common(residual, slice(None), nothing, nothing, is_shrunk)
+        return _Part(self, slice(None), slice(None), nothing, nothing).common(residual, is_shrunk)
 
-    def _common(
-        self, residual: Floats, rows: Codes | slice, mass: Floats, pull: Floats, is_shrunk: bool
-    ) -> tuple[Floats, Floats]:
-        """`mass` and `pull` sum up the other rows."""
-        scatter, machine = self.scatter, self.series.machine[rows]
-        own, tails = scatter.weight[rows], scatter.tails[rows]
-        add, weight, prior = self._adding(rows), own, np.full(mass.shape, _TINY)
-        for _ in range(4):
-            shared = (pull + add @ (weight * residual)) / (mass + add @ weight + prior)
-            weight = own / (1 + own * (residual - shared[machine]) ** 2 / tails)
-            if is_shrunk:
-                prior = 1 / (scatter.shared + shared**2 / scatter.shared_tails)
-        return shared, weight
-
-    def _adding(self, rows: Codes | slice) -> Floats:
-        return (self.series.machine[rows] == np.arange(len(self.scatter.shared))[:, None]) * 1.0
-
-    def others(self, rows: Codes) -> tuple[Floats, Floats]:
-        """For each machine and revision, the other rows' weights, and their weighted residuals."""
-        add, weight = self._adding(rows), self.weight[rows]
-        residual = self.series.value[rows] - self.trend[rows] - self.level[rows]
-        return np.maximum(self._mass - add @ weight, 0), self._pull - add @ (weight * residual)
+    def part(self, rows: Codes, span: slice = slice(None)) -> "_Part":
+        adding, weight = _adding(self, rows), self.weight[rows, span]
+        residual = self.series.value[rows, span] - self.trend[rows, span] - self.level[rows, span]
+        mass = np.maximum(self._mass[:, span] - adding @ weight, 0)
+        return _Part(self, rows, span, mass, self._pull[:, span] - adding @ (weight * residual))
 
     def drop_bursts(self) -> None:
         """A disturbance can last for some revisions, and a long history has met several."""
@@ -185,22 +177,17 @@ class Fit:
         if self._breaks.sum() < len(starts):
             self.refit()
 
-    def around(self, column: int, rows: Codes | slice) -> tuple[Codes, Codes]:
-        """For each row, its last break before the column and its first after, as columns."""
-        breaks = self._breaks[rows]
-        first = column - 1 - breaks[:, column - 1 :: -1].argmax(axis=1)
-        later = np.column_stack([breaks[:, column + 1 :], breaks[:, 0]])
-        return first[:, None], column + 1 + later.argmax(axis=1)[:, None]
-
     def sizes(self, column: int, rows: Codes | slice = slice(None)) -> Sizes:
         """Of a step at this column."""
-        return self._sides(column, rows)[0]
+        return self._sides(column, rows).sizes
 
     def support(self, column: int) -> Floats:
         """How many readings each row has on either side of a step. Sure ones count as many."""
-        inside = self._sides(column, slice(None))[3] & self.series.is_known
-        counts = inside * np.where(self.scatter.tails > HEAVY_TAILS, _LONGEST_BURST, 1.0)
-        return np.column_stack([counts[:, :column].sum(axis=1), counts[:, column:].sum(axis=1)])
+        span, inside = self._around(column, slice(None))
+        is_sure = self.scatter.tails[:, span] > HEAVY_TAILS
+        counts = (inside & self.series.is_known[:, span]) * np.where(is_sure, _LONGEST_BURST, 1.0)
+        sides = np.split(counts, [column - span.start], axis=1)
+        return np.column_stack([each.sum(axis=1) for each in sides])
 
     def slopes(self, ramp: Ramp) -> Sizes:
         """The ramp's sizes in all rows."""
@@ -209,75 +196,113 @@ class Fit:
         more.size[ramp.rows] += ramp.size
         return more
 
-    def _sides(self, column: int, rows: Codes | slice) -> tuple[Sizes, Floats, Floats, Floats]:
-        """With each row's mean, the share of its weight from the column on, and its cells."""
-        first, end = self.around(column, rows)
-        inside = (self._columns >= first) & (self._columns < end)
-        weight = self.weight[rows] * inside
-        values = self.series.value[rows] - self.trend[rows] - self.shared[self.series.machine[rows]]
+    def _around(self, column: int, rows: Codes | slice) -> tuple[slice, Flags]:
+        """The cells between each row's breaks before and after the column, within a span."""
+        breaks = self._breaks[rows]
+        first = column - 1 - breaks[:, column - 1 :: -1].argmax(axis=1)
+        later = np.column_stack([breaks[:, column + 1 :], breaks[:, 0]])
+        end = column + 1 + later.argmax(axis=1)
+        span = slice(int(first.min()), int(end.max()))
+        return span, (self._columns[span] >= first[:, None]) & (self._columns[span] < end[:, None])
+
+    def _sides(self, column: int, rows: Codes | slice) -> _Sides:
+        span, inside = self._around(column, rows)
+        weight, at = self.weight[rows, span] * inside, column - span.start
+        values = self.series.value[rows, span] - self.trend[rows, span]
+        values -= self.shared[self.series.machine[rows], span]
         (before, after), (low, high) = (
-            (each[:, :column].sum(axis=1), each[:, column:].sum(axis=1))
+            (each[:, :at].sum(axis=1), each[:, at:].sum(axis=1))
             for each in (weight, weight * values)
         )
         total = before + after + _TINY
         size = np.where(before * after > 0, high / (after + _TINY) - low / (before + _TINY), 0)
-        return Sizes(size, before * after / total), (low + high) / total, after / total, inside
+        sizes = Sizes(size, before * after / total)
+        return _Sides(sizes, (low + high) / total, after / total, span, inside)
 
     def settle(self, column: int) -> bool:
         """Move a step to its likeliest place, or drop it if it gains too little. True if so."""
         step, series = self.steps[column], self.series
         rows = step.rows
-        sizes, mean, share, inside = self._sides(column, rows)
-        size, extra = sizes.shrunk()
-        values, level = series.value[rows] - self.trend[rows], self.level[rows]
-        add, (mass, pull) = self._adding(rows), self.others(rows)
+        sizes, mean, share, span, inside = self._sides(column, rows)
+        (size, extra), part = sizes.shrunk(), self.part(rows, span)
+        values, level = series.value[rows, span] - self.trend[rows, span], self.level[rows, span]
         before, after = mean - share * size, mean + (1 - share) * size
         without, having, flat = (
-            self._loss(values - np.where(inside, each[:, None], level), rows, mass, pull)
+            part.loss(values - np.where(inside, each[:, None], level))
             for each in (before, after, mean)
         )
         losses = np.cumsum(without - having)[:-1] + having.sum()
         gain = min(flat.sum(), without.sum(), having.sum()) - losses.min() - 2 * extra
+        told = np.flatnonzero((series.is_known[rows, span] & inside).any(axis=0))
         self.remove(column)
-        if gain < step.price:
-            self.level[rows] = np.where(inside, mean[:, None], level)
-            moved = None
+        if gain < step.price or len(told) < 2:
+            levels = mean[:, None]
         else:
-            told = np.flatnonzero((series.is_known[rows] * inside).any(axis=0))
-            moved, step.earliest, step.latest = self._place(losses, told)
+            moved, step.earliest, step.latest = self._place(losses, told, span.start)
             self.add(moved, step)
-            sides = np.where(self._columns < moved, before[:, None], after[:, None])
-            self.level[rows] = np.where(inside, sides, level) if moved != column else level
-        if moved != column:
-            residual = values - self.level[rows]
-            self.weight[rows] = self._common(residual, rows, mass, pull, True)[1]
-            self._mass = mass + add @ self.weight[rows]
-            self._pull = pull + add @ (self.weight[rows] * residual)
-        return moved != column
+            if moved == column:
+                return False
+            levels = np.where(self._columns[span] < moved, before[:, None], after[:, None])
+        self.level[rows, span] = level = np.where(inside, levels, level)
+        self.weight[rows, span] = weight = part.common(values - level, True)[1]
+        self._mass[:, span] = part.mass + part.adding @ weight
+        self._pull[:, span] = part.pull + part.adding @ (weight * (values - level))
+        return True
 
-    def _place(self, losses: Floats, told: Codes) -> tuple[int, int, int]:
+    def _place(self, losses: Floats, told: Codes, start: int) -> tuple[int, int, int]:
         """The median and the ends of a step's likely columns. `told` are those with its rows."""
-        prior = np.ones(len(losses))
+        columns = start + np.arange(told[0], told[-1]) + 1
+        chances = np.exp((losses.min() - losses[told[0] : told[-1]]) / 2) + _TINY
         # One commit often changes rows that no rule joins.
-        prior[[column - 1 for column in self.steps]] += len(losses) / (4 * len(self.steps) + 4)
-        chances = (prior * np.exp((losses.min() - losses) / 2))[told[0] : told[-1]]
+        chances[np.isin(columns, list(self.steps))] *= 1 + len(self._columns) / (
+            4 * len(self.steps) + 4
+        )
         shares = np.searchsorted(chances.cumsum(), chances.sum() * np.array([0.5, 0.02, 0.98]))
-        middle, earliest, latest, best = (
-            told[0] + 1 + np.append(shares, chances.argmax())
-        ).tolist()
+        middle, earliest, latest, best = columns[np.append(shares, chances.argmax())].tolist()
         return best if best in self.steps else middle, earliest, latest
 
-    def _loss(self, residual: Floats, rows: Codes, mass: Floats, pull: Floats) -> Floats:
+
+class _Part:
+    """Some rows in a span of columns. For each machine and column, `mass` is the other rows'
+    weight, and `pull` their weighted residuals."""
+
+    def __init__(
+        self, fit: Fit, rows: Codes | slice, span: slice, mass: Floats, pull: Floats
+    ) -> None:
+        self.mass, self.pull, self.adding, scatter = mass, pull, _adding(fit, rows), fit.scatter
+        self._machine, self._shared = fit.series.machine[rows], scatter.shared
+        self._weight, self._tails = scatter.weight[rows, span], scatter.tails[rows, span]
+        self._shared_tails = scatter.shared_tails[:, span]
+
+    def common(self, residual: Floats, is_shrunk: bool) -> tuple[Floats, Floats]:
+        weight, prior = self._weight, np.full(self.mass.shape, _TINY)
+        narrowness = self._weight / self._tails
+        for _ in range(4):
+            mass = self.mass + self.adding @ weight + prior
+            shared = (self.pull + self.adding @ (weight * residual)) / mass
+            weight = self._weight / (1 + narrowness * (residual - shared[self._machine]) ** 2)
+            if is_shrunk:
+                prior = 1 / (self._shared + shared**2 / self._shared_tails)
+        return shared, weight
+
+    def loss(self, residual: Floats) -> Floats:
         """Of each column."""
-        scatter, shared = self.scatter, self._common(residual, rows, mass, pull, True)[0]
-        squares = scatter.weight[rows] * (residual - shared[self.series.machine[rows]]) ** 2
-        own = student(squares, scatter.tails[rows])
-        own = np.where(scatter.tails[rows] > HEAVY_TAILS, own, np.minimum(own, _MOST_OF_ONE))
-        common = student(shared**2 / scatter.shared, scatter.shared_tails)
-        return np.asarray(own.sum(axis=0) + (common + shared * (mass * shared - 2 * pull)).sum(0))
+        shared = self.common(residual, True)[0]
+        own = _student(self._weight * (residual - shared[self._machine]) ** 2, self._tails)
+        own = np.where(self._tails > HEAVY_TAILS, own, np.minimum(own, _MOST_OF_ONE))
+        common = _student(shared**2 / self._shared, self._shared_tails)
+        others = shared * (self.mass * shared - 2 * self.pull)
+        return np.asarray(own.sum(axis=0) + (common + others).sum(axis=0))
 
 
-def student(squares: Floats, tails: Floats) -> Floats:
+def _adding(fit: Fit, rows: Codes | slice) -> Floats:
+    """Multiplied with a table of these rows, it adds up those of each machine."""
+    return np.equal.outer(np.arange(len(fit.scatter.shared)), fit.series.machine[rows]).astype(
+        float
+    )
+
+
+def _student(squares: Floats, tails: Floats) -> Floats:
     """The loss of squared residuals, in units of their variance."""
     return np.asarray((tails + 1) * np.log1p(squares / tails))
 

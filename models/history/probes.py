@@ -93,7 +93,9 @@ class _Search:
             )
             known = np.flatnonzero(self._works[row])
             if len(known) and beside < count * min(len(peers), _ANCHORS):
-                wish.setdefault((row, int(known[max(np.searchsorted(known, at) - 1, 0)])), count)
+                wish.setdefault(
+                    (row, int(known[max(int(np.searchsorted(known, at)) - 1, 0)])), count
+                )
         return wish
 
     def survey(self, budget: int) -> Iterator[Probe]:
@@ -140,9 +142,9 @@ class _Search:
         """The halves, and again each value that strays and each lone failure."""
         yield from self.halves(found, left)
         is_unsure = found.strays > 0
-        is_unsure |= (found.ok == 0) & (found.failed == 1) & found.ok.any(axis=1)[:, None]
+        is_unsure |= (found.ok == 0) & (found.failed == 1) & found.ok.any(axis=1, keepdims=True)
         for shift in found.changes:
-            if shift.kind == FAILS:
+            if shift.kind == FAILS and shift.until is not None:
                 within = (found.revisions >= shift.revision) & (found.revisions <= shift.until)
                 is_unsure[np.ix_(shift.rows, within)] = False
         is_unsure &= found.ok + found.failed < _ENOUGH

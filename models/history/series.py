@@ -31,7 +31,7 @@ class Visits(NamedTuple):
     column: Codes
     run: Codes
     value: Floats
-    count: Codes
+    trials: Codes
 
 
 class Series:
@@ -86,7 +86,7 @@ class Series:
         is_still, is_next = np.diff(known) == 0, np.diff(at) == 0
         flickers = (known[2:] == known[:-2]) & ~is_still[1:] & (at[2:] == at[:-2])
         if flickers.sum() > 1 and not is_exact:
-            self.least = np.maximum(self.least, rounding(readings.value, size))
+            self.least = np.maximum(self.least, rounding(readings.value, size.astype(float)))
         elif self.repeat_freedom:
             is_exact = not (self.repeat_noise > _LEAST_VARIANCE**2).any()
         else:
@@ -94,7 +94,7 @@ class Series:
         self.is_exact = bool(is_exact)
 
     def _of_repeats(self, visits: Visits, visit: Codes, values: Floats) -> tuple[Floats, float]:
-        rows, freedom = len(self.factors), visits.count - 1.0
+        rows, freedom = len(self.factors), visits.trials - 1.0
         has = freedom > 0
         squares = np.bincount(visit, (values - visits.value[visit]) ** 2, len(has))[has]
         row, spread, freedom = visits.row[has], squares / freedom[has], freedom[has]
@@ -105,7 +105,7 @@ class Series:
         spread, total = np.minimum(spread, 15 * typical), np.bincount(row, freedom, rows)
         own = np.bincount(row, spread * freedom, rows) / np.maximum(total, 1)
         own = np.maximum(own, _LEAST_VARIANCE)
-        return borrowed(own, total, self.machine)[0], float(freedom.sum())
+        return borrowed(own, total.astype(float), self.machine)[0], float(freedom.sum())
 
 
 def _speeds(cell: Codes, run: Codes, values: Floats, runs: int) -> Floats:
