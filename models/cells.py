@@ -35,6 +35,7 @@ class Cells:
     def fail(self, configurations: pd.DataFrame, machine: str) -> Flags:
         """Which of these were tried on the machine, and do not work there."""
         fails = (self.evidence.failed > 0) & ~self.evidence.works
-        own = self.keys[fails & (self.keys["machine"] == machine)]
+        if (own := self.keys[fails & (self.keys["machine"] == machine)]).empty:
+            return np.zeros(len(configurations), dtype=bool)
         known, asked = map(pd.MultiIndex.from_frame, (own[list(configurations)], configurations))
         return np.asarray(asked.isin(known))

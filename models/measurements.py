@@ -53,6 +53,20 @@ class Measurements:
         return self.evidence.is_positive or bool((self.trial_value < 0).all())
 
     @cached_property
+    def configurations(self) -> Codes:
+        """Those that any machine has measured, each once."""
+        return np.unique(self.codes, axis=0)
+
+    def table_of(self, machine: object) -> pd.DataFrame:
+        """The machine's rows of `table`, also if none of them has a value."""
+        names, codes = self._table_machines
+        return self.table.iloc[np.flatnonzero(codes == names.code(machine))]
+
+    @cached_property
+    def _table_machines(self) -> tuple[Levels, Codes]:
+        return _number_levels(self.table["machine"], np.ones(len(self.table), dtype=bool))[:2]
+
+    @cached_property
     def _numbered(self) -> tuple[Codes, Codes, Codes]:
         """The space's distinct positions, a number for each, and that number for each row."""
         ids = np.unique(row_ids(np.concatenate([self.space, self.codes])), return_inverse=True)[1]
@@ -92,12 +106,11 @@ class Measurements:
             option.name: np.array(option.texts, dtype=object)[column]
             for option, column in zip(self.options, codes.T, strict=True)
         }
-        return pd.DataFrame(columns, index=range(len(codes)))
+        return pd.DataFrame(columns, index=range(len(codes)), dtype=object)
 
     def cells(self, machine: str) -> Cells:
         """All that a machine has tried, with its failures too. The levels are text."""
-        is_own = self.machines.encode(self.table["machine"]) == self.machines.code(machine)
-        codes = self.encode(table := self.table[is_own])
+        codes = self.encode(table := self.table_of(machine))
         levels = self.decode(codes[is_known := (codes != UNKNOWN).all(axis=1)])
         table = table[is_known].reset_index(drop=True).assign(machine=machine)
         table[list(levels)] = levels

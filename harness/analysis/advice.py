@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from harness.benchmark.recipe import PickCommands
 from models.compare.needs import SettingNeed
 from models.joint.effects import Interaction, OptionEffect
+from models.recommend.carrying import CarryOver
 from models.recommend.picks import ConditionPick, Pick
 
 
@@ -63,6 +64,8 @@ class Advice:
     """For each case in which nothing meets the limits, what comes nearest."""
     needs: list[SettingNeed] = field(default_factory=list)
     """Of the first pick."""
+    carry_over: CarryOver | None = None
+    """What the first pick costs on the other machines."""
     accuracy: ExpectedError | None = None
     commands: PickCommands | None = None
     """Of the first pick."""

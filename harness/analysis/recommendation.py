@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from harness.analysis.advice import Advice, ExpectedError, Verification
-from harness.analysis.commands import command_needs, pick_commands
+from harness.analysis.commands import command_needs, pick_commands, preparations
 from harness.analysis.pick_doubts import extrapolation, lacking_cases, trial_doubts
 from harness.analysis.question import Question, Topic, ask, check_machine
 from harness.analysis.results import Results
@@ -165,7 +165,13 @@ def advise(
             needs=needs,
             accuracy=accuracy,
             commands=pick_commands(results, dict(*cases[:1], **picks[0].levels)) if picks else None,
-            command_needs=command_needs(results, dict(*cases[:1])),
+            command_needs=[
+                *command_needs(
+                    results, given := dict(*cases[:1], **picks[0].levels if picks else {})
+                ),
+                *(f"{when}: {script}" for when, script in preparations(results, given).items()),
+            ],
+            carry_over=advisor.carry_over(metric=metric, **goal) if machines else None,
         )
 
 

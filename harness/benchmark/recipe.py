@@ -1,5 +1,6 @@
 """What a store keeps of a workload, so that it can say how to run a configuration by hand."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,9 +38,14 @@ class Recipe:
     vocabulary: dict[str, dict[str, list[str]]]
     groups: dict[str, list[str]]
     has_port: bool
+    setup: str | None = None
+    prepare: str | None = None
+    folder: str | None = None
+    """Where the benchmark's files are."""
 
     @classmethod
     def of(cls, workload: Workload) -> "Recipe":
+        folders = [each.path.absolute().parent for each in workload.files]
         return cls(
             command=[word.text for word in workload.command],
             shell=workload.shell,
@@ -53,7 +59,15 @@ class Recipe:
             vocabulary=workload.vocabulary,
             groups=workload.groups,
             has_port=workload.has_port,
+            setup=workload.setup.text if workload.setup else None,
+            prepare=workload.prepare.text if workload.prepare else None,
+            folder=os.path.commonpath(folders) if folders else None,
         )
+
+    def script(self, text: str, levels: Mapping[str, str]) -> str:
+        """That of `setup` or `prepare`, in a shell of its own, since it may end with `exit`."""
+        words = self._words(levels)
+        return f"(\n{Template(text, words).shell(words).strip()}\n)"
 
     def commands(self, levels: Mapping[str, str]) -> PickCommands:
         """`levels` has every option and condition."""

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from harness.analysis.advice import Advice, Verification
+from harness.analysis.pick_text import carrying_lines, dependence
 from harness.analysis.question import Question, setting_texts
 from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
 from harness.cli.output import print_table, print_text, say
@@ -58,6 +59,8 @@ def print_advice(question: Question, advice: Advice) -> None:
         _print_picks(advice.machines[:_MOST_MACHINES], "Each machine at its best")
         if len(advice.machines) > _MOST_MACHINES:
             print_text(f"--json lists all {len(advice.machines):,} machines.")
+    if advice.carry_over:
+        print_text(" ".join(carrying_lines(advice.carry_over)))
     if advice.effects:
         print_text()
         print_effects(
@@ -186,6 +189,7 @@ def _print_by_condition(advice: Advice) -> None:
         else:
             loss = "" if pick.overall_cost is None else f"{percent(abs(pick.overall_cost))} "
             side = "better" if (pick.overall_cost or 0) < 0 else "worse"
+            loss, side = ("", "as good") if loss in ("0% ", "<0.1% ") else (loss, side)
             last = f"{loss}{side} ({_number(pick.overall.value)}, {_basis(pick.overall)})"
         lines.append([*pick.conditions.values(), *_cells(pick), last, _note(pick)])
     title = f"The best for each {some(first.conditions, prose=True)}"
@@ -205,6 +209,8 @@ def print_effects(
         print_text(title)
     if unclear := [each.option for each in effects if not each.clear and not each.entangled]:
         print_text(f"No clear average effect: {some(unclear, 12)}")
+    for each in [each for each in effects if each.goes_both_ways][:_MOST_PAIRS]:
+        print_text(f"In single pairs, {dependence(each)}.")
     groups = (sorted([each.option, *each.entangled]) for each in effects if each.entangled)
     for names in dict.fromkeys(some(group, 8, prose=True) for group in groups):
         print_text(f"The data cannot part the effects of {names}: they change together.")

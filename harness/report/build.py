@@ -10,7 +10,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from harness.analysis.question import Question, open_question
-from harness.analysis.study.base import Focus, check_focus
+from harness.analysis.study.base import REVISION, Focus, check_focus
 from harness.benchmark.needs_text import NEEDS_TITLE
 from harness.report import palette
 from harness.report.background import in_background
@@ -29,9 +29,10 @@ from harness.report.sections import (
     revisions,
     search,
     spread,
+    suite,
     tradeoffs,
 )
-from harness.report.styled import StyledStudy
+from harness.report.styled import Reach, StyledStudy
 from harness.report.wording import slugs
 
 
@@ -47,13 +48,14 @@ def _tree(study: StyledStudy) -> Section | None:
     return tree.section(study)
 
 
-# These need no joint model, and nothing else needs scikit-learn, which is slow to import.
-_APART = _transfer, _tree
+# They are half of the work, and nothing else needs scikit-learn, which is slow to import.
+_APART = _transfer, _tree, effects.section
 _WORTH_A_PROCESS = 500  # measured means
 
 # Anchor, title, builder, and whether it needs a successful trial.
 SECTIONS: list[tuple[str, str, Callable[[StyledStudy], Section | None], bool]] = [
     ("revisions", "Revisions", revisions.section, False),
+    ("suite", "The suite", suite.section, True),
     ("search", "The search", search.section, False),
     ("machines", "Machines", machines.section, False),
     ("best", "Best configurations", best.section, True),
@@ -70,6 +72,14 @@ SECTIONS: list[tuple[str, str, Callable[[StyledStudy], Section | None], bool]] =
     ("next", "What to measure next", next_steps.section, False),
     ("provenance", "How this was made", provenance.section, False),
 ]
+# The cases that each section is about.
+_REACH: dict[str, Reach] = {
+    **dict.fromkeys(("search", "machines", "best", "needs", "effects"), "overall"),
+    **dict.fromkeys(("suite", "conditions"), "newest"),
+    **dict.fromkeys(("tradeoffs", "transfer", "tree"), "one"),
+    **dict.fromkeys(("explorer", "coverage", "spread", "predictions", "next", "provenance"), "all"),
+    "revisions": "all",
+}
 
 
 @dataclass(frozen=True)
@@ -136,8 +146,9 @@ def _chapter(study: StyledStudy, slug: str, made: dict[str, Section | None]) -> 
     answers: list[tuple[str, Answer]] = []
     for anchor, title, _, _ in SECTIONS:
         if section := made[anchor]:
-            sections |= {(anchor, title): section} if section.blocks else {}
-            answers += [(anchor, section.answer)] if section.answer else []
-    return Chapter(
-        study.results.benchmark, slug, coverage.extent(study), sections, answers, study.looks
-    )
+            case = study.case_text(_REACH[anchor]) if anchor in _REACH else ""
+            sections |= {(anchor, title): replace(section, case=case)} if section.blocks else {}
+            answers += [(anchor, replace(section.answer, case=case))] if section.answer else []
+    name, extent = study.results.benchmark, coverage.extent(study)
+    revisions = study.levels_of(REVISION) if REVISION in study.results.conditions else []
+    return Chapter(name, slug, extent, sections, answers, study.looks, revisions)

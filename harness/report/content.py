@@ -37,7 +37,17 @@ class Column:
     name: str
     cells: list[str]
     kind: Literal[
-        "text", "number", "machine", "key", "option", "level", "prose", "output", "bar", "verdict"
+        "text",
+        "number",
+        "machine",
+        "key",
+        "option",
+        "level",
+        "prose",
+        "output",
+        "bar",
+        "verdict",
+        "caution",
     ] = "text"
     """A `key` names its row. An `option` has that option's levels, and a `level` any option's."""
 
@@ -117,12 +127,15 @@ class Answer:
     caution: str = ""
     is_telling: bool = True
     """If not, it gets no card, and only the JSON has it."""
+    case: str = ""
 
 
 @dataclass(frozen=True)
 class Section:
     blocks: list[Block]
     answer: Answer | None = None
+    case: str = ""
+    """The revisions and inputs that it is about."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +150,8 @@ class Chapter:
     answers: list[tuple[str, Answer]]
     """Each with the anchor of the section that backs it."""
     looks: dict[str, Look]
+    revisions: list[str]
+    """The oldest first."""
 
     @property
     def cards(self) -> list[tuple[str, Answer]]:

@@ -1,17 +1,30 @@
 """A study with what the page adds to it: a unit, the machines' looks, and recurring sentences."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
+
+import pandas as pd
 
 from harness.analysis.question import Topic
 from harness.analysis.study.base import REVISION, TIME, Focus, Study
 from harness.analysis.study.picks import Picks, best
-from harness.analysis.study.predictions import Accuracies, accuracies
+from harness.analysis.study.predictions import (
+    Accuracies,
+    accuracies,
+    brief_caution,
+    is_small_sample,
+    roughness,
+)
+from harness.report.content import Column, filled
 from harness.report.palette import OTHERS, Look
-from harness.report.wording import Unit, called, labels, settings
+from harness.report.wording import Unit, called, labels, sentence, settings, short
 from harness.text import command, counted, percent, some
+
+Reach = Literal["overall", "newest", "one", "all"]
+"""The cases of the advisor's answers; its revision alone; `Study.case`; or all that there are."""
 
 
 class StyledStudy(Study):
@@ -82,25 +95,40 @@ class StyledStudy(Study):
             text, link = f"has {percent(abs(ratio - 1))} {side} {self.unit.noun}", "than"
         return f"{text} {link} {other}" if other else text
 
-    @property
-    def setting_note(self) -> str:
-        given = [name for name in self.case.levels if name in self.varied]
-        return f" This is for {' '.join(settings(self.case.levels, given))}." if given else ""
-
-    @property
-    def overall_note(self) -> str:
-        """How the advisor's answers treat the conditions."""
+    def case_text(self, reach: Reach) -> str:
+        """Such as "For revision 9.6, as geometric means over every input (10)."."""
         given = [name for name in self.results.conditions if name in self.varied]
-        parts = [f"for revision {self.advisor.cases()[0][REVISION]}"] if REVISION in given else []
-        if others := [name for name in given if name != REVISION]:
+        if not given or not self.lab.ranking or not self.cases:
+            return ""
+        if reach == "one":
+            levels = self.case.levels | {REVISION: short(self.case.levels.get(REVISION, ""))}
+            return f"For {' '.join(settings(levels, given))}."
+        cases = self.results.space if reach == "all" else pd.DataFrame(self.cases)
+        sizes = {name: f"{name} ({cases[name].nunique():,})" for name in given}
+        if reach == "all":
+            return f"Over every {some(sizes.values(), 9, prose=True)}."
+        parts = [f"for revision {short(cases[REVISION].iloc[0])}"] if REVISION in given else []
+        others = [sizes[name] for name in given if name != REVISION]
+        if others and reach == "overall":
             mean = "geometric means" if self.is_positive else "means"
-            parts.append(f"{mean} over every {some(others, 9, prose=True)}")
-        return f"Values are {', as '.join(parts)}." if parts else ""
+            parts.append(f"as {mean} over every {some(others, 9, prose=True)}")
+        return sentence(", ".join(parts)) if parts else ""
 
     def caution(self, machine: str) -> str:
-        few = counted(self.lab.measured[machine], "configuration")
-        text = f"This rests on only {few} measured on {called(machine)}."
-        return text if self.lab.has_too_few(machine) else ""
+        """What `predict` warns of, for a card whose answer rests on the machine's predictions."""
+        if not (accuracy := roughness(self, machine)):
+            return ""
+        text = f"Predictions on {called(accuracy.machine)} are rough."
+        if is_small_sample(accuracy):
+            few = counted(accuracy.measured, "configuration")
+            text = f"This rests on only {few} measured on {called(accuracy.machine)}."
+        return f"{text} The expected error is {accuracy.figure}."
+
+    def cautions(self, machines: Iterable[str], is_measured: Iterable[bool]) -> list[Column]:
+        """A column that warns of rough predictions, if there are some."""
+        rows = zip(machines, is_measured, strict=True)
+        cells = ["" if known else brief_caution(roughness(self, name)) for name, known in rows]
+        return filled([Column("Caution", cells, "caution")])
 
     @property
     def sampling_note(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from harness.analysis.results import COMMIT_HASH
 from harness.benchmark.metric import Metric
 from harness.report.content import Column
 from harness.text import number, percent, some
@@ -16,6 +17,7 @@ _SCALES = {
     "s": {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0},
     "bytes": {"bytes": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30},
 }
+_SHORT_HASH = 10
 _NAMES = {
     "time_s": "Time",
     "max_rss_bytes": "Peak memory",
@@ -84,6 +86,10 @@ def called(machine: str) -> str:
 
 def several(names: Iterable[str]) -> str:
     return some(map(called, names), 3, prose=True)
+
+
+def short(revision: str) -> str:
+    return revision[:_SHORT_HASH] if COMMIT_HASH.fullmatch(revision) else revision
 
 
 def level(text: object) -> str:

@@ -18,8 +18,8 @@ class FailureCause:
     """Configurations fail when each of these options has one of these levels."""
 
     levels: dict[str, list[str]]  # `machine` is among them if only some machines fail
-    text: str  # such as "fast-math=on with O other than 0"; it names every equal suspect
-    failed: int  # configurations, counted once on each machine
+    text: str  # such as "fast-math=on and O other than 0"; it names every equal suspect
+    failed: int  # configurations, counted once on each machine, whatever their conditions
     tried: int
 
 
@@ -37,8 +37,10 @@ class FailureModel:
         metric: str = "time_s",
         *,
         timeouts: bool = False,
+        conditions: Sequence[str] = (),
     ) -> None:
         names = [*options, "machine"]
+        self._chosen = [at for at, name in enumerate(names) if name not in conditions]
         table = with_columns(table, [*names, metric])
         outcomes = row_outcomes(table, options, metric)
         failed = outcomes.failed | (outcomes.timed_out & timeouts)
@@ -53,7 +55,7 @@ class FailureModel:
         self.causes = list(map(self._cause, self._rules.causes, self._rules.doubles))
         """The strongest first. Failures that no levels explain have none."""
         covered = np.any([rule.covers(self._codes) for rule in self._rules.causes], axis=0)
-        self.unexplained = int(np.sum((self._failed > 0) & ~covered))
+        self.unexplained = self._count((self._failed > 0) & ~covered)
         """How many configurations failed outside every cause."""
 
     def chance(self, configurations: pd.DataFrame, machine: object) -> Floats:
@@ -61,7 +63,8 @@ class FailureModel:
         if not self._failed.any():
             return np.zeros(len(configurations))
         *options, machines = self._levels
-        columns = [option.encode(configurations[option.name]) for option in options]
+        exact = [option.encode(configurations[option.name]) for option in options]
+        columns = [column.copy() for column in exact]
         for option, column in zip(options, columns, strict=True):
             if option.numbers is not None and (column == UNKNOWN).any():
                 numbers = option.as_numbers(configurations[option.name])
@@ -69,7 +72,6 @@ class FailureModel:
                 column[:] = np.where((column == UNKNOWN) & ~np.isnan(numbers), nearest, column)
         here = np.full(len(configurations), machines.code(machine))
         chance = self._rules.chance(np.column_stack([*columns, here]))
-        exact = [option.encode(configurations[option.name]) for option in options]
         rows = match_rows(np.column_stack([*exact, here]), self._codes)
         return np.where(rows == UNKNOWN, chance, self._failed[rows])
 
@@ -78,8 +80,12 @@ class FailureModel:
         if doubles:
             texts = sorted([text, *(self._described(each)[1] for each in doubles)])
             text = f"{', or '.join(texts)} (the trials cannot tell which)"
-        failed = self._failed[rule.covers(self._codes)]
-        return FailureCause(levels, text, int(np.count_nonzero(failed)), len(failed))
+        covered = rule.covers(self._codes)
+        failed = self._count(covered & (self._failed > 0))
+        return FailureCause(levels, text, failed, self._count(covered))
+
+    def _count(self, rows: Flags) -> int:
+        return len(np.unique(self._codes[rows][:, self._chosen], axis=0))
 
     def _described(self, rule: FoundRule) -> tuple[dict[str, list[str]], str]:
         allowed: dict[int, Flags] = {}
@@ -90,7 +96,7 @@ class FailureModel:
             option = self._levels[column]
             levels[option.name] = [option.texts[code] for code in np.flatnonzero(allowed[column])]
             words.append(_in_words(option, levels[option.name]))
-        return levels, " with ".join([words[0], " and ".join(words[1:])] if words[1:] else words)
+        return levels, " and ".join(words)
 
 
 def _in_words(option: Levels, levels: list[str]) -> str:

@@ -34,7 +34,9 @@ class Risks:
     @cached_property
     def failures(self) -> FailureModel | None:
         """None if no trial failed. One that timed out is not a failure."""
-        return FailureModel(self._table, self._options, _RAN) if self._failed.any() else None
+        if not self._failed.any():
+            return None
+        return FailureModel(self._table, self._options, _RAN, conditions=self._conditions)
 
     @property
     def causes(self) -> list[FailureCause]:
@@ -68,7 +70,8 @@ class Risks:
     def _unfinished(self) -> FailureModel | None:
         if not (self._timed_out & ~self._cut_short).any():
             return self.failures
-        return FailureModel(self._table[~self._cut_short], self._options, _RAN, timeouts=True)
+        table = self._table[~self._cut_short]
+        return FailureModel(table, self._options, _RAN, timeouts=True, conditions=self._conditions)
 
     @cached_property
     def _slowness(self) -> FailureModel:
@@ -129,7 +132,7 @@ class Prospects:
             return Unmeasured(free, free[:0], free[:0])
         configurations = data.decode(data.space[free])
         chance = self.failures.chance(configurations, machine)
-        tried = only_failed(data.table, configurations, machine) | (chance == 1)
+        tried = only_failed(data.table_of(machine), configurations, machine) | (chance == 1)
         chance = chance[~tried]
         left, order = free[~tried], np.argsort(chance, kind="stable")
         # Failures that no levels explain make every configuration somewhat risky.

@@ -22,7 +22,8 @@ class Aliasing:
     """Regresses one option's levels on those of the others, a level or a rank at a time."""
 
     def __init__(self, options: Sequence[Levels], measured: Codes) -> None:
-        codes = np.random.default_rng(0).permutation(np.unique(measured, axis=0))[:_MOST_ROWS]
+        """`measured` has each configuration once."""
+        codes = np.random.default_rng(0).permutation(measured)[:_MOST_ROWS]
         columns: dict[tuple[int, int], Floats] = {}
         for at, option in enumerate(options):
             if len(levels := np.unique(codes[:, at])) <= _MOST_LEVELS:

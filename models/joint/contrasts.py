@@ -39,12 +39,18 @@ class MatchedMean:
             np.flatnonzero(~is_measured)[: max(_MOST_PREDICTED, predicted) // len(signs)]
         ]
         self._known = sets[np.flatnonzero(is_measured)[: _MOST_COVARIED // len(signs) // 2]]
-        self._differences = response.known[self._rows] @ signs
+        self.differences = response.known[self._rows] @ signs
+        """Of the measured sets."""
         self.measured = len(self._rows)
         self.measured_share = self.measured / len(sets)
         self._population = self._left if is_whole else np.inf
         self._doubt: tuple[float, float, float] | None = None if self._left else (0, 0, 0)
         self._ask(predicted)
+
+    @property
+    def contexts(self) -> Codes:
+        """The first configuration of each measured set."""
+        return np.asarray(self._response.codes[self._rows[:, 0]])
 
     @property
     def basis(self) -> str:
@@ -54,7 +60,7 @@ class MatchedMean:
 
     @property
     def value(self) -> float:
-        measured = self._differences.sum() / max(self.measured, 1)
+        measured = self.differences.sum() / max(self.measured, 1)
         guessed = self._guesses.sum() / max(len(self._guesses), 1)
         return float(self.measured_share * measured + (1 - self.measured_share) * guessed)
 
@@ -108,7 +114,7 @@ class MatchedMean:
             freedom = freedoms.max()
             if count > 1:
                 # However noisy the model takes a trial to be, sets that agree prove it less so.
-                squares = count * self._differences.var()
+                squares = count * self.differences.var()
                 variance = min(variance, squares / chdtri(count - 1, 0.9) / count)
         return float(self.measured_share**2 * variance), float(freedom)
 

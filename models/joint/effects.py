@@ -15,10 +15,12 @@ import numpy as np
 from models.arrays import UNKNOWN, Codes, Floats
 from models.joint.aliasing import Aliasing
 from models.joint.contrasts import NEGLIGIBLE, MatchedMean
+from models.joint.dependence import deciding
 from models.joint.matching import Chosen, Matcher, Matches
 from models.joint.response import Response
 
 _MISSED = 0.1
+_REVERSED = 0.05
 _MOST_PAIRED = 16
 _LEAST_SHARE = 5e-4
 _SURVEYED = 1000
@@ -48,6 +50,18 @@ class OptionEffect:
     """In place of `ratio`, for a metric that reaches zero."""
     entangled: list[str] = field(default_factory=list)
     """The options from which the data cannot part this one. With any, it is never `clear`."""
+    least: float | None = None
+    most: float | None = None
+    """The range of the ratio, or of the difference, in single measured pairs."""
+    depends_on: list[str] = field(default_factory=list)
+    """The options and conditions with whose levels those pairs clearly differ."""
+
+    @property
+    def goes_both_ways(self) -> bool:
+        """Whether the other level is the higher one in some contexts, which the average hides."""
+        if not self.depends_on or self.least is None:
+            return False
+        return not self.clear or (self.ratio is not None and self.least < 1 - _REVERSED)
 
 
 @dataclass(frozen=True)
@@ -114,6 +128,10 @@ class Effects:
             ends = found.size + np.array([0, -margin, margin])
             size, low, high = self._response.back(ends).tolist()
             lowest, highest = texts if found.contrast.value >= 0 else texts[::-1]
+            pairs = found.contrast.differences * (1 if found.contrast.value >= 0 else -1)
+            least = most = None
+            if len(pairs) > 1:
+                least, most = self._response.back(np.array([pairs.min(), pairs.max()])).tolist()
             rows.append(
                 OptionEffect(
                     self._names[at],
@@ -126,6 +144,8 @@ class Effects:
                     found.contrast.measured,
                     None if is_log else size,
                     [self._names[other] for other in self._partners[at]],
+                    *(least, most),
+                    [self._names[other] for other in deciding(pairs, found.contrast.contexts)],
                 )
             )
         return sorted(rows, key=lambda each: -each.share)
@@ -169,7 +189,7 @@ class Effects:
         open_ = {at: each for at, each in self._main.items() if each.contrast.basis != "measured"}
         partners: dict[int, list[int]] = {at: [] for at in self._main}
         if open_:
-            aliasing = Aliasing(self._options, self._response.lab_codes)
+            aliasing = Aliasing(self._options, self._response.lab.configurations)
             partners |= {at: aliasing.partners(at, each.chosen[at]) for at, each in open_.items()}
         return partners
 

@@ -42,7 +42,7 @@ class Response:
         """What the trials that were stopped say that a prediction must reach; NaN if nothing."""
         rows = data.rows(machine)
         self.codes, self.mean, self.count = data.codes[rows], data.mean[rows], data.count[rows]
-        self.lab_codes = data.codes
+        self.lab = data
         self.is_log = bool(data.is_one_sided and data.mean[0] > 0)
         self._unit = float(np.abs(data.mean).mean()) or 1.0
         self.known = self._forward(self.mean)

@@ -19,6 +19,7 @@ from models.joint.matching import Matcher
 from models.levels import as_text
 from models.limits import Limit, parse_limits
 from models.recommend import picks as ranking
+from models.recommend.carrying import CarryOver, carry_over
 from models.recommend.finder import Criteria, Finder
 from models.recommend.picks import ConditionPick, MetricValue, Pick, as_frame
 from models.recommend.scope import Scope
@@ -135,6 +136,19 @@ class Advisor:
         limits = [*self._fixing(configuration or {}), *self._limits(where, [metric])]
         tops = self._top(None, metric, largest, limits, 1)
         return self._against_first(ranking.merged(tops, metric, largest), metric, largest)
+
+    def carry_over(
+        self, *, metric: str = "time_s", maximize: Collection[str] = (), where: Where = ()
+    ) -> CarryOver | None:
+        """None without picks on two measured machines, or if the metric reaches zero."""
+        data = self.model(metric).data
+        picks = self.machine_picks(metric=metric, maximize=maximize, where=where)
+        picks = [*picks[:1], *(each for each in picks[1:] if each.machine in data.machines.texts)]
+        if len(picks) < 2 or not data.evidence.is_positive or not self.scope.options:
+            return None
+        largest = [metric] if metric in maximize else []
+        scope, goal = self._goal([metric], largest, self._limits(where, [metric]))
+        return carry_over(picks, [self._finder(scope, goal, pick.machine) for pick in picks])
 
     def best(self, machine: object = None, **asked: Any) -> pd.DataFrame:
         """`picks` as a table: `machine`, the options, and the metrics with their intervals."""

@@ -109,6 +109,11 @@ class Finder:
             place = 0
         return np.insert(order[order != leader], place, leader), rating.costs[:, 0]
 
+    def costs(self, choices: pd.DataFrame) -> tuple[Floats, Flags]:
+        """The first metric's, infinite for what is not eligible, and which are measured."""
+        rating = self._rate(choices)
+        return np.where(rating.is_eligible, rating.costs[:, 0], np.inf), rating.is_measured
+
     def front(self) -> list[Pick]:
         size = len(self.goal.metrics)
         mixes = np.random.default_rng(self.seed).dirichlet(np.ones(size), _MIXES)

@@ -151,7 +151,7 @@ def test_no_pick_is_a_likely_failure_and_the_warning_names_the_cause(tmp_path):
     table.loc[(table["fast"] == "on") & (table["O"] != "0"), "status"] = "failed"
     advice = recommend(store_of(tmp_path, table, space={n: space[n].unique() for n in space}))
     assert {(pick.levels["O"], pick.levels["fast"]) for pick in advice.best} == {("3", "off")}
-    assert "fast=on with O other than 0 failed" in str(advice.warnings)
+    assert "fast=on and O other than 0 failed" in str(advice.warnings)
 
 
 def test_what_was_cut_short_is_slow_and_not_broken():

@@ -37,9 +37,9 @@ def causes(table, **arguments):
     ("rule", "expected"),
     [
         ("s3 == 'on'", ["s3=on"]),
-        ("s3 == 'on' and O != '0'", ["s3=on with O other than 0"]),
+        ("s3 == 'on' and O != '0'", ["s3=on and O other than 0"]),
         ("unroll in ['12', '13', '14', '15', '16']", ["unroll from 12 up"]),
-        ("O == '2' or (s1 == 'on' and s2 == 'off')", ["O=2", "s1=on with s2=off"]),
+        ("O == '2' or (s1 == 'on' and s2 == 'off')", ["O=2", "s1=on and s2=off"]),
     ],
 )
 def test_the_causes_name_the_guilty_levels_and_no_others(rule, expected, seed):
@@ -65,7 +65,7 @@ def test_levels_that_explain_the_failures_equally_are_all_named():
 def test_a_failure_of_one_machine_is_not_expected_of_another():
     old = flag_table(lambda rows: rows["s0"] == "on", machine="old")
     table = pd.concat([old, flag_table(lambda _: False, machine="new", seed=1)])
-    assert causes(table) == ["s0=on with machine=old"]
+    assert causes(table) == ["s0=on and machine=old"]
     model = FailureModel(table, list(FLAGS.options))
     assert model.chance(old.query("s0 == 'on'"), "new").max() < 0.1
 

@@ -117,7 +117,9 @@ def test_every_table_leaves_out_the_same_trials_and_passes_over_what_fails(chapt
     assert page.tables["Time against size: the front on a"]["Time (s)"] == ["2.000", "3.000"]
     assert page.tables["Spread by machine"]["Outliers"] == ["1"]
     values = page.blocks["explorer"][1].values
-    looked_up = [(cell.split()[0], values["bases"][int(cell[-1])]) for cell in values["cells"]]
+    looked_up = [
+        (cell.split()[0], values["bases"][int(cell.split()[3])]) for cell in values["cells"]
+    ]
     assert looked_up[:2] == [("2.000", "measured"), ("3.000", "measured")]
     assert looked_up[2][1] == "measured, often fails"
 

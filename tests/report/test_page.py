@@ -12,34 +12,13 @@ import pytest
 
 import harness
 from tests.report.awkward import IMAGE, MATH, NAME, SCRIPT
+from tests.report.browsing import choose, numbers, rows, table
 from tests.support import inline, programs
 from tests.support.lab import Lab
 from tests.support.stores import make_store
 
 # The first test waits for a whole report with its figures, and for the browser to start.
 pytestmark = pytest.mark.timeout(600)
-
-CELLS = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-
-
-def table(page, title):
-    return page.locator(".table", has=page.locator("h3", has_text=title)).first
-
-
-def rows(block):
-    """The visible rows, by their columns' headings."""
-    names = block.locator("th").all_text_contents()
-    return pd.DataFrame(block.locator("tbody tr:not([hidden])").evaluate_all(CELLS), columns=names)
-
-
-def numbers(cells):
-    return [float(re.sub("[,%]", "", cell)) for cell in cells]
-
-
-def choose(page, levels):
-    for name, level in levels.items():
-        label = page.locator(".explorer label", has=page.get_by_text(name, exact=True))
-        label.locator("select").select_option(label=str(level))
 
 
 def test_names_stay_text_and_every_link_leads_somewhere(made, visit):

@@ -11,6 +11,7 @@ import pandas as pd
 from harness.analysis.question import Topic
 from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results
+from harness.analysis.subspace import under_every_condition
 from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
@@ -19,6 +20,7 @@ from models.accuracy import SMALL_SAMPLE
 from models.cells import Cells
 from models.conditions import without
 from models.recommend import Advisor
+from models.recommend.carrying import CarryOver
 
 TIME = "time_s"
 REVISION = "revision"
@@ -73,10 +75,14 @@ class Study:
         self.metric = asked if asked in known or not known else known[0]
         self.maximize = self.metrics[self.metric].maximize
         objective = Objective(self.metric, self.maximize, topic.objective.where)
+        self.is_suite = results.is_imported and "name" in results.conditions
+        """Its options tell tests apart, so there is nothing to choose."""
+        results = results if self.is_suite else under_every_condition(results)
         self.results = replace(results, objective=objective)
         """With the objective of this study, and without the trials of `bisect`."""
         self.cells = Cells(results.trials, results.options, self.metric)
-        self.choices = [name for name in results.options if name not in results.conditions]
+        given = results.options if self.is_suite else results.conditions
+        self.choices = [name for name in results.options if name not in given]
         seen = pd.concat([results.space, self.cells.keys[results.options]]).nunique()
         self.varied = [name for name in results.options if seen[name] > 1] or results.options
         """The options and conditions that tell configurations apart."""
@@ -85,11 +91,20 @@ class Study:
     def advisor(self) -> Advisor:
         return advisor_for(self.results, self.focus.seed)
 
+    @cached_property
+    def cases(self) -> list[dict[str, str]]:
+        """Those that the advisor's answers are taken over."""
+        return self.advisor.cases(self.results.objective.where)
+
     @property
     def goal(self) -> dict[str, Any]:
         """The objective, as the advisor takes it."""
         limits = self.results.objective.where
         return {"metric": self.metric, "maximize": self.results.maximized, "where": limits}
+
+    @cached_property
+    def carry_over(self) -> CarryOver | None:
+        return self.advisor.carry_over(**self.goal)
 
     @cached_property
     def lab(self) -> RankedLab:

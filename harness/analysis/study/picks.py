@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.analysis.study.base import Study
 from models.cells import Cells
-from models.recommend.picks import Pick, undominated
+from models.recommend.picks import ConditionPick, Pick, undominated
 
 LISTED = 10
 
@@ -25,6 +25,11 @@ def best(study: Study) -> Picks:
     """On the machine that has the very best. There are none if all fail, or break a limit."""
     machines = study.advisor.machine_picks(**study.goal)
     return machines and study.advisor.picks(machines[0].machine, count=LISTED, **study.goal)
+
+
+def nearest_misses(study: Study) -> list[ConditionPick]:
+    """For each case in which nothing meets the limits."""
+    return study.advisor.by_condition(None, None, misses=True, **study.goal)
 
 
 def front(study: Study, other: str) -> Front | None:

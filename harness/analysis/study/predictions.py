@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from harness.analysis.study.base import Study, numbered
-from models.accuracy import Accuracy
+from models.accuracy import SMALL_SAMPLE, Accuracy, worst
 from models.joint.cases import CaseModel, fit_cases
 
 _FEWEST, _FOLDS = 6, 5
@@ -54,6 +54,30 @@ def accuracies(study: Study, shown: Sequence[str]) -> Accuracies:
     names = [name for name, count in study.lab.unmeasured.items() if count] or shown
     found = {name: study.advisor.model(study.metric).accuracy(name) for name in names}
     return dict(sorted(found.items(), key=lambda each: -np.nan_to_num(each[1].error, nan=np.inf)))
+
+
+def roughness(study: Study, machine: str) -> Accuracy | None:
+    """The accuracy of its least known case among those of the picks, if that is rough."""
+    if not study.lab.unmeasured.get(machine) or not study.choices:
+        return None
+    model = study.advisor.model(study.metric)
+    own = [case for case in model.cases(machine) if dict(case.levels) in study.cases]
+    found = worst(map(model.accuracy_of, own or model.cases(machine)))
+    return found if found.is_rough else None
+
+
+def is_small_sample(accuracy: Accuracy) -> bool:
+    return 0 < accuracy.measured < SMALL_SAMPLE
+
+
+def brief_caution(accuracy: Accuracy | None) -> str:
+    """What `predict` warns of, to stand beside a predicted number."""
+    if not accuracy or not accuracy.is_rough:
+        return ""
+    error = "error unknown" if np.isnan(accuracy.error) else f"off by about {accuracy.error:.1%}"
+    if is_small_sample(accuracy):
+        return f"small sample: {accuracy.measured} measured, {error}"
+    return f"rough: {error}"
 
 
 def predict_hidden(study: Study, machines: Sequence[str]) -> HeldOut | None:

@@ -89,6 +89,7 @@ def report(
                     "headline": answer.headline,
                     "detail": answer.detail,
                     "caution": answer.caution,
+                    "case": answer.case,
                     **answer.facts,
                 }
                 for _, answer in chapter.answers

@@ -3,7 +3,7 @@
 const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
 function makeExplorer(block) {
-  const { options, levels, configurations, cells, bases, command } = JSON.parse(block.dataset.values);
+  const { options, levels, configurations, cells, bases, cautions, command } = JSON.parse(block.dataset.values);
   const selects = [...block.querySelectorAll("select")];
   const table = block.querySelector("table");
   const rows = [...table.tBodies[0].rows];
@@ -19,9 +19,10 @@ function makeExplorer(block) {
     // One wild interval must not squeeze all the bars.
     const end = Math.min(Math.max(...numbers.flat().filter(Number.isFinite)), 1.5 * Math.max(...middles));
     rows.forEach((row, machine) => {
-      const [value, low, high, basis] = values[machine];
+      const [value, low, high, basis, caution] = values[machine];
       [value, low, high, bases[basis]].forEach((text, n) => (row.cells[n + 1].textContent = text));
-      const bar = row.cells[5];
+      row.querySelector(".caution")?.replaceChildren(cautions[caution]);
+      const bar = row.querySelector(".bar");
       bar.classList.toggle("drawn", Boolean(value) && Math.min(...middles) > 0);
       bar.classList.toggle("guessed", !bases[basis].startsWith("measured"));
       ["--value", "--low", "--high"].forEach((name, n) => {

@@ -20,25 +20,10 @@ function unfold(block) {
   });
 }
 
-/** Paper cannot scroll sideways, so the options share one column, in which they wrap. */
-function joinOptions(table) {
-  const head = table.tHead.rows[0];
-  const columns = [...head.cells].filter((cell) => cell.matches(".option")).map((cell) => cell.cellIndex);
-  for (const row of [...table.rows].filter((each) => !each.hidden)) {
-    const joined = document.createElement(row === head ? "th" : "td");
-    const settings = columns.map((at) => `${head.cells[at].textContent}=${row.cells[at].textContent}`);
-    joined.textContent = row === head ? "Configuration" : settings.join(" ");
-    joined.className = "joined";
-    row.append(joined);
-    undoings.push(() => joined.remove());
-  }
-  table.classList.add("narrowed");
-  undoings.push(() => table.classList.remove("narrowed"));
-}
-
 addEventListener("beforeprint", () => {
   if (undoings.length) return;
   document.querySelectorAll("details.table:not([open])").forEach(unfold);
-  document.querySelectorAll("table.wide").forEach(joinOptions);
+  // Paper cannot scroll sideways.
+  undoings.push(...[...document.querySelectorAll("table.wide:not(.narrowed)")].map(joinOptions));
 });
 addEventListener("afterprint", () => undoings.splice(0).forEach((undo) => undo()));

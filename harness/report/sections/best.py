@@ -1,13 +1,14 @@
 """The best configurations, and what the very best needs."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pandas as pd
 
-from harness.analysis.commands import command_needs, pick_commands
+from harness.analysis.commands import command_needs, pick_commands, preparations
 from harness.analysis.pick_doubts import lacking_cases
-from harness.analysis.study.picks import LISTED, Picks
+from harness.analysis.pick_text import carrying_lines, limits_text
+from harness.analysis.study.picks import LISTED, Picks, nearest_misses
 from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
 from harness.report.content import (
     Answer,
@@ -23,6 +24,7 @@ from harness.report.content import (
 from harness.report.styled import StyledStudy
 from harness.report.wording import (
     bases,
+    level,
     level_columns,
     machine_column,
     sentence,
@@ -38,11 +40,7 @@ def section(study: StyledStudy) -> Section | None:
     top, limits = study.picks, some(study.results.objective.where, 9, prose=True)
     if not top:
         if limits:
-            text = f"No configuration that runs is known to meet {limits}."
-            answer = Answer(
-                "best_configuration", "Best configuration", "None within the limits", text
-            )
-            return Section([missing(text)], answer)
+            return _nothing_within(study, limits)
         return Section([missing("Every configuration of the space has failed; mend that first.")])
     note = "The margin spans a 90% interval. A tied row is too close to the best to call."
     if not study.cells.has_repeats:
@@ -51,10 +49,12 @@ def section(study: StyledStudy) -> Section | None:
         note += " The space is too large to list, so a better configuration may exist."
     behind = "slower" if study.is_timed else "worse"
     verdicts = ["best", *("tied" if pick.tied else behind for pick in top[1:])]
-    blocks: list[Block] = [Text(scope)] if (scope := _scope(study, limits)) else []
+    blocks: list[Block] = [Text(f"Only what meets {limits} is ranked.")] if limits else []
+    carried = study.carry_over
     columns = [Column("Rank", verdicts, "key"), *_columns(study, top)]
     blocks.append(Table(f"The {study.best}{study.on(top[0].machine)}", columns, note))
     if len(study.lab.ranking) > 1:
+        blocks += map(Text, [" ".join(carrying_lines(carried, behind))] if carried else [])
         picks = study.advisor.machine_picks(**study.goal)
         names = [pick.machine for pick in picks]
         columns = [machine_column(names), *_columns(study, picks)]
@@ -67,7 +67,32 @@ def section(study: StyledStudy) -> Section | None:
     ]
     if not study.results.searches:
         blocks += pasteable(study, top[0].levels)
-    return Section(blocks, _answer(study, top, scope))
+    return Section(blocks, _answer(study, top))
+
+
+def _nothing_within(study: StyledStudy, limits: str) -> Section:
+    text, misses = f"No configuration that runs is known to meet {limits}.", nearest_misses(study)
+    answer = Answer("best_configuration", "Best configuration", "None within the limits", text)
+    if not misses:
+        text += " Each case has one that does, but no single one does in all of them."
+        return Section([missing(text)], replace(answer, detail=text))
+    given = [name for name in misses[0].conditions if name in study.varied]
+    columns = [
+        machine_column(each.machine for each in misses),
+        *level_columns(pd.DataFrame([each.conditions for each in misses]), given),
+        *_columns(study, misses),
+    ]
+    first = misses[0]
+    place = f" with {' '.join(settings(first.conditions, given))}" if given else ""
+    bound = limits_text(study.results.objective.where, first)
+    answer = replace(
+        answer,
+        detail=f"{text} This comes nearest{study.on(first.machine)}{place}. {bound}",
+        facts={"nearest_misses": list(map(asdict, misses))},
+        levels=settings(first.levels, study.varied_choices),
+        caution=study.caution(first.machine) if first.predicted else "",
+    )
+    return Section([missing(text), Table("What comes nearest to the limits", columns)], answer)
 
 
 def needs_section(study: StyledStudy) -> Section | None:
@@ -81,7 +106,9 @@ def needs_section(study: StyledStudy) -> Section | None:
         "A setting is needed if the best configuration was measured to be worse without it. "
         "That can differ from the option's average effect over the whole space."
     )
-    headline = some(settings(needed, list(needed)), 4) or "No setting is shown to be needed"
+    alike = {each.option: each.alike for each in needs}
+    named = (" or ".join([f"{x}={level(own)}", *map(level, alike[x])]) for x, own in needed.items())
+    headline = some(named, 4) or "No setting is shown to be needed"
     answer = Answer(
         *("needs", NEEDS_TITLE, headline, f"{lines[0]}." if needed else text),
         facts={"machine": pick.machine, "needs": list(map(asdict, needs))},
@@ -96,14 +123,12 @@ def pasteable(study: StyledStudy, levels: Mapping[str, str]) -> list[Block]:
     lines = [line for line in (found.build, found.service, found.command) if line] if found else []
     if not lines:
         return []
-    needs = "; ".join(command_needs(study.results, {}))
-    return [Snippet("The command to paste", "\n".join(lines), sentence(needs) if needs else "")]
-
-
-def _scope(study: StyledStudy, limits: str) -> str:
-    return " ".join(
-        filter(None, [f"Only what meets {limits} is ranked." if limits else "", study.overall_note])
-    )
+    needs, before = command_needs(study.results, levels), preparations(study.results, levels)
+    return [
+        *([Points("What the command needs", list(map(sentence, needs)))] if needs else []),
+        *(Snippet(when.capitalize(), script, "") for when, script in before.items()),
+        Snippet("The command to paste", "\n".join(lines), ""),
+    ]
 
 
 def _columns(study: StyledStudy, picks: Picks) -> list[Column]:
@@ -120,12 +145,14 @@ def _columns(study: StyledStudy, picks: Picks) -> list[Column]:
     ]
     return [
         *(unit.column("", (each.value for each in own)), *doubt),
-        *(bases(each.measured for each in own), *limited),
+        bases(each.measured for each in own),
+        *study.cautions((pick.machine for pick in picks), (each.measured for each in own)),
+        *limited,
         *level_columns(pd.DataFrame(pick.levels for pick in picks), study.varied_choices),
     ]
 
 
-def _answer(study: StyledStudy, top: Picks, scope: str) -> Answer:
+def _answer(study: StyledStudy, top: Picks) -> Answer:
     machine, levels, own = top[0].machine, top[0].levels, top[0].metrics[study.metric]
     low, high = map(study.unit.text, (own.low, own.high))
     detail = "Measured." if own.measured else f"Likely {low} to {high}; measure it to be sure."
@@ -134,6 +161,12 @@ def _answer(study: StyledStudy, top: Picks, scope: str) -> Answer:
         verb = "is" if ties == 1 else "are"
         detail += f" {least}{counted(ties, 'other')} {verb} too close to call."
     detail += _against_worst(study, machine, own.value)
+    detail = f"{detail} {limits_text(study.results.objective.where, top[0])}".rstrip()
+    carried = study.carry_over
+    if carried:
+        detail = " ".join(
+            [detail, *carrying_lines(carried, "slower" if study.is_timed else "worse")]
+        )
     headline = f"{study.unit.amount(own.value)}{study.on(machine)}"
     headline += "" if own.measured else " (predicted)"
     warned = study.warned.merge(pd.DataFrame([{"machine": machine, **levels}]))
@@ -143,8 +176,10 @@ def _answer(study: StyledStudy, top: Picks, scope: str) -> Answer:
         *(f"Its trials gave a warning: {text}" for text in warned["trial.warning"][:1]),
     ]
     return Answer(
-        *("best_configuration", "Best configuration", headline, f"{detail} {scope}".strip()),
-        {"machine": machine, "levels": levels, study.metric: own.value, "measured": own.measured},
+        *("best_configuration", "Best configuration", headline, detail),
+        {"machine": machine, "levels": levels, "measured": own.measured}
+        | {name: each.value for name, each in top[0].metrics.items()}
+        | {"carry_over": carried and asdict(carried)},
         levels=settings(levels, study.varied_choices),
         caution=" ".join(filter(None, cautions)),
     )

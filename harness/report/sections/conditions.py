@@ -12,6 +12,7 @@ from harness.report.wording import bases, labels, level, level_columns, settings
 from harness.text import counted, percent, some
 
 _MOST_BARS = 24
+_TRIFLE = 0.0005
 
 
 def section(study: StyledStudy) -> Section | None:
@@ -38,6 +39,7 @@ def section(study: StyledStudy) -> Section | None:
         study.unit.column("Overall pick", rows["pick.overall"]),
         shares("Cost", costs),
         bases(known),
+        *study.cautions(rows["machine"], known),
         *level_columns(rows, study.varied_choices),
     ]
     note = (
@@ -45,7 +47,9 @@ def section(study: StyledStudy) -> Section | None:
         "pick does there. It counts as measured only if both values are."
     )
     headline, detail = "It costs nothing", f"No {noun} does better with another configuration."
-    if (costs > 0).any():
+    if 0 < costs.max() < _TRIFLE:
+        headline, detail = "It costs next to nothing", f"No {noun} gains 0.1% from another one."
+    elif (costs > 0).any():
         at = int(costs.argmax())
         headline = f"It costs up to {percent(costs[at])}{'' if known[at] else ' (predicted)'}"
         detail = (
@@ -65,6 +69,7 @@ def section(study: StyledStudy) -> Section | None:
     answer = Answer(
         *("conditions", f"One pick for every {noun}", headline, detail),
         facts={"costs": dict(zip(names, costs.tolist(), strict=True))},
+        caution="" if known.all() else study.caution(first.machine),
         is_telling=bool((costs > 0).any() or costs.notna().all()),
     )
     return Section([*blocks, Table(f"The best for each {noun}", columns, note)], answer)

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from harness.analysis.study.base import evenly, numbered
+from harness.analysis.study.base import REVISION, evenly, numbered
 from harness.report import drawing
 from harness.report.content import Block, Chart, Column, Section, Table, Text, filled, missing
 from harness.report.styled import StyledStudy
@@ -38,10 +38,11 @@ def section(study: StyledStudy) -> Section:
 
 def extent(study: StyledStudy) -> str:
     """The line under a chapter's title."""
-    results = study.results
-    configurations = counted(results.space_size, "configuration")
-    if (tried := numbered(study.cells.keys, results.options).nunique()) < results.space_size:
+    results, (size, cases) = study.results, _sides(study)
+    configurations = counted(size, _noun(study))
+    if (tried := numbered(study.cells.keys, _chosen(study)).nunique()) < size:
         configurations = f"{tried:,} of {configurations}"
+    configurations += f" in {counted(cases, _case_noun(study))}" if cases > 1 else ""
     flawed = {
         "failed": len(study.cells.failed),
         "disturbed": results.trials["trial.disturbed"].sum(),
@@ -53,13 +54,43 @@ def extent(study: StyledStudy) -> str:
     return f"{trials} · {counted(len(study.lab.everyone), 'machine')} · {configurations}"
 
 
+def _given(study: StyledStudy) -> list[str]:
+    """The conditions that make up a case. A suite's others tell its tests apart."""
+    names = study.results.conditions
+    return [x for x in names if x in study.varied and (x == REVISION or not study.is_suite)]
+
+
+def _chosen(study: StyledStudy) -> list[str]:
+    return [name for name in study.results.options if name not in _given(study)]
+
+
+def _noun(study: StyledStudy) -> str:
+    return "test" if study.is_suite else "configuration"
+
+
+def _case_noun(study: StyledStudy) -> str:
+    return given[0] if (given := _given(study)) in (["input"], [REVISION]) else "case"
+
+
+def _sides(study: StyledStudy) -> tuple[int, int]:
+    """How many configurations the space has, and how many cases."""
+    results = study.results
+    if results.definition and (space := results.definition.space):
+        return space.without(_given(study)).size, space.without(_chosen(study)).size
+    size, cases = (numbered(results.space, x).nunique() for x in (_chosen(study), _given(study)))
+    return size, cases
+
+
 def _summary(study: StyledStudy) -> str:
     trials, left_out = study.results.trials, len(study.cells.failed)
     size, evidence = study.results.space_size, study.cells.evidence
     known = sum(size - each for each in study.lab.unmeasured.values())
     cells = size * len(study.lab.everyone)
+    parts = ["a machine", f"a {_noun(study)}"]
+    if _given(study):
+        parts.append(f"{'an' if _case_noun(study) == 'input' else 'a'} {_case_noun(study)}")
     text = (
-        f"Of {counted(cells, 'combination')} of a machine and a configuration, {known:,} "
+        f"Of {counted(cells, 'combination')} of {some(parts, prose=True)}, {known:,} "
         f"({percent(known / cells)}) {'has' if known == 1 else 'have'} a value. "
     )
     if left_out:
@@ -90,9 +121,17 @@ def _table(study: StyledStudy) -> Table:
     causes = groups["trial.disturbance"].agg(
         lambda texts: ", ".join(sorted(set(",".join(texts.dropna()).replace(",", " ").split())))
     )
+    means = study.cells.means
+
+    def seen(noun: str, names: list[str]) -> Column:
+        sizes = numbered(means, names).groupby(means["machine"]).nunique()
+        return counts(f"{noun.capitalize()}s", sizes.reindex(lab.everyone, fill_value=0))
+
     columns = [
         machine_column(lab.everyone),
-        counts("Configurations", lab.measured.values()),
+        seen(_noun(study), _chosen(study)),
+        *([seen(_case_noun(study), _given(study))] if _given(study) else []),
+        *([counts("Combinations", lab.measured.values())] if _given(study) else []),
         shares("Of the space", ((size - lab.unmeasured.get(x, size)) / size for x in lab.everyone)),
         counts("Trials", ends.sum(axis=1)),
         counts("Failed", ends["failed"]),
@@ -124,10 +163,13 @@ def _chart(study: StyledStudy) -> Chart:
     states, names = study.sample(every, _MOST_CONFIGURATIONS), list(every.columns)
     is_untried = (states == 0).to_numpy()
     states = states.iloc[np.lexsort([*is_untried.T[::-1], is_untried.sum(axis=1)])]
-    caption = f"The {counted(len(every), 'configuration')} tried on any of these machines"
+    noun = "combination" if _given(study) else _noun(study)
+    caption = f"The {counted(len(every), noun)} tried on any of these machines"
     if len(every) > len(states):
-        caption = f"{len(states)} of the {len(every):,} configurations tried, drawn at random"
-    figure, axes = drawing.row_canvas("Configurations, the most widely tried first", labels(names))
+        caption = f"{len(states)} of the {len(every):,} {noun}s tried, drawn at random"
+    figure, axes = drawing.row_canvas(
+        f"{noun.title()}s, the most widely tried first", labels(names)
+    )
     for row, name in enumerate(names):
         axes.imshow(
             [states[name]],
@@ -158,9 +200,7 @@ def _steps(study: StyledStudy) -> Table:
     columns = [
         Column("Step", [rows["trial.step"].fillna("unknown").iloc[0] for rows in steps], "key"),
         counts("Trials", map(len, steps)),
-        counts(
-            "Configurations", (numbered(rows, study.results.options).nunique() for rows in steps)
-        ),
+        counts("Configurations", (numbered(rows, _chosen(study)).nunique() for rows in steps)),
         _machines(steps),
     ]
     return Table("Failures by step", columns)

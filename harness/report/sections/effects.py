@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from harness.analysis.pick_text import dependence, pair_range, verdict
 from harness.analysis.study.base import evenly
 from harness.report import drawing
 from harness.report.content import (
@@ -34,25 +35,31 @@ _QUESTION = "options", "Average effect"
 
 def section(study: StyledStudy) -> Section:
     names = [name for name in study.lab.ranking if study.lab.measured[name] > 1]
-    names = names if len(study.case.space) > 1 else []
+    names = names if study.choices and len(study.case.space) > 1 else []
     found = {name: study.advisor.effects(name, metric=study.metric) for name in names}
-    options = _rows({name: each.options() for name, each in found.items()})
+    effects = {name: each.options() for name, each in found.items()}
+    options = _rows(effects)
     if options.empty:
         advice = "Measure two or more levels of an option on one machine."
         answer = Answer(*_QUESTION, "Not known yet", advice, is_telling=False)
         return Section([missing(advice)] if study.choices else [], answer)
+    # Interactions take as long again, so of a large lab only the coloured machines get theirs.
+    paired = [name for name in names if name in study.shown and effects[name]]
     pairs = _rows(
         {
-            name: [pair for pair in each.pairs() if pair.clear and pair.share >= _INTERACTS]
-            for name, each in found.items()
+            name: [pair for pair in found[name].pairs() if pair.clear and pair.share >= _INTERACTS]
+            for name in paired
         }
     )
+    records = [each for own in effects.values() for each in own]
+    options["verdict"] = list(map(verdict, records))
+    options["depends_on"] = options["depends_on"].map(", ".join)
     by_option = options.groupby("option")[["share", "clear"]].mean()
     by_option = by_option.sort_values("share", ascending=False, kind="stable")
     order, doubt = list(by_option.index), _entangled(options)
     options["entangled"] = options["entangled"].map(", ".join)
     blocks: list[Block] = [Text(_MEANING), *([Text(doubt, "warning")] if doubt else [])]
-    if not options["clear"].any():
+    if not options["clear"].any() and not any(options["depends_on"]):
         text = "No effect is larger than its uncertainty, so the order below may be chance."
         blocks.append(Text(f"{text} Measure more configurations or repeats.", "warning"))
     if study.looks_among(options["machine"]):
@@ -61,10 +68,15 @@ def section(study: StyledStudy) -> Section:
             levels = _rows({name: each.levels() for name, each in found.items()})
             levels = levels.merge(options[["machine", "option", "clear"]])
             blocks.append(_level_chart(study, levels, order))
-    blocks += [_table(study, options), *([_pair_table(pairs)] if len(pairs) else [])]
+    blocks += [
+        _table(study, options, list(map(pair_range, records))),
+        *([_pair_table(study, pairs)] if len(pairs) else []),
+    ]
     clear = by_option["share"][by_option["clear"] >= 0.5]
     facts = {"shares": by_option["share"].to_dict(), "clear": list(clear.index)}
-    answer = Answer(*_QUESTION, *_leaders(study, clear, options, pairs), facts, caution=doubt)
+    headline, detail = _leaders(study, clear, options, pairs, len(paired))
+    detail += _hidden(study, options, list(map(dependence, records)))
+    answer = Answer(*_QUESTION, headline, detail, facts, caution=doubt)
     return Section(blocks, answer)
 
 
@@ -84,8 +96,20 @@ def _entangled(options: pd.DataFrame) -> str:
     )
 
 
+def _hidden(study: StyledStudy, options: pd.DataFrame, told: list[str]) -> str:
+    """The widest effect that goes both ways, which its average hides."""
+    if (rows := options[options["verdict"] == "varies"]).empty:
+        return ""
+    at = int(rows.index[(rows["most"] - rows["least"]).astype(float).argmax()])
+    return f" An average can hide an effect{study.on(options['machine'][at])}: {told[at]}."
+
+
 def _leaders(
-    study: StyledStudy, clear: "pd.Series[float]", options: pd.DataFrame, pairs: pd.DataFrame
+    study: StyledStudy,
+    clear: "pd.Series[float]",
+    options: pd.DataFrame,
+    pairs: pd.DataFrame,
+    paired: int,
 ) -> tuple[str, str]:
     """A headline and its detail, from the shares of the options whose effect is mostly clear."""
     if clear.empty:
@@ -106,7 +130,7 @@ def _leaders(
         detail += f". {highest} {study.against(rows['ratio'].median(), lowest)}"
         detail += f" on {counted(len(rows), 'machine')}" if len(rows) < machines else ""
     if len(pairs):
-        largest = pairs.groupby(["first", "second"])["share"].sum().nlargest(1) / machines
+        largest = pairs.groupby(["first", "second"])["share"].sum().nlargest(1) / paired
         for (one, other), more in dict(largest[largest >= _MATTERS]).items():
             detail += f". The interaction of {one} and {other} explains {percent(more)} more"
     return some(leading.index, prose=True), f"{detail}."
@@ -175,7 +199,7 @@ def _level_chart(study: StyledStudy, levels: pd.DataFrame, order: list[str]) -> 
     return Chart("option-effects", "The effect of each level", caption, figure, levels)
 
 
-def _table(study: StyledStudy, options: pd.DataFrame) -> Table:
+def _table(study: StyledStudy, options: pd.DataFrame, ranges: list[str]) -> Table:
     best, worst = ("highest", "lowest") if study.maximize else ("lowest", "highest")
     titles = {"ratio": f"{study.unit.name} ratio", "low": "Low", "high": "High"}
     columns = [
@@ -186,24 +210,29 @@ def _table(study: StyledStudy, options: pd.DataFrame) -> Table:
         Column(f"{study.worst.capitalize()} level", list(map(level, options[worst])), "level"),
         *(numbers(title, options[name]) for name, title in titles.items() if study.is_positive),
         *([] if study.is_positive else [study.unit.column("Difference", options["difference"])]),
-        Column("Effect", list(np.where(options["clear"], "clear", "in doubt"))),
+        Column("Effect", list(options["verdict"])),
+        *filled([Column("Single pairs", ranges)]),
+        *filled([Column("Depends on", list(options["depends_on"]), "level")]),
         Column("Basis", list(options["basis"])),
+        *study.cautions(options["machine"], options["basis"] == "measured"),
         counts("Measured pairs", options["pairs"]),
         *filled([Column("Cannot be parted from", list(options["entangled"]), "prose")]),
     ]
     note = (
         "An effect compares configurations that differ only in that option: measured pairs "
         "where there are some, and predictions for the rest. "
-        "It is in doubt if chance alone could put two of the levels that far apart."
+        "It is in doubt if chance alone could put two of the levels that far apart. "
+        "It varies if its measured pairs go both ways, depending on other options."
     )
     if study.is_positive:
-        note += " The ratio is the highest level over the lowest, with a 90% interval."
+        over, under = (study.best, study.worst) if study.maximize else (study.worst, study.best)
+        note += f" The ratio is the {over} level over the {under}, with a 90% interval."
     if lacking := [name for name in study.lab.ranking if name not in set(options["machine"])]:
         note += f" Too little is measured on {several(lacking)}."
     return Table("Effects on each machine", columns, note)
 
 
-def _pair_table(pairs: pd.DataFrame) -> Table:
+def _pair_table(study: StyledStudy, pairs: pd.DataFrame) -> Table:
     pairs = pairs.sort_values("share", ascending=False, kind="stable")
     columns = [
         machine_column(pairs["machine"]),
@@ -213,4 +242,5 @@ def _pair_table(pairs: pd.DataFrame) -> Table:
         Column("Basis", list(pairs["basis"])),
     ]
     note = "What two options explain beyond their separate effects, where that is 0.5% or more."
+    note += " Only the coloured machines are listed." if study.sampling_note else ""
     return Table("Options that interact", columns, note, folded=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.study.base import evenly
+from harness.analysis.study.predictions import brief_caution
 from harness.report.content import Column, Explorer, Section, Table, Text
 from harness.report.styled import StyledStudy
 from harness.report.wording import machine_column
@@ -18,7 +19,7 @@ _NOTE = (
 
 def section(study: StyledStudy) -> Section | None:
     results, everyone, unit = study.results, study.lab.everyone, study.unit
-    if results.space_size < 2:
+    if results.space_size < 2 or study.is_suite:
         return None
     most = min(_MOST_VALUES // len(everyone), _MOST_LEVELS // len(results.options))
     rows = _by_interest(study, max(most, _FEWEST))
@@ -29,16 +30,19 @@ def section(study: StyledStudy) -> Section | None:
         pd.Index(own).get_indexer(pd.Index(rows[name]))
         for name, own in zip(study.varied, levels, strict=True)
     ]
-    cells = [_cells(study, rows, machine) for machine in everyone]
+    cautions = {"": 0}
+    cells = [_cells(study, rows, machine, cautions) for machine in everyone]
+    is_open = bool(left_out) or results.is_imported
     values = {
         "options": study.varied,
         "levels": levels,
         "configurations": list(zip(*(each.tolist() for each in codes), strict=True)),
         "cells": [";".join(map(" ".join, each)) for each in zip(*cells, strict=True)],
         "bases": _BASES,
-        "command": study.asking("predict", "--target", study.case.source) if left_out else "",
+        "cautions": list(cautions),
+        "command": study.asking("predict", "--target", study.case.source) if is_open else "",
     }
-    value, low, high, basis = map(list, zip(*(own[0] for own in cells), strict=True))
+    value, low, high, basis, caution = map(list, zip(*(own[0] for own in cells), strict=True))
     columns = [
         machine_column(everyone),
         Column(unit.label(), value, "number"),
@@ -47,7 +51,15 @@ def section(study: StyledStudy) -> Section | None:
         Column("Basis", [_BASES[int(each)] for each in basis]),
         Column("", [""] * len(value), "bar"),
     ]
-    table = Table("On each machine", columns, _NOTE)
+    if len(cautions) > 1:
+        columns.insert(-1, Column("Caution", [list(cautions)[int(x)] for x in caution], "caution"))
+    note, unknown = _NOTE, str(_BASES.index("unknown"))
+    if lacking := [
+        x for x, own in zip(everyone, cells, strict=True) if unknown in (c[3] for c in own)
+    ]:
+        suggest = study.asking("suggest", "--target", lacking[0])
+        note += f" Where a value is unknown, a command such as `{suggest}` says what to measure."
+    table = Table("On each machine", columns, note)
     introduction, absence = _extent(study, len(rows), left_out)
     return Section([Text(introduction), Explorer(values, table, absence)])
 
@@ -87,14 +99,25 @@ def _neighbours(study: StyledStudy, levels: "pd.Series[str]") -> pd.DataFrame:
     return pd.DataFrame([each for each in others if each in space], columns=options)
 
 
-def _cells(study: StyledStudy, rows: pd.DataFrame, machine: str) -> list[tuple[str, ...]]:
-    """For each configuration, its value, the ends of its interval, and a position in `_BASES`."""
-    values, found = study.advisor.model(study.metric).estimate(rows, machine)
+def _cells(
+    study: StyledStudy, rows: pd.DataFrame, machine: str, cautions: dict[str, int]
+) -> list[tuple[str, ...]]:
+    """For each configuration, its value, the ends of its interval, and two positions.
+
+    Those are in `_BASES`, and in `cautions`, which grows.
+    """
+    model = study.advisor.model(study.metric)
+    values, found = model.estimate(rows, machine)
     fails, is_measured = study.cells.fail(rows, machine), found >= 0
     values[fails & ~is_measured] = np.nan
     cases = [fails & is_measured, is_measured, fails, np.isnan(values[:, 0])]
     bases = np.select(cases, [4, 0, 2, 3], default=1)
-    return list(zip(*map(study.unit.cells, values.T), map(str, bases), strict=True))
+    warned, predicted = np.zeros(len(rows), dtype=int), np.flatnonzero(bases == 1)
+    for case, at in model.folded.split(rows.iloc[predicted], machine) if len(predicted) else ():
+        text = brief_caution(model.accuracy_of(case))
+        warned[predicted[at]] = cautions.setdefault(text, len(cautions))
+    positions = (map(str, each.tolist()) for each in (bases, warned))
+    return list(zip(*map(study.unit.cells, values.T), *positions, strict=True))
 
 
 def _in_order(study: StyledStudy, column: "pd.Series[str]") -> list[str]:
@@ -116,7 +139,10 @@ def _extent(study: StyledStudy, held: int, left_out: int) -> tuple[str, str]:
         definition = study.results.definition
         if definition and definition.space:
             return text, "The benchmark rules out this combination of levels."
-        return text, "The data has this combination of levels on no machine."
+        return text, (
+            "The data has this combination of levels on no machine, so it may not be a valid one. "
+            "This command predicts it all the same:"
+        )
     text += (
         f" To stay small, the page holds {held:,} of the "
         f"{study.results.space_size:,} configurations. The best come first, then those one level "

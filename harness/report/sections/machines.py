@@ -27,12 +27,15 @@ def section(study: StyledStudy) -> Section:
         columns += [numbers("Relative", rows["relative"])] if study.is_positive else []
         if (rows["measured_share"] < 1).any():
             columns.append(shares("Predicted", 1 - rows["measured_share"]))
+            columns += study.cautions(rows.index, rows["measured_share"] == 1)
         blocks.append(_chart(study))
     return Section([*blocks, _table(study, columns)], _answer(study))
 
 
 def _basis(study: StyledStudy) -> str:
-    size = counted(int(study.lab.speeds["configurations"].iloc[0]), "configuration")
+    noun = "test" if study.is_suite else "configuration"
+    is_crossed = not study.is_suite and len(study.advisor.scope.cases) > 1
+    size = counted(int(study.lab.speeds["configurations"].iloc[0]), "row" if is_crossed else noun)
     if predicted := 1 - study.lab.speeds["measured_share"].mean():
         return f"{size}; {percent(predicted)} of those values are predicted"
     return f"the {size} measured" + (" on every machine" if len(study.lab.speeds) > 1 else "")
@@ -50,10 +53,8 @@ def _answer(study: StyledStudy) -> Answer:
         if not study.choices:
             question, headline = f"Typical {noun}", typical + study.on(first)
             low, high = (study.unit.text(speeds[end].iloc[0]) for end in ("low", "high"))
-            detail = (
-                study.overall_note
-                or f"From {counted(int(study.cells.evidence.count.sum()), 'trial')}."
-            )
+            trials = counted(int(study.cells.evidence.count.sum()), "trial")
+            detail = "A typical value." if study.results.conditions else f"From {trials}."
             detail += f" Its 90% interval is {low} to {high}." if study.cells.has_repeats else ""
     elif rivals:
         headline = "No clear winner"
@@ -76,8 +77,8 @@ def _answer(study: StyledStudy) -> Answer:
     return Answer(
         *("fastest_machine", question, headline, detail),
         facts={"machine": first, study.metric: value, "tied_with": rivals},
-        caution=study.caution(first),
-        is_telling=bool(others) or not study.choices,
+        caution=study.caution(first) if speeds["measured_share"].iloc[0] < 1 else "",
+        is_telling=bool(others) or not (study.choices or study.is_suite),
     )
 
 
@@ -118,7 +119,7 @@ def _chart(study: StyledStudy) -> Chart:
     return Chart(
         "machines",
         f"{title} of each machine",
-        f"{caption} {study.overall_note}".strip(),
+        caption,
         figure,
         data,
     )

@@ -21,6 +21,8 @@ def section(study: StyledStudy) -> Section:
             headline = "Mend the failures first"
             detail = "Every trial failed. Their errors are listed under coverage and failures."
         return Section([Text(detail)], Answer(*_QUESTION, headline, detail))
+    if study.is_suite and not _faults(study):
+        return Section([])
     steps = predictions.steps(study, study.accuracy) if study.choices else []
     faults, wishes = _faults(study), _wishes(study)
     advised = [step for step in steps if step.accuracy.advice]
@@ -30,7 +32,7 @@ def section(study: StyledStudy) -> Section:
         blocks.append(Text(done))
     if picked:
         blocks.append(_table(study, picked))
-    elif (rows := predictions.first_picks(study)) is not None:
+    elif study.choices and (rows := predictions.first_picks(study)) is not None:
         columns = level_columns(rows, study.varied_choices)
         blocks.append(Table(f"On a new machine, start with these {len(rows)}", columns))
     blocks += [Text(detail, "warning") for detail in (faults | wishes).values()]

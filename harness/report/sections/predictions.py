@@ -29,6 +29,8 @@ _QUESTION = "trust", "Trust in the predictions"
 
 
 def section(study: StyledStudy) -> Section:
+    if study.is_suite:
+        return Section([])
     test = predict_hidden(study, study.shown)
     has_gaps = any(study.lab.unmeasured.values())
     if test is None and not has_gaps:

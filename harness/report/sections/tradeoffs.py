@@ -91,7 +91,7 @@ def _against(study: StyledStudy, other: str, found: Front, slug: str) -> list[Bl
     name, title = f"tradeoff-{slug}", f"{study.unit.name} against {unit.noun}"
     note = f"The first {len(listed)} of {len(front):,}." if len(listed) < len(front) else ""
     return [
-        Chart(name, title, caption + study.setting_note, figure, data),
+        Chart(name, title, caption, figure, data),
         Table(f"{title}: the front on {called(machine)}", columns, note, figure=name),
     ]
 

@@ -47,7 +47,7 @@ def section(study: StyledStudy) -> Section | None:
         "The method of Valov and others (ICPE 2017): a regression tree learns the source machine, "
         "and a line through a few shared configurations carries it to the target. It shows which "
         "machines behave alike. The predictions above come from one model of all machines instead."
-    ) + study.setting_note
+    )
     return Section(sorted([Text(introduction), *blocks], key=_place))
 
 
@@ -79,7 +79,7 @@ def _distributions(study: StyledStudy) -> Chart:
     axes.locator_params("x", integer=True)
     drawing.scale(axes, "y", rows["value"], above=6)
     drawing.machine_legend(axes, looks)
-    caption = f"Measured means, in their order on {called(study.case.source)}.{study.setting_note}"
+    caption = f"Measured means, in their order on {called(study.case.source)}."
     if len(looks) > 1:
         caption += " A machine whose curve rises smoothly ranks them the same way."
     if len(names) < len(study.lab.ranking):

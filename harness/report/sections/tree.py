@@ -79,7 +79,7 @@ def _chart(study: StyledStudy, nodes: pd.DataFrame) -> Chart:
         f"Its first splits, grown on all {study.case.measured[study.case.source]:,} "
         "configurations measured there. "
         "Each split parts the high from the low as cleanly as one level can."
-    ) + study.setting_note
+    )
     data = nodes.rename(columns={"value": study.metric})
     return Chart("tree", f"The tree for {called(study.case.source)}", caption, figure, data)
 
