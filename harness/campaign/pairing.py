@@ -13,7 +13,7 @@ from harness.analysis.compare.coverage import (
     other_hardware,
 )
 from harness.analysis.compare.failures import with_lost_metrics
-from harness.analysis.compare.gate import gated
+from harness.analysis.compare.gate import cannot_tell, gated
 from harness.analysis.compare.matching import having, match
 from harness.analysis.compare.next_pairs import default_budget, next_pairs
 from harness.analysis.compare.question import (
@@ -39,7 +39,6 @@ from harness.errors import InputError, NotMeasuredError
 from harness.store.database import Store
 from harness.store.definitions import Definition, read_definitions
 from harness.text import counted, some
-from models.compare.gate import CANNOT_TELL
 from models.compare.pace import FIRST_REPEATS
 
 _LARGER = 4
@@ -184,8 +183,9 @@ def _judged(
     expected: Sequence[Named],
     remedies: Remedies,
     warnings: Sequence[str],
-    gaps: Sequence[str] = (),
+    stale: Sequence[str] = (),
 ) -> Comparison:
+    """Each of `stale` says why the trials may not be of what was asked about."""
     try:
         comparison = compare_results(results, contrast, remedies=remedies)
     except NotMeasuredError as error:
@@ -197,15 +197,17 @@ def _judged(
             *(standard.maximize, standard.threshold, contrast.base, contrast.new, [], []),
             warnings=list(warnings),
         )
-        return gated(comparison, remedies.measure, gaps or [str(error)])
+        return gated(comparison, remedies.measure, stale or [str(error)])
     warnings = [*warnings, *comparison.warnings, *_disturbances(results, contrast)]
     comparison = replace(comparison, warnings=warnings)
-    if doubt := unknown_direction(results):
-        return replace(comparison, status=CANNOT_TELL, reason=f"Cannot tell: {doubt}.")
+    # With any of these, not even a `worse` is about the change.
+    doubts = *stale, *other_hardware(results, contrast), unknown_direction(results)
+    if voids := [*filter(None, doubts)]:
+        return cannot_tell(comparison, voids)
     matched = match(with_lost_metrics(results.trials, contrast), contrast)
     missing, unmeasured = lacking_rows(expected, matched)
     lacks = gaps_in(contrast, [] if asked.allows_missing else missing, unmeasured, remedies.measure)
-    return gated(comparison, remedies.measure, [*gaps, *lacks, *other_hardware(results, contrast)])
+    return gated(comparison, remedies.measure, lacks)
 
 
 def _disturbances(results: Results, contrast: Contrast) -> list[str]:

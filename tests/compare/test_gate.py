@@ -143,6 +143,14 @@ def test_a_budget_reaches_every_row_first_and_a_moved_name_is_not_judged(lab):
         assert "HEAD moved since the last run" in gate(data, expect=5)
 
 
+def test_a_slowdown_of_an_older_head_does_not_fail_the_gate(lab):
+    write_lab(lab, ["echo cost 100", "echo cost 300"])
+    gate(lab.inventory, "--measure", "--budget", 6, "--set", "mode=list", expect=4)
+    (lab.folder / "repo/prog.sh").write_text("echo cost 100")
+    git(lab.folder / "repo", "commit", "--amend", "-qam", "Fast")
+    assert "HEAD moved since the last run" in gate(lab.store, expect=5)
+
+
 def test_a_row_of_the_design_cannot_be_allowed_to_be_missing(lab):
     repo = lab.folder / "repo"
     commits = make_repository(repo, ["echo cost 100"] * 2)

@@ -106,10 +106,10 @@ def test_a_command_has_one_name_whatever_levels_a_file_has(read, levels):
     assert {name for (name,) in rows} == {"count 1 {n}", "fill {n}"}
 
 
-@pytest.mark.parametrize(("cpu", "status"), [("A", 0), ("B", 5)])
-def test_a_gate_does_not_pass_across_a_change_of_hardware(take, store, cpu, status):
+@pytest.mark.parametrize(("cpu", "ratio", "status"), [("A", 1, 0), ("B", 1, 5), ("B", 2, 5)])
+def test_a_gate_cannot_tell_across_a_change_of_hardware(take, store, cpu, ratio, status):
     take(night("a", 1, [1.01, 1.02, 1.03]))
-    take(night("b", 2, [1.01, 1.02, 1.03], cpu=cpu))
+    take(night("b", 2, [ratio * each for each in (1.01, 1.02, 1.03)], cpu=cpu))
     inline.harness("compare", store, "--fail-if-worse", expect=status)
 
 

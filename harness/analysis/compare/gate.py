@@ -19,7 +19,11 @@ def gated(comparison: Comparison, measure: str, gaps: Sequence[str] = ()) -> Com
     status = gate_status(comparison.is_worse, not gaps)
     if status != CANNOT_TELL:
         return replace(comparison, status=status, reason=headline(comparison))
-    return replace(comparison, status=status, reason=f"Cannot tell: {'. Also, '.join(gaps)}.")
+    return cannot_tell(comparison, gaps)
+
+
+def cannot_tell(comparison: Comparison, why: Sequence[str]) -> Comparison:
+    return replace(comparison, status=CANNOT_TELL, reason=f"Cannot tell: {'. Also, '.join(why)}.")
 
 
 def rows_named(keys: Sequence[Mapping[str, str]]) -> str:
