@@ -151,9 +151,15 @@ def test_a_summary_has_the_mean_and_the_standard_error_of_its_trials(take, store
     text = f"x,mean_ms,sd_us,runs,size\na,200,30000,{count},7\n"
     assert take(text, machine="m", columns={"time_s": "mean_ms"}, metrics=["size"]).options == ["x"]
     trials = load(store).trials
-    assert (len(trials), trials["size"].count()) == (min(count, 10), 1)
+    assert (len(trials), trials["size"].count()) == (min(count, 100), 1)
     assert trials["time_s"].agg(["mean", "sem"]).tolist() == pytest.approx([0.2, 0.03 / count**0.5])
     assert take(text, machine="m", columns={"time_s": "mean_ms"}, metrics=["size"]).added == 0
+
+
+def test_summaries_of_one_configuration_weigh_by_their_counts(take, store):
+    for text in "1,0.1,20", "1.1,0.1,80":
+        take(f"time_s,stddev,runs\n{text}\n", machine="m")
+    assert load(store).trials["time_s"].mean() == pytest.approx(1.08)
 
 
 def test_a_wide_summary_gives_no_time_below_zero(take, store):

@@ -19,6 +19,8 @@ from harness.formats.tools.table import (
 )
 
 _CSV_COLUMNS = "name|min|max|mean|stddev|median|iqr|outliers|ops|rounds|iterations"
+_MOST_ROUNDS = 10
+"""A test gets as many rounds as fill a set time, so its summaries weigh about alike."""
 
 
 class _Stats(BaseModel):
@@ -110,7 +112,7 @@ def _table(
         name = test.fullname.removesuffix(f"[{test.param}]") if parameters else test.fullname
         trials: list[Cells] = [{"time_s": each} for each in stats.data]
         trials = trials or summary_trials(
-            {"time_s": stats.mean}, {"time_s": stats.stddev}, stats.rounds
+            {"time_s": stats.mean}, {"time_s": stats.stddev}, stats.rounds, _MOST_ROUNDS
         )
         levels = {"name": name}
         results.append(

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.benchmark.columns import RESERVED, column_types
 from harness.errors import InputError
 from harness.formats.dates import timestamp
-from harness.formats.summaries import STAND_IN, stand_ins
+from harness.formats.summaries import MOST_STAND_INS, STAND_IN, stand_ins
 from harness.formats.tables import TextRow, TextTable
 from harness.text import counted, some
 
@@ -194,10 +194,15 @@ def metric_name(text: str) -> str:
 
 
 def summary_trials(
-    means: Mapping[str, float], deviations: Mapping[str, float | None], count: int | None
+    means: Mapping[str, float],
+    deviations: Mapping[str, float | None],
+    count: int | None,
+    most: int = MOST_STAND_INS,
 ) -> list[Cells]:
     """A measurement with no deviation is given to the first trial alone."""
-    columns = {name: stand_ins(mean, deviations.get(name), count) for name, mean in means.items()}
+    columns = {
+        name: stand_ins(mean, deviations.get(name), count, most) for name, mean in means.items()
+    }
     rows = list(zip_longest(*columns.values()))
     mark: Cells = {"trial.warning": STAND_IN} if len(rows) > 1 else {}
     return [{**dict(zip(columns, row, strict=True)), **mark} for row in rows]
