@@ -1,13 +1,14 @@
 """Lists a store's runs and imports, takes some back, and restores them."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from harness.config.locate import store_path
 from harness.errors import InputError
+from harness.importing.overlap import NEARLY_ALL
 from harness.store.configurations import set_current_levels
 from harness.store.database import Store, open_verified
 from harness.store.decisions import read_decision, write_decision
@@ -66,6 +67,9 @@ def forget(data: Path, names: Sequence[str], restore: bool = False) -> list[Run]
                 for key in imported[name]:
                     write_decision(store, ["forgotten from", name, key], asdict(definitions[name]))
         write_forgotten(store, before.symmetric_difference(changed))
+        for name, each in definitions.items() if restore else ():
+            if own := {key for key in changed if name in runs[key].benchmarks}:
+                _refuse_copies(View(store, each), own, runs)
         for name in filter(imported.get, imported):
             write_definition(store, _with_current_levels(View(store, definitions[name])))
         return list(map(_read_runs(store).__getitem__, named))
@@ -108,6 +112,28 @@ def _fit_again(store: Store, definition: Definition, runs: dict[RunKey, Run]) ->
                 found = tuple(levels.get(option, "") for option in definition.options)
                 set_current_levels(store, each, IMPORTED, found)
     return definition
+
+
+def _refuse_copies(view: View, restored: set[RunKey], runs: dict[RunKey, Run]) -> None:
+    """A forgotten file may have been imported again since."""
+    holders = defaultdict[int, Counter[RunKey]](Counter)
+    fields = "status", "time_s", "metrics", "started_at"
+    for context, batch in view.scan("origin", "run", *fields):
+        levels = map(view.configurations.__getitem__, batch["configuration"])
+        trials = zip(levels, *map(batch.__getitem__, fields), strict=True)
+        for origin, run, trial in zip(batch["origin"], batch["run"], trials, strict=True):
+            holders[hash((context.machine, trial))][origin, run] += 1
+    shared = {key: Counter[RunKey]() for key in restored}
+    for counts in holders.values():
+        for key in restored.intersection(counts):
+            shared[key].update({other: min(n, counts[key]) for other, n in counts.items()})
+    for key, counts in shared.items():
+        for other, count in counts.items():
+            if other[0] != key[0] and count >= NEARLY_ALL * counts[key]:
+                raise InputError(
+                    f"the trials of {runs[key].run} were imported again, and would count twice; "
+                    f"forget {runs[other].run} first"
+                )
 
 
 def _fits(then: Definition, now: Definition) -> bool:

@@ -21,7 +21,7 @@ from harness.importing.staging import StagedRows
 from harness.importing.values import REPEAT, STARTED_AT, STATUS, TIME, VALUES
 from harness.store.view import View
 
-_NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9
 _TELLING_DIGITS = 7
 
 Keys = NDArray[np.int64]
@@ -151,13 +151,13 @@ class KnownTrials:
         old, origins = self._equal_to(np.unique(ranked))
         occurrence = np.arange(len(new)) - np.searchsorted(ranked, ranked)
         known = matches = occurrence < _counts(np.sort(old), ranked)
-        if matches.sum() < _NEARLY_ALL * len(new) and (matches & ~telling[order]).any():
+        if matches.sum() < NEARLY_ALL * len(new) and (matches & ~telling[order]).any():
             by_origin = np.argsort(origins)
             cuts = np.flatnonzero(np.diff(origins[by_origin])) + 1
             copies = [
                 old[own]
                 for own in np.split(by_origin, cuts)
-                if _shared(old[own], ranked) >= _NEARLY_ALL * self._sizes[origins[own[0]]]
+                if _shared(old[own], ranked) >= NEARLY_ALL * self._sizes[origins[own[0]]]
             ]
             copied = np.sort(np.concatenate([old[:0], *copies]))
             known = np.where(telling[order], matches, occurrence < _counts(copied, ranked))

@@ -82,3 +82,16 @@ def test_an_unknown_run_changes_nothing(take, store):
     take(TEXT, **TIME)
     assert "no run 'nope'" in forget(store, *names(store), "nope", expect=2)
     assert times(store) == [100, 200]
+
+
+def test_a_file_that_was_imported_again_is_not_restored_beside_its_copy(take, store):
+    take(TEXT, **TIME)
+    forget(store, *names(store))
+    take(TEXT + "a,3,300\n", "longer.csv", **TIME)
+    first, second = names(store)
+    assert f"forget {second} first" in forget(store, first, "--restore", expect=2)
+    assert times(store) == [100, 200, 300]
+    forget(store, second)
+    assert "count twice" in forget(store, first, second, "--restore", expect=2)
+    forget(store, first, "--restore")
+    assert times(store) == [100, 200]
