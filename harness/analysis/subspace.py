@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from harness.analysis.results import Results
+from harness.benchmark.columns import TEST_NAMES
 from harness.benchmark.settings import Settings, narrowed
 from harness.benchmark.space import Space
 from harness.benchmark.space_frame import configurations_in, space_frame
@@ -63,11 +64,11 @@ def searched_space(
         wanted[name], rows = kept, rows[rows[name].isin(kept)]
     if space is None:
         chosen = {name: levels for name, levels in wanted.items() if name not in conditions}
-        found, doubts = without(results.space, conditions), list[str]()
+        found, doubts = _choices(results), list[str]()
         if chosen:
             found, doubts = _imported(found, chosen)
         if conditions:
-            found = found.merge(rows[conditions].drop_duplicates(), how="cross")
+            found = _in_cases(found, rows[conditions])
         return found[results.options], [*warnings, *doubts]
     return narrowed(results.benchmark, space, wanted), warnings
 
@@ -76,9 +77,22 @@ def under_every_condition(results: Results) -> Results:
     """Imported data's space is what it has. A configuration that one input has, all may have."""
     if not results.conditions or (results.definition and results.definition.space):
         return results
-    given = results.space[results.conditions].drop_duplicates()
-    space = given.merge(without(results.space, results.conditions), how="cross")[results.options]
+    space = _in_cases(results.space[results.conditions], _choices(results))[results.options]
     return replace(results, space=space, space_size=len(space))
+
+
+def _choices(results: Results) -> pd.DataFrame:
+    """The imported configurations. In a suite, each stays with its own test."""
+    is_suite = any(each.get("is_suite") for each in results.provenance.get("origins", ()))
+    # After an export, only the empty parameters show a suite.
+    kept = TEST_NAMES if is_suite or (results.space == "").any(axis=None) else ()
+    return without(results.space, [name for name in results.conditions if name not in kept])
+
+
+def _in_cases(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    has_tests = not one.columns.intersection(other.columns).empty
+    one, other = one.drop_duplicates(), other.drop_duplicates()
+    return one.merge(other, how="inner" if has_tests else "cross")
 
 
 def _imported(seen: pd.DataFrame, wanted: dict[str, list[str]]) -> tuple[pd.DataFrame, list[str]]:

@@ -48,11 +48,15 @@ TRIAL_FIELDS = (
 
 STORED_FIELDS = {field.name: field for field in TRIAL_FIELDS if field.name}
 MEASUREMENTS = ("time_s", "user_s", "system_s", "max_rss_bytes")
+TEST_NAMES = ("name", "pkg", "param")
+"""The conditions that name a test of an imported suite."""
 EXPORT_COLUMNS = tuple(
     f"export.{name}"
     for name in ("options", "metrics", "conditions", "revisions", "objective", "better", "exact")
 )
 """What an export says of a row's benchmark, as JSON, so that it imports back unchanged."""
+REVISION_COLUMN = "export.revision"
+"""The same of a row's revision: its `place` from the oldest, and its dates."""
 
 SPECS = {"cpu_model": str, "arch": str, "cpus": int, "cpu_mhz": float, "ram_bytes": int}
 FURTHER_SPECS = {

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from harness.benchmark.columns import TEST_NAMES
 from harness.benchmark.metric import UNSTATED, Metric
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
@@ -71,4 +72,4 @@ def _by_name(part: StagedRows) -> set[str]:
     if not part.tool or not part.tool.is_suite:
         return {"revision"}
     modes = {result.levels.get("mode") for result in part.tool.results}
-    return {"revision", "name", "pkg", "param", *(["mode"] if len(modes) > 1 else [])}
+    return {"revision", *TEST_NAMES, *(["mode"] if len(modes) > 1 else [])}

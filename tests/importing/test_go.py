@@ -8,6 +8,7 @@ from harness import load
 from harness.analysis.question import Question, ask
 from harness.errors import InputError
 from tests.importing.test_sources import exported
+from tests.support import inline
 
 GO = """goos: linux
 goarch: amd64
@@ -150,3 +151,13 @@ def test_commit_lines_give_revisions_in_the_order_of_their_times(read, store):
     assert rows[1] == ["aaa", "aaa", "2026-01-01T15:00:00.000000Z"]
     assert load(store).definition.options["revision"] == ["aaa", "bbb"]
     assert load(store).conditions == ["name", "revision"]
+
+
+def test_a_test_is_never_given_the_parameters_of_another(take, store, tmp_path):
+    times = {"Sort/algo=quick": 1, "Sort/algo=heap": 2, "Hash/buf=1": 9, "Hash/buf=64": 5}
+    take("".join(f"Benchmark{n} 9 {t} ns/op\n" for n, t in times.items()), machine="m")
+    take(exported(store), into=(copy := tmp_path / "copy.db"))
+    for data in store, copy:
+        picks = json.loads(inline.harness("recommend", data, "--json").stdout)["by_condition"]
+        found = [(each["levels"]["algo"], each["levels"]["buf"]) for each in picks]
+        assert found == [("quick", ""), ("", "64")]
