@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
-from harness.benchmark.columns import EXPORT_COLUMNS, Columns, column_types
+from harness.benchmark.columns import EXPORT_COLUMNS, REVISION_COLUMN, Columns, column_types
 from harness.benchmark.objective import Objective
 from harness.config.locate import pick, store_path
 from harness.errors import InputError
@@ -16,6 +16,9 @@ from harness.store.database import open_verified
 from harness.store.definitions import read_definitions
 from harness.store.table import TrialTable
 from harness.store.view import View
+
+_MOST_LISTED = 20
+"""Every row repeats the list of revisions, so a long history would grow with its square."""
 
 
 class Export:
@@ -26,6 +29,8 @@ class Export:
         for name in options.keys() & metrics.keys():
             raise InputError(f"'{name}' is an option here and a metric there; name one with -b")
         self.types = column_types(options, metrics) | dict.fromkeys(EXPORT_COLUMNS, str)
+        if any(map(_revisions, tables)):
+            self.types[REVISION_COLUMN] = str
         self.count = 0
         """How many rows have been written."""
 
@@ -34,30 +39,45 @@ class Export:
 
     def _batches(self) -> Iterator[Columns]:
         for table in self._tables:
-            listed = _declarations(table)
+            listed, dates = _declarations(table), table.definition.revision_dates
+            places = {
+                name: _json({"place": at, **dates.get(name, {})})
+                for at, name in enumerate(_revisions(table))
+            }
             for batch in table:
                 count = len(batch["machine"])
                 self.count += count
+                if places:
+                    batch = {**batch, REVISION_COLUMN: list(map(places.get, batch["revision"]))}
                 yield {name: batch.get(name) or [listed.get(name)] * count for name in self.types}
 
 
 def _declarations(table: TrialTable) -> dict[str, str]:
     """What an import needs to know beside the trials. Defaults are left out."""
-    definition = table.definition
+    definition, revisions = table.definition, _revisions(table)
     values = (
         table.options,
         table.metrics,
         definition.conditions or None,
-        definition.options.get("revision") if "revision" in definition.conditions else None,
+        revisions if 0 < len(revisions) <= _MOST_LISTED else None,
         asdict(definition.objective) if definition.objective != Objective() else None,
         definition.better or None,
         definition.exact or None,
     )
     return {
-        column: json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        column: _json(value)
         for column, value in zip(EXPORT_COLUMNS, values, strict=True)
         if value is not None
     }
+
+
+def _revisions(table: TrialTable) -> list[str]:
+    definition = table.definition
+    return definition.options["revision"] if "revision" in definition.conditions else []
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 @contextmanager

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from harness.benchmark.columns import EXPORT_COLUMNS
+from harness.benchmark.columns import EXPORT_COLUMNS, REVISION_COLUMN
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from harness.formats.tables import TextTable
@@ -14,6 +14,12 @@ _KINDS: dict[str, Any] = {
     "objective": Objective,
     "better": dict[str, Literal["higher", "lower", "unknown"]],
 }
+
+
+class _Revision(BaseModel):
+    place: int
+    committed: str | None = None
+    measured: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,15 +37,24 @@ class Declared:
 
 def read_declared(table: TextTable, texts: list[str]) -> Declared:
     """`texts` is a row's cells in `EXPORT_COLUMNS`."""
-    values: dict[str, Any] = {}
+    values = {}
     for column, text in zip(EXPORT_COLUMNS, texts, strict=True):
         name = column.removeprefix("export.")
-        kind = _KINDS.get(name, list[str])
-        try:
-            values[name] = TypeAdapter(kind).validate_json(text) if text else None
-        except ValidationError as error:
-            raise InputError(
-                f"{table.path}: {column} is {text}, which no export holds; "
-                "export again, or remove the column"
-            ) from error
+        values[name] = _read(table, column, text, _KINDS.get(name, list[str])) if text else None
     return Declared(**values)
+
+
+def read_revision(table: TextTable, text: str) -> tuple[int, dict[str, str]]:
+    """The place and the dates in a cell of `REVISION_COLUMN`."""
+    found = _read(table, REVISION_COLUMN, text, _Revision)
+    return found.place, found.model_dump(exclude={"place"}, exclude_none=True)
+
+
+def _read(table: TextTable, column: str, text: str, kind: Any) -> Any:
+    try:
+        return TypeAdapter(kind).validate_json(text)
+    except ValidationError as error:
+        raise InputError(
+            f"{table.path}: {column} is {text}, which no export holds; "
+            "export again, or remove the column"
+        ) from error

@@ -5,7 +5,7 @@ import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,7 @@ class Merge:
         self._held = Held(store, self._definition, planned)
         self._revisions = list(self._definition.options.get("revision", ()))
         self._dates: dict[str, revisions.Dates] = {}
+        self._follows: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
         self._machines: list[str] = []
         self._metrics: list[str] = []
@@ -253,9 +254,9 @@ class Merge:
         }
         added = options.get("revision", [])[len(old.options.get("revision", ())) :]
         # Those that an export does not list, such as the commits of a bisection, are never newest.
-        places = {name: at for at, name in enumerate(part.layout.declared.revisions or ())}
-        for name in sorted(added, key=lambda name: places.get(name, -1)):
-            self._dates[name] = part.revision_dates.get(name, {})
+        added.sort(key=lambda name: part.places.get(name, -1))
+        self._dates |= {name: part.revision_dates.get(name, {}) for name in added}
+        self._follows |= {later: each for each, later in pairwise(added if part.places else ())}
         self._definition = replace(
             old,
             options=old.options if old.space else options,
@@ -277,7 +278,7 @@ class Merge:
             for name, dates in known.items()
             if name == named or self._dates.get(name) in (None, {}, dates)
         }
-        dates = revisions.ordered(known, self._dates, named)
+        dates = revisions.ordered(known, self._dates, named, self._follows)
         current = set(old.options["revision"])
         levels = [name for name in dates if name in current]
         if named in self._dates.keys() - known.keys() and named != levels[-1]:

@@ -13,17 +13,26 @@ _ONE_JOB = timedelta(hours=12)
 
 
 def ordered(
-    known: Mapping[str, Dates], added: Mapping[str, Dates], named: str | None
+    known: Mapping[str, Dates],
+    added: Mapping[str, Dates],
+    named: str | None,
+    follows: Mapping[str, str],
 ) -> dict[str, Dates]:
-    """Oldest first. One that has no date follows all before it. `named` came from --set."""
+    """Oldest first. One that has no date follows all before it. `named` came from --set.
+
+    An export keeps its own order, in which each revision `follows` another.
+    """
     names, dates = list(known), {**known, **added}
     new = [name for name in added if name not in known]
     # In this order nearly all go to the end, so that thousands take no longer than their sorting.
-    dated = [name for name in new if added[name] and name != named]
+    kept = {named, *follows, *follows.values()}
+    dated = [name for name in new if added[name] and name not in kept]
     by_date = iter(sorted(dated, key=lambda name: _first(added[name])))
-    for name in [next(by_date) if added[each] and each != named else each for each in new]:
+    for name in [next(by_date) if added[each] and each not in kept else each for each in new]:
         place = len(names)
         for at in reversed(range(place if dates[name] else 0)):
+            if names[at] == follows.get(name):
+                break
             if not (other := dates[names[at]]):
                 continue
             if not _is_later(other, dates[name], name == named):

@@ -8,13 +8,13 @@ from fnmatch import fnmatchcase
 from operator import itemgetter
 from typing import IO, Any
 
-from harness.benchmark.columns import EXPORT_COLUMNS
+from harness.benchmark.columns import EXPORT_COLUMNS, REVISION_COLUMN
 from harness.errors import InputError
 from harness.formats.dates import timestamp
 from harness.formats.numbers import readings
 from harness.formats.tables import TextTable
 from harness.formats.tools.table import ToolTable
-from harness.importing.declared import Declared, read_declared
+from harness.importing.declared import Declared, read_declared, read_revision
 from harness.importing.doubts import column_doubts, row_doubts
 from harness.importing.layout import FileLayout, read_layout
 from harness.importing.request import ImportRequest
@@ -65,6 +65,9 @@ class StagedRows:
     ) -> None:
         self.layout, self.path, self.is_export = layout, table.path, table.verbatim
         self.revision_dates: dict[str, dict[str, str]] = {}
+        self.places = {name: at for at, name in enumerate(layout.declared.revisions or ())}
+        """Of the revisions in an export, from the oldest."""
+        self._about_revision = table.find(REVISION_COLUMN)
         self.groups: list[StagedMachine] = []
         self.settings: list[Setting] = []
         self.count = 0
@@ -77,7 +80,7 @@ class StagedRows:
         self._skipped = self._rows = 0
         self._bad_date: tuple[int, str] | None = None
         self._has_dates = "revision" in self.options and "started_at" in layout.fields
-        self._has_dates &= layout.declared.revisions is None
+        self._has_dates &= layout.declared.revisions is None and self._about_revision is None
         for source in dict.fromkeys(each.source for each in self.tool.results) if self.tool else ():
             if date := timestamp(source.committed):
                 revision = request.labels.get("revision", source.revision)
@@ -171,6 +174,8 @@ class StagedRows:
         if (setting := self._setting_ids.get(key := self._setting_key(cells))) is None:
             setting = self._setting_ids[key] = len(self.settings)
             self.settings.append(self._setting(cells, self.groups[group].is_current))
+            if self._about_revision is not None:
+                self._describe(self._revision(cells), cells[self._about_revision])
         if self._has_dates and values[STARTED_AT]:
             self._note_date(self._revision(cells), values[STARTED_AT], line)
         self._rows += 1
@@ -185,6 +190,10 @@ class StagedRows:
     def _revision(self, cells: list[str]) -> str:
         column = self.layout.options.get("revision")
         return self._request.labels.get("revision", "") if column is None else cells[column]
+
+    def _describe(self, revision: str, text: str) -> None:
+        if text and revision not in self.revision_dates:
+            self.places[revision], self.revision_dates[revision] = read_revision(self._table, text)
 
     def _note_date(self, revision: str, text: str, line: int) -> None:
         dates = self.revision_dates.setdefault(revision, {})

@@ -6,6 +6,7 @@ import pytest
 
 from harness import load
 from harness.errors import InputError
+from tests.importing.test_sources import exported
 from tests.importing.test_tools import sweep
 from tests.support import inline
 
@@ -119,3 +120,21 @@ def test_a_suite_without_revisions_gains_them_from_a_file_with_a_commit(take, st
     assert revisions(store) == ["", "a"]
     with pytest.raises(InputError, match="--set revision=LEVEL"):
         take(night("unversioned", 3))
+
+
+def test_an_export_keeps_the_order_and_the_dates_of_its_revisions(take, store, tmp_path):
+    take(night("a", 3, committed=1))
+    take(night("c", 2, committed=3))
+    take(night("d", 4, hour=9), labels={"revision": "base"})
+    take(night("e", 4, hour=8), labels={"revision": "new"})
+    take(exported(store), into=(copy := tmp_path / "copy.db"))
+    take(night("b", 1, committed=2), into=copy)
+    assert revisions(copy) == ["a", "b", "c", "base", "new"]
+
+
+def test_an_export_of_a_long_history_grows_in_step_with_it(take, store, tmp_path):
+    rows = [f"{n:040x},{1_700_000_000 - n},1\n" for n in range(200)]
+    take("revision,date,time_s\n" + "".join(rows), machine="m")
+    text = exported(store)
+    take(text, into=(copy := tmp_path / "copy.db"))
+    assert len(text) < 200 * 1000 and revisions(copy) == [row[:40] for row in reversed(rows)]
