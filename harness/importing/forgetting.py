@@ -68,8 +68,8 @@ def forget(data: Path, names: Sequence[str], restore: bool = False) -> list[Run]
                     write_decision(store, ["forgotten from", name, key], asdict(definitions[name]))
         write_forgotten(store, before.symmetric_difference(changed))
         for name, each in definitions.items() if restore else ():
-            if own := {key for key in changed if name in runs[key].benchmarks}:
-                _refuse_copies(View(store, each), own, runs)
+            if restored := {key for key in changed if name in runs[key].benchmarks}:
+                _refuse_copies(View(store, each), restored, runs)
         for name in filter(imported.get, imported):
             write_definition(store, _with_current_levels(View(store, definitions[name])))
         return list(map(_read_runs(store).__getitem__, named))
