@@ -17,6 +17,12 @@ from agent.shell import Pipeline, Script, ShellCommand, Statement, Unreadable, p
 _HELPERS = {
     "harness_failed": '[ "$1" = "${3-}" ] || { echo "$2 $1" >>"$harness_notes"; return "$1"; }',
     "harness_status": '[ "$1" = 0 ] || echo "$2 $1" >>"$harness_notes"; return "$1"',
+    "harness_same": 'return "$1"',
+    # `wait` tells only of the last job that it is given.
+    "harness_wait": (
+        "shift 2; [ $# != 0 ] || wait; harness_status=0; for harness_job; do "
+        'wait "$harness_job" || harness_status=$?; done; return "$harness_status"'
+    ),
     "harness_exit": 'echo "$2 $3" >>"$harness_notes"',
     "harness_lost": 'case $1 in 0|141) ;; *) echo "$2 $1 lost" >>"$harness_notes";; esac',
     "harness_sourced": 'case $harness_options in *e*) set -e;; esac; return "$1"',
@@ -35,10 +41,13 @@ _HELPERS = {
 }
 _SIGPIPE = " 141"
 _QUESTION = re.compile(
+    r"(?:\w+=\S* )*"
     r"(?:\[\[?|test|which|type|hash|pgrep|command -[vV]|kill -0|cmp -s|grep(?: -\w+)* -\w*q\w*)\s"
 )
-_STOPS_READING = re.compile(r"(?:head|grep(?: -\w+)* -\w*[qm]\w*)(?:\s|$)")
-_READS_STATUS = re.compile(r"(?!echo\s|printf\s)[^;\n]*\$\{?\?")
+_STOPS_READING = re.compile(r"(?:head|grep(?: -\w+)* -\w*[qm]\w*|sed .*q|awk .*exit)\b")
+_READS_STATUS = re.compile(r"(?!(?:echo|printf|trap|function)\s|\w+ *\(\))[^;\n#]*\$\{?\?")
+_READS_PARTS = re.compile(r"[^;\n]*\$\{?PIPESTATUS")
+_LOOP = re.compile(r"(?:for|while|until)\b")
 _ASSIGNMENT = re.compile(r"\w+=")
 _MOST_SHOWN = 80
 
@@ -85,8 +94,8 @@ def strict(script: str, notes: str, is_check: bool = False) -> Strict:
     parts = list(_parts(statements))
     if len(parts) == 1 and parts[0].words[:1] != ["eval"]:
         return Strict(script, [], None)
-    writer = _Writer(script, parts)
-    writer.script(statements, _Context(), is_whole=True, is_check=is_check)
+    writer = _Writer(script, parts, is_check)
+    writer.script(statements, _Context(), is_whole=True)
     edits = sorted(writer.edits, key=lambda edit: edit[0])
     places = [0, *(place for place, _ in edits)]
     text = "".join(script[start:end] + added for start, (end, added) in zip(places, edits))
@@ -139,8 +148,8 @@ def _parts(script: Script) -> Iterator[ShellCommand]:
 class _Writer:
     """What it adds at one place stays in the order in which it was added."""
 
-    def __init__(self, text: str, parts: List[ShellCommand]) -> None:
-        self._text = text
+    def __init__(self, text: str, parts: List[ShellCommand], is_check: bool) -> None:
+        self._text, self._is_check = text, is_check
         self.edits: List[Tuple[int, str]] = []
         self.spots: List[Spot] = []
         self.last: Optional[Spot] = None
@@ -148,14 +157,16 @@ class _Writer:
         programs = {_program(part) for part in parts}
         self._is_lax = any(part.words[:2] == ["set", "+e"] for part in parts)
         # A script that knows its jobs' ids looks after them, and a wrapper would have another id.
-        self._owns_jobs = "wait" not in programs or bool(re.search(r"\$\{?!|kill|\bjobs\b", text))
+        self._owns_jobs = "wait" not in programs or bool(
+            re.search(r"\$\{?!|\b(p?kill|jobs\b)", text)
+        )
 
-    def script(
-        self, script: Script, context: _Context, is_whole: bool = False, is_check: bool = False
-    ) -> None:
+    def script(self, script: Script, context: _Context, is_whole: bool = False) -> None:
         for statement, following in zip(script, [*script[1:], None]):
             if statement.is_background:
                 self._job(statement, context)
+            elif following and _READS_PARTS.match(self._text, following.start):
+                continue  # Any further command would replace what bash keeps there.
             elif following and _READS_STATUS.match(self._text, following.start):
                 self._statement(statement, context._replace(is_allowed=True))
                 self._add(statement.end, " && :")
@@ -163,7 +174,7 @@ class _Writer:
                 is_last = is_whole and not following and not self._functions
                 if is_last and len(statement.pipelines[-1].parts) == 1:
                     self.last = self.spots[self._spot(statement.start, statement.end)]
-                self._statement(statement, context, is_last, is_check)
+                self._statement(statement, context, is_last, is_whole and self._is_check)
 
     def _job(self, statement: Statement, context: _Context) -> None:
         if not (self._owns_jobs or self._is_lax or context.is_allowed):
@@ -190,6 +201,9 @@ class _Writer:
             is_allowed = context.is_allowed or "||" in operators[index:] or pipeline.is_negated
             inner = context._replace(is_allowed=is_allowed or (index < asked and not is_final))
             self._pipeline(pipeline, inner, is_noted=not (is_last and is_final))
+            # Right before &&, `set -e` would not hold inside a function or a compound command.
+            if not (is_final or inner.is_allowed or all(map(self._is_program, pipeline.parts))):
+                self._add(pipeline.parts[-1].end, "; harness_same")
         if is_wrapped:
             spot = self._spot(pipelines[first].start, statement.end)
             self._add(statement.end, f"; harness_status {spot}; }}")
@@ -227,10 +241,17 @@ class _Writer:
         is_sourced = program in (".", "source")
         if is_sourced:
             self._add(part.start, "{ harness_options=$-; set +e; ")
+        if re.match("wait [^-]", " ".join(part.words)) and not context.is_allowed:
+            self._add(self._text.index("wait", part.start), "harness_wait ")
         for inner in filter(None, part.substitutions):
             self._substitution(inner, part, context)
         for body in part.bodies:
             self.script(body, _Context() if part.function else context)
+        if _LOOP.match(self._text, part.start) and not (self._is_check or context.is_allowed):
+            # A loop takes the status of its last round, where the answer may have been no.
+            for last in part.bodies[-1][-1:] if part.bodies else ():
+                if last.operators and _is_question(last.pipelines[0]) and not last.is_background:
+                    self._add(last.end, "; :")
         if is_sourced:
             self._add(part.end, "; harness_sourced; }")
         if is_noted:
@@ -238,6 +259,9 @@ class _Writer:
             self._add(part.end, f"{noting}; }}")
 
     def _substitution(self, inner: Script, part: ShellCommand, context: _Context) -> None:
+        first = inner[0].pipelines[0].parts[0]
+        if not first.words and not first.bodies:  # bash's $(<file), which must stand alone
+            return
         if context.is_allowed or _QUESTION.match(" ".join(part.words)):
             self._add(inner[0].start, "set +e; ")
             context = context._replace(is_allowed=True)

@@ -4,14 +4,15 @@ import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 _BLANK = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
-_OPERATOR = re.compile(r";;&?|;&|&&|\|\||[;&|()\n]")
-_REDIRECTION = re.compile(r"\d*(<<<|<<-?|<&|>&|<>|>>|>\||[<>](?!\())")
+_OPERATOR = re.compile(r";;&?|;&|&&|\|[|&]|[;&|()\n]")
+# To dash, &> is two operators, but they may stand wherever bash's one does.
+_REDIRECTION = re.compile(r"\d*(<<<|<<-?|<&|>&|<>|&?>>|>\||&>|[<>](?!\())")
 _PLAIN = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+|\\.|'[^']*'|\$(?![({]|'[^']*\\')""", re.DOTALL)
 _BACKTICKS = re.compile(r"`(?:\\.|[^`\\])*`", re.DOTALL)
 _KEYWORD = re.compile(r"[^ \t\n;&|()<>]*")
 _FUNCTION = re.compile(r"function[ \t]+([\w-]+)(?:[ \t]*\([ \t]*\))?|([\w-]+)[ \t]*\([ \t]*\)")
-_BASH_TEST = re.compile(r"\[\[\s.*?\s\]\]", re.DOTALL)
-_BASH_ARITHMETIC = re.compile(r"\(\((?:[^()]|\([^()]*\))*\)\)")
+_BASH_TEST = re.compile(r"\[\[\s.*?\s\]\]|\(\((?:[^()]|\([^()]*\))*\)\)", re.DOTALL)
+_BASH_TIME = re.compile(r"time(?: -p)? +(?=[({]|for\s|while\s)")
 _CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}")
 
 
@@ -50,9 +51,9 @@ class Statement(NamedTuple):
 Script = List[Statement]
 
 
-def parse(text: str) -> Script:
+def parse(text: str, start: int = 0) -> Script:
     """Raises Unreadable."""
-    parser = _Parser(text)
+    parser = _Parser(text, start)
     try:
         script = parser.script()
     except RecursionError:
@@ -63,8 +64,8 @@ def parse(text: str) -> Script:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self._text, self.place = text, 0
+    def __init__(self, text: str, start: int) -> None:
+        self._text, self.place = text, start
         self._documents: List[Tuple[str, bool]] = []
         """The last line of each here-document that is due, and whether tabs may indent it."""
 
@@ -82,9 +83,6 @@ class _Parser:
             is_background = self._next() == "&"
             if self._next() in ("&", ";"):
                 self._take()
-                # To dash, &> is two operators. To bash, it is one.
-                if is_background and self._text.startswith(">", self.place):
-                    raise Unreadable
             span = pipelines[0].start, pipelines[-1].parts[-1].end
             statements.append(Statement(*span, pipelines, operators, is_background))
 
@@ -93,23 +91,24 @@ class _Parser:
         if is_negated:
             self._take()
         parts = [self._part()]
-        while self._next() == "|":
+        while self._next() in ("|", "|&"):
             self._take()
             self._skip_lines()
             parts.append(self._part())
         return Pipeline(start, parts, is_negated)
 
     def _part(self) -> ShellCommand:
-        first = self._next()
+        self._match(_BLANK)
         part = ShellCommand(self.place, self.place, [], [], [], [])
         defined = self._match(_FUNCTION)
         if defined:
             self._skip_lines()
             body = self._part()
             return body._replace(start=part.start, function=defined.group(1) or defined.group(2))
-        if first == "[[" and self._match(_BASH_TEST):
-            part.words.append(first)
-        is_compound, end = self._compound(first, part), self.place
+        self._match(_BASH_TIME)
+        if self._match(_BASH_TEST):
+            part.words.append("[[")
+        is_compound, end = not part.words and self._compound(self._next(), part), self.place
         while True:
             self._match(_BLANK)
             redirection = self._match(_REDIRECTION)
@@ -130,8 +129,6 @@ class _Parser:
     def _compound(self, first: str, part: ShellCommand) -> bool:
         if first not in ("(", "{", "if", "while", "until", "for", "case"):
             return False
-        if _BASH_ARITHMETIC.match(self._text, self.place):
-            raise Unreadable
         self._take()
         if first in ("(", "{"):
             self._until(part.bodies, ")" if first == "(" else "}")
@@ -146,6 +143,8 @@ class _Parser:
             self._cases(part)
         else:
             if first == "for":
+                self._match(_BLANK)
+                self._match(_BASH_TEST)
                 while self._next() not in (";", "\n", "do"):
                     self._word(part.substitutions)
                 if self._next() == ";":
@@ -184,24 +183,29 @@ class _Parser:
     def _word(self, substitutions: List[Script]) -> str:
         start = self.place
         while self._match(_PLAIN) or self._nested(substitutions):
-            pass
+            if self._text.startswith("=(", self.place - 1):  # an array
+                self.place += 1
+                self._pass_to(")", substitutions, False)
         if self.place == start:
             raise Unreadable
         return self._text[start : self.place]
 
     def _nested(self, substitutions: List[Script], is_quoted: bool = False) -> bool:
         """Pass over double quotes or an expansion, if one starts here."""
-        openers = ("$((", "$(", "${", '"')
+        openers = ["$((", "$(", "${", '"', *([] if is_quoted else ["<(", ">("])]
         opener = next((each for each in openers if self._text.startswith(each, self.place)), "")
         self.place += len(opener)
-        if opener == "$(":
+        if opener in ("$(", "<(", ">("):
             self._until(substitutions, ")")
         elif opener == "$((":
             self._pass_to(")", substitutions, True)
             self._pass_to(")", substitutions, True)
         elif opener:
             self._pass_to("}" if opener == "${" else '"', substitutions, is_quoted or opener == '"')
-        return bool(opener or self._match(_BACKTICKS))
+        ticks = None if opener else self._match(_BACKTICKS)
+        if ticks and "\\" not in ticks.group():
+            substitutions.append(parse(self._text[: ticks.end() - 1], ticks.start() + 1))
+        return bool(opener or ticks)
 
     def _pass_to(self, closer: str, substitutions: List[Script], is_quoted: bool) -> None:
         while not self._text.startswith(closer, self.place):

@@ -56,6 +56,11 @@ class Scripts(FolderCase):
             ("true & BAD & wait", 1),
             ("cat <<E | BAD | cat\na | b\nE\necho never", 1),
             ("BAD\necho status $?", 1),
+            ("BAD\ntrap 'echo $?' EXIT", 1),
+            ("BAD\necho never # $?", 1),
+            ("f() {\n BAD\n echo never\n}\nf && echo never", 2),
+            ("true && (BAD; echo never) && echo never\necho never", 1),
+            (": `BAD`", 1),
             ("trap 'true' EXIT; cd /; BAD | cat", 1),
         ]:
             for shell in SHELLS:
@@ -94,6 +99,10 @@ class Scripts(FolderCase):
             "i=0; while [ $i -lt 2 ]; do i=$((i + 1)); [ $i = 1 ] && continue; echo $i; done",
             "echo 'false; echo a' >lib; . ./lib; echo done fi }",
             "for x in a b; do echo $x; done | sort -r 2>&1; >empty; IFS=1; echo a | cat",
+            "for x in a b; do [ -e $x ] && echo $x; done | sort; echo c",
+            "LC_ALL=C grep -q x /dev/null && echo a\necho b",
+            "f() { (false) && echo a; }; f || echo b",
+            f"{PYTHON} -S -c 'while 1: print(1)' | sed 1q",
             "",
         ]:
             for shell in SHELLS:
@@ -106,9 +115,24 @@ class Scripts(FolderCase):
             for shell in SHELLS:
                 self.assertEqual(self.judged(shell, f"{line}\ntrue", True)[0], 1)
 
-    def test_syntax_of_bash_alone_still_stops_at_a_failure(self):
+    def test_any_job_that_wait_is_given_may_fail(self):
+        script = "sh -c 'exit 3' & a=$!; true & b=$!\nwait $a $b"
         for shell in SHELLS:
-            self.assertNotEqual(self.judged(shell, "a=(1 2)\nfalse | cat\ntrue")[0], 0)
+            self.assertEqual(self.judged(shell, script)[:2], (3, (2, "wait $a $b")))
+
+    def test_syntax_of_bash_alone_follows_the_same_rules(self):
+        for line in [
+            "a=(1 2); a+=(3); echo ${a[2]}",
+            "echo a &>f; echo $(<f) `<f`",
+            "for ((i = 0; i < 2; i++)); do ((i > 0)) && echo $i; done",
+            "cat <(yes | head -1) |& cat",
+            "time (echo a)",
+            "false | true; echo ${PIPESTATUS[0]} ${PIPESTATUS[1]}",
+        ]:
+            for shell in (each for each in SHELLS if each[0] == "bash"):
+                with self.subTest(line=line):
+                    found = self.judged(shell, f"{line}\nyes | head -0\nfalse | cat\necho never")
+                    self.assertEqual(found, (1, (3, "false"), self.run_text(shell, line)[1]))
 
     def test_one_command_is_left_as_it_is(self):
         self.assertEqual(strict("prog 'a | b' >out\n", "notes").text, "prog 'a | b' >out\n")
