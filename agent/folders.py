@@ -141,11 +141,12 @@ class Folders:
         self._warmed[index] = layer
 
     def remove_new(self, names: Iterable[str]) -> None:
-        """Those of the files that are no inputs."""
-        known = self._active.workspace.files if self._active else {}
-        for name in names:
-            path = os.path.normpath(os.path.join(self._folder, name))
-            if path.startswith(self._folder + "/") and path[len(self._folder) + 1 :] not in known:
+        """Those of the files that are no inputs, and that no link has led out of the folder."""
+        known = (self._active.made.files, self._active.workspace.files) if self._active else ()
+        for parent, name in map(os.path.split, names):
+            path = os.path.join(os.path.realpath(os.path.join(self._folder, parent)), name)
+            inner = os.path.relpath(path, os.path.realpath(self._folder))
+            if not inner.startswith("../") and not any(inner in files for files in known):
                 with contextlib.suppress(OSError):
                     os.unlink(path)
 

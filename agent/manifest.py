@@ -15,7 +15,7 @@ from agent.records import SentFile
 
 LARGE_BYTES = 1 << 20
 
-_KINDS = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+_KINDS = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK, stat.S_IFIFO)
 
 
 class Entry(NamedTuple):
@@ -128,6 +128,8 @@ def restore(folder: str, manifest: Manifest, spare: str) -> List[str]:
             os.mkdir(path)
         elif stat.S_ISLNK(entry.mode):
             os.symlink(entry.source, path)
+        elif stat.S_ISFIFO(entry.mode):
+            os.mkfifo(path)
         elif _is_as(_parked(spare, name, entry), entry):
             os.rename(_parked(spare, name, entry), path)
         else:

@@ -43,6 +43,17 @@ class Reset(AgentCase):
         seen = self.seen(script, repeats=2, setup="mkdir c; echo >c/a", keep=["c", "*.idx"])
         self.assertEqual(seen, ["2", "1", "1", "3", "2", "1"])
 
+    def test_a_file_that_is_only_weighed_stays(self):
+        self.write({"data/a": "outside"})
+        setup = 'ln -s "$OUT/data" data; mkdir c d; echo kept >c/a; echo made >d/a; ln -s d e'
+        sizes = {name: f"{name}/a" for name in ("data", "c", "e")}
+        seen = self.seen("cat c/a e/a data/a", setup=setup, keep=["c"], file_metrics=sizes)
+        self.assertEqual(seen, ["kept", "made", "outside"])
+
+    def test_a_named_pipe_from_setup_is_there_for_each_trial(self):
+        seen = self.seen("stat -c %F p; rm p", repeats=2, setup="mkfifo p")
+        self.assertEqual(seen, ["fifo"] * 2)
+
     def test_each_configuration_finds_what_its_own_warm_ups_left(self):
         scripts = [f"mkdir -p c; printf {each} >>c/log; cat c/log; echo" for each in "ab"]
         seen = self.seen(*scripts, warmup=2, repeats=2)
