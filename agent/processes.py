@@ -15,7 +15,7 @@ MARK_VARIABLE = "HARNESS_TRIAL"
 """In the environment of all that a runner starts. Its value names the workdir and the host."""
 
 _PATIENCE_S = 60
-_MOMENT_S, _DYING_S = 0.01, 0.25
+_START_S, _MOMENT_S, _DYING_S = 0.002, 0.01, 0.25
 # Python's process pools have helpers that end only once their parent has.
 _HELPER = re.compile(r"from [\w.]+\.(resource_tracker|semaphore_tracker|forkserver) import")
 _SET_CHILD_SUBREAPER = 36
@@ -74,7 +74,8 @@ def descendants(spared: AbstractSet[int] = frozenset()) -> List[Process]:
 def still_working(spared: AbstractSet[int], time_s: float) -> List[str]:
     """The names of the descendants outside these sessions that go on after a command that long.
 
-    One that has been killed, or that ends in a moment, had no work left that matters.
+    One that has been killed, or that ends in a moment, had no work left that matters. But a moment
+    is long beside a brief command, so there it must also have taken less CPU time than that did.
     """
     started_s, names, late = time.monotonic(), {}, set()
     moment_s = min(max(_MOMENT_S, time_s / 20), _DYING_S)
@@ -82,8 +83,12 @@ def still_working(spared: AbstractSet[int], time_s: float) -> List[str]:
         waited_s, running = time.monotonic() - started_s, set()
         for process in descendants(spared):
             if process.is_zombie and process.parent == os.getpid():
-                if os.WIFSIGNALED(os.waitpid(process.pid, 0)[1]):
+                names[process.pid] = read_text(f"/proc/{process.pid}/comm") or "a process"
+                _, status, usage = os.wait4(process.pid, 0)
+                if os.WIFSIGNALED(status):
                     late.discard(process.pid)
+                elif time_s < _MOMENT_S and usage.ru_utime + usage.ru_stime > max(time_s, _START_S):
+                    late.add(process.pid)
             elif not process.is_zombie and not _HELPER.search(
                 read_text(f"/proc/{process.pid}/cmdline")
             ):

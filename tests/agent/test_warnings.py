@@ -13,6 +13,11 @@ class Failures(AgentCase):
             self.assertEqual((trial["status"], trial["step"]), ("failed", "command"))
             self.assertRegex(trial["error"], "left .* running.*add `wait`")
 
+    def test_brief_work_outweighs_a_briefer_command(self):
+        before = "import agent.processes; agent.processes._MOMENT_S = 9"
+        busy = "i=0; while [ $i -lt 60000 ]; do i=$((i + 1)); done & true"
+        self.assertRegex(self.trial(sh(busy), before=before)["error"], "left sh running")
+
     def test_what_is_waited_for_or_killed_or_only_helps_python_is_no_work(self):
         pool = "import multiprocessing as m; m.get_context('spawn').Lock()"
         trials = self.trials(sh("sleep 0 & wait"), sh("sleep 9 & kill -9 $!"), python(pool))
