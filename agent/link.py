@@ -20,7 +20,6 @@ from agent.disturbance import Monitor
 from agent.launch import check_pinning
 from agent.layout import is_disk_full, list_folder, remove_tree, slug
 from agent.lock import TrialLock
-from agent.masking import masking
 from agent.names import AgentError, Json, Wiped
 from agent.optional import load_psutil
 from agent.plans import Plans
@@ -57,7 +56,7 @@ class Requests:
                     decode(Tools, needs),
                     tools.environment(*layers[name]),
                     self._root,
-                    masking(*layers[name]),
+                    tools.mask_of(*layers[name]),
                 )
                 for name, needs in benchmarks.items()
             }

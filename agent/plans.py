@@ -13,6 +13,7 @@ from agent.layout import PlanFolder, list_folder, read_record, read_text, remove
 from agent.lock import is_locked, try_lock
 from agent.names import ENV_VARIABLE, Json, Wiped
 from agent.records import Plan, PlanStatus, WorkerState, decode, encode
+from agent.tools import mask_of
 from agent.workers import Workers
 
 _REPLY_BYTES = 1 << 19
@@ -116,7 +117,7 @@ class Plans:
 
     def _status(self, folder: PlanFolder) -> PlanStatus:
         is_live, jobs = self._workers(folder).look()
-        logs = [] if is_live else [read_text(path)[-1000:] for path in folder.files(".log")]
+        logs = [] if is_live else [mask_of()(read_text(p))[-1000:] for p in folder.files(".log")]
         return PlanStatus(
             is_live=is_live,
             is_stopping=os.path.exists(folder.stop),

@@ -16,7 +16,6 @@ from agent.journal import Journal
 from agent.launch import Launcher, check_pinning, ticking
 from agent.layout import PlanFolder, is_disk_full, node_name, slug
 from agent.lock import TrialLock
-from agent.masking import masking
 from agent.names import ENV_VARIABLE, AgentError, Wiped
 from agent.optional import load_psutil
 from agent.processes import MARK_VARIABLE, end_children, end_left_by_init
@@ -56,7 +55,7 @@ class Runner:
         self.journal = Journal(folder)
         self._progress = Progress(folder, worker, plan, self.journal.path)
         self._steps: Optional[Steps] = None
-        self._mask = masking()
+        self._mask = tools.mask_of()
         self._is_terminated = False
         signal.signal(signal.SIGTERM, self._terminate)
         self._was_paused = False
@@ -67,7 +66,7 @@ class Runner:
         for benchmark in self._plan.benchmarks:
             given = self._env["machine"], self._env["benchmarks"][benchmark.name]
             env = tools.environment(*given, {MARK_VARIABLE: self._lock.mark})
-            self._mask = masking(*given)
+            self._mask = tools.mask_of(*given)
             place = (self._plan.store, slug(self._plan.machine), slug(benchmark.name))
             folder = os.path.join(self._scratch, "trials", *place)
             os.makedirs(os.path.dirname(folder), exist_ok=True)

@@ -7,7 +7,7 @@ import sys
 from typing import Dict, List, Optional
 
 from agent.layout import remove_tree
-from agent.masking import Mask
+from agent.masking import Mask, masking, secrets_of
 from agent.names import (
     ENV_VARIABLE,
     FUNCTIONS_VARIABLE,
@@ -43,6 +43,10 @@ def environment(*layers: Dict[str, str]) -> Dict[str, str]:
     for layer in layers:
         env.update({name: with_python(value) for name, value in layer.items()})
     return env
+
+
+def mask_of(*layers: Dict[str, str]) -> Mask:
+    return masking(secrets_of(os.environ.get(INIT_VARIABLE, ""), os.environ), *layers)
 
 
 def with_python(word: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import agent
+from agent.masking import masking, secrets_of
 from agent.output import complaint
 from harness.benchmark.digest import digest
 from harness.benchmark.workload import CHUNK_BYTES, InputFile
@@ -49,6 +50,7 @@ class Session:
         self._pipes = pipes
         self._received = bytearray()
         self._has_init = bool(machine.init)
+        self._mask = masking(secrets_of(machine.init or "", {}), machine.env)
         self.warnings: list[str] = []
         """What `init` had to say, though it ended well."""
         self._reach_python(machine)
@@ -109,7 +111,7 @@ class Session:
                     )
                 raise LinkError(self._with_output("the login ended before the agent started", said))
             if (text := self._text(line)).startswith(scripts.MARKER):
-                if step == "errors" and (said := complaint(chatter)):
+                if step == "errors" and (said := complaint(chatter, mask=self._mask)):
                     self.warnings.append(f"init: exited with status 0, but said: {said}")
                 step = text.removeprefix(scripts.MARKER).strip()
                 chatter = "" if step in ("errors", "init") and machine.init else chatter
@@ -144,7 +146,7 @@ class Session:
         return line
 
     def _with_output(self, problem: str, output: str) -> str:
-        lines = (output + self._pipes.error_output()).strip().splitlines()
+        lines = self._mask(output + self._pipes.error_output()).strip().splitlines()
         return f"{problem}: {' / '.join(lines[-3:])[-500:]}" if lines else problem
 
     @staticmethod

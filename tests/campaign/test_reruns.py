@@ -157,6 +157,15 @@ def test_secrets_in_env_and_init_reach_the_trial_but_no_file(lab):
     assert not any(b"hush-" in path.read_bytes() for path in files)
 
 
+def test_secrets_that_init_or_a_step_prints_are_masked(lab):
+    init = "export KEY='hush-one' TOKEN=$(echo hush)-two\necho error $KEY hush-three >&2"
+    machine = lab.machine("a", env={"A": "hush-three", "B": "h0sh", "C": "error"}, init=init)
+    lab.write(lab.logged("echo error $KEY $TOKEN $B >&2"), [machine], repeats=1)
+    said = lab.do()
+    assert "error ${KEY} ${A}" in said and "error ${KEY} ${TOKEN} ${B}" in said
+    assert b"hush-" not in lab.store.read_bytes()
+
+
 def test_a_metric_that_is_read_another_way_is_empty_in_old_trials(lab):
     def write(letter, levels):
         metrics = {"v": {"regex": rf"{letter}=(\d+)"}}
