@@ -167,6 +167,7 @@ class PlannedBenchmark(NamedTuple):
     warnings: List[str] = []
     folder: Optional[str] = None  # the user's own, in place of one that the agent makes
     is_traced: bool = False
+    ignores_status: bool = False  # of the timed command, if it ran and was not killed
 
 
 class Plan(NamedTuple):

@@ -105,7 +105,8 @@ class Steps:
         stderr.clear()
         self._scripts.pop(step, None)
         # Until a service is ready, its probe is meant to fail.
-        if words[:2] in (["sh", "-c"], ["/bin/sh", "-c"]) and len(words) == 3 and step != "ready":
+        may_fail = step == "ready" or self._is_excused(step, 1)
+        if words[:2] in (["sh", "-c"], ["/bin/sh", "-c"]) and len(words) == 3 and not may_fail:
             script = strict(words[2], os.path.join(self._notes, step), step == "check")
             self._scripts[step], words = script, [*words[:2], script.text]
             for name in list_folder(self._notes) if script.spots else ():
@@ -127,7 +128,8 @@ class Steps:
         disk, first = DiskWatch(self.folder), len(self.launcher.groups)
         ended = self.launcher.run(command, disk.look)
         self._left = []
-        if step == "command" and ended.is_ok:
+        is_done = ended.is_ok or (self._is_excused(step, ended.exit_code) and not ended.timed_out)
+        if step == "command" and is_done:
             self._left = processes.still_working(self._spared, ended.time_s)
             self._left = self._left or self.launcher.live_groups(first)
         if step != "prepare":
@@ -150,7 +152,7 @@ class Steps:
         """Raises StepFailed, unless the step that has just run did all its work."""
         subject = subject or ("the command" if step == "command" else step)
         code, spot = self.failure(step, ended.exit_code)
-        if not code and not ended.timed_out:
+        if (not code or self._is_excused(step, code)) and not ended.timed_out:
             if self._left:
                 raise StepFailed(step, self._left_running(subject), 0, False)
             return
@@ -165,6 +167,11 @@ class Steps:
         if subject != "the command" or ended.timed_out or place or not error:
             error = f"{subject} {cause}" + (f": {error}" if error else "")
         raise StepFailed(step, error, code, ended.timed_out)
+
+    def _is_excused(self, step: str, code: int) -> bool:
+        """A program that could not be started, or was killed, has not done its work."""
+        is_ignored = self._benchmark.ignores_status and step == "command"
+        return is_ignored and code not in (126, 127) + _KILLED
 
     def _left_running(self, subject: str) -> str:
         return (

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 from harness.errors import HarnessError, refuse_if_hidden
 
 if TYPE_CHECKING:
+    from harness.analysis.prediction import predict
     from harness.analysis.recommendation import recommend
     from harness.analysis.results import Results, load
     from harness.campaign.events import Event
     from harness.campaign.pairing import compare
     from harness.campaign.running import run
     from harness.campaign.status import status, stop
+    from harness.cli.report_files import report
 
 __all__ = [
     "Event",
@@ -19,7 +21,9 @@ __all__ = [
     "Results",
     "compare",
     "load",
+    "predict",
     "recommend",
+    "report",
     "run",
     "status",
     "stop",
@@ -27,12 +31,18 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("Results", "load"), "analysis.results"),
+    "predict": "analysis.prediction",
+    "report": "cli.report_files",
     "recommend": "analysis.recommendation",
     "compare": "campaign.pairing",
     "Event": "campaign.events",
     "run": "campaign.running",
     **dict.fromkeys(("status", "stop"), "campaign.status"),
 }
+
+# The first import of the folder report/ binds its name here, which would hide the function.
+importlib.import_module("harness.report")
+del globals()["report"]
 
 
 def __getattr__(name: str) -> Any:

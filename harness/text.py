@@ -3,7 +3,9 @@
 import difflib
 import math
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
+
+_BRIEF_LINES = 5
 
 
 def number(value: float, digits: int = 3, *, grouped: bool = True, table: bool = False) -> str:
@@ -88,3 +90,12 @@ def closest(word: str, known: Iterable[str]) -> str:
     if not names:
         return "there are none"
     return "choose from " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+
+
+def brief(title: str, lines: Iterable[object], warnings: Sized = ()) -> str:
+    """How a record prints in Python: a title, and its first few lines."""
+    shown = list(map(str, lines))
+    if len(shown) > _BRIEF_LINES + 1:
+        shown[_BRIEF_LINES:] = [f"and {len(shown) - _BRIEF_LINES:,} more"]
+    shown += [f"see .warnings: it has {len(warnings):,}"] if warnings else []
+    return "\n  ".join([title, *shown])

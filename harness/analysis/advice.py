@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from harness.benchmark.recipe import PickCommands
+from harness.text import brief
 from models.compare.needs import SettingNeed
 from models.joint.effects import Interaction, OptionEffect
 from models.recommend.carrying import CarryOver
@@ -75,3 +76,13 @@ class Advice:
     def picks(self) -> list[Pick]:
         """`best` or `front`, whichever was asked for."""
         return self.best or self.front
+
+    def __repr__(self) -> str:
+        end = "highest" if self.metric in self.maximize else "lowest"
+        goal = f"front of {', '.join(self.metrics)}" if self.metrics[1:] else f"{end} {self.metric}"
+        title = f"{self.benchmark}: {' and '.join([goal, *self.where])}"
+        if not self.picks:
+            title += "; nothing qualifies" + (
+                ", and these come nearest" if self.nearest_misses else ""
+            )
+        return brief(title, self.picks or self.nearest_misses, self.warnings)

@@ -10,16 +10,18 @@ from harness.analysis.model_request import (
     check_source,
     split_target,
 )
-from harness.analysis.question import ask
+from harness.analysis.question import GivenLevels, ask
 from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results, warned_trials
 from harness.analysis.subspace import under_every_condition, with_settings
+from harness.config.locate import Data
+from harness.errors import InputError
 from harness.text import some
 from models.accuracy import Accuracy, worst
 from models.arrays import UNKNOWN
 from models.cart import CartModel
 from models.conditions import Case
-from models.errors import Doubt, ModelError
+from models.errors import Doubt, ModelError, whole_number
 from models.failures.risks import Risks
 from models.joint.cases import CaseModel
 from models.measurements import only_failed
@@ -48,6 +50,47 @@ class PredictedSpace:
 
 
 def predict(
+    data: Data,
+    benchmark: str | None = None,
+    machine: str | None = None,
+    *,
+    target: str | None = None,
+    metric: str | None = None,
+    settings: GivenLevels = None,
+    top: int | None = None,
+    method: str = "joint",
+    source: str | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The rows of `harness predict`, with its `warnings` and `expected_error` in `attrs`.
+
+    `target` is another name for `machine`, as it is on the command line.
+    """
+    if len(names := {str(each) for each in (machine, target) if each is not None}) != 1:
+        raise InputError("name the one machine to predict for, as in machine='pi4'")
+    try:
+        top, seed = None if top is None else whole_number("top", top, 1), whole_number("seed", seed)
+    except ModelError as error:
+        raise InputError(str(error)) from None
+    asked = ModelRequest(
+        *(data, benchmark),
+        machine=names.pop(),
+        metric=metric,
+        settings=settings,
+        seed=seed,
+        method=method,
+        source=source,
+    )
+    found = predicted_space(asked, top, rank=False)
+    rows = found.rows.reset_index(drop=True)
+    rows.attrs = {
+        "warnings": found.warnings,
+        "expected_error": worst(found.accuracies.values()).error,
+    }
+    return rows
+
+
+def predicted_space(
     asked: ModelRequest,
     top: int | None,
     rank: bool,

@@ -166,7 +166,9 @@ def open_question(
             stack.enter_context(_checked(path)) if path.exists() or not is_inventory(data) else None
         )
         stored = read_definitions(store) if store else {}
-        planned, settings, warnings = _read_plan(data, bool(stored))
+        planned, settings, warnings = _read_plan(
+            data, bool(stored), benchmarks or question.benchmark
+        )
         known = stored | {name: each.definition for name, each in planned.items()}
         if benchmarks is not None:
             names = list(dict.fromkeys(benchmarks or stored or planned or [""]))
@@ -238,7 +240,7 @@ def _checked(path: Path) -> Iterator[Store]:
 
 
 def _read_plan(
-    data: Data, has_stored: bool
+    data: Data, has_stored: bool, only: Sequence[str] | None
 ) -> tuple[dict[str, "Benchmark"], dict[str, dict[str, str]], list[str]]:
     """An inventory's benchmarks and its machines' settings, by name. Also warnings."""
     if not is_inventory(data):
@@ -246,7 +248,7 @@ def _read_plan(
     from harness.config.inventory import read_inventory
 
     try:
-        inventory = read_inventory(data, with_designs=False)
+        inventory = read_inventory(data, with_designs=False, only=only)
     except InputError as error:
         if not has_stored:
             raise

@@ -22,7 +22,7 @@ from harness.store.database import open_verified
 from harness.store.definitions import IMPORTED, Definition, read_definitions
 from harness.store.table import TrialTable
 from harness.store.view import View
-from harness.text import counted
+from harness.text import brief, counted, some
 
 COMMIT_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -56,6 +56,13 @@ class Results:
     """That of the objective."""
     lacking: int = 0
     """How many trials are taken as failed because they lack a limit's metric."""
+
+    def __repr__(self) -> str:
+        sizes = counted(len(self.trials), "trial"), counted(len(self.machines), "machine")
+        title = f"{self.benchmark}: {' on '.join(sizes)}, {len(self.table):,} of them ok"
+        names = {"options": self.options, "metrics": ["time_s", *self.metrics]}
+        lines = [f"{kind}: {some(own, 8)}" for kind, own in names.items() if own]
+        return brief(title, [*lines, "DataFrames: .trials, .table, .space and .machines"])
 
     @property
     def left_out(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from harness.campaign.tally import MachineState, Tally
+from harness.text import brief
 
 Row = TypeVar("Row")
 
@@ -21,6 +22,9 @@ class Outcome(list[Row]):
     ) -> None:
         super().__init__(rows)
         self.states, self.exit_status, self.next_step = states, exit_status, next_step
+
+    def __repr__(self) -> str:
+        return brief(f"exit status {self.exit_status}", self)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,14 @@ class MachineStatus:
     disturbed: int
     left_s: float | None
     benchmarks: dict[str, BenchmarkStatus]
+
+    def __repr__(self) -> str:
+        counts = (
+            f"{self.ok:,} of {self.planned:,} trials ok, {self.failed:,} failed, {self.new:,} new"
+        )
+        return f"{self.machine}: {self.state}, {counts}" + (
+            f"; {self.detail}" if self.detail else ""
+        )
 
 
 def status_of(state: MachineState) -> MachineStatus:

@@ -117,7 +117,7 @@ def _as_planned(data: Data, results: Results) -> tuple[Demand, list[str], list[s
     if results.is_imported or not results.definition or not (path := inventory_of(data)):
         return Demand(), [], []
     try:
-        inventory = read_inventory(path)
+        inventory = read_inventory(path, only=[results.benchmark])
     except InputError as error:
         gap = f"the trials may be out of date, because of {error}"
         return Demand(), [], [gap] if is_inventory(data) else []

@@ -150,6 +150,7 @@ def _benchmark(
         ignore_stderr=benchmark.ignore_stderr,
         folder=benchmark.folder,
         is_traced=benchmark.is_traced,
+        ignores_status=benchmark.ignores_status,
         tasks=list(_tasks(benchmark, missing.needs, f"{seed}/{machine.name}", ids)),
     )
 

@@ -44,7 +44,9 @@ def run(
 ) -> Outcome[MachineStatus]:
     """Measure what is missing, on all machines at once, and say where each stands afterwards."""
     observer = Observer.of(on_event)
-    chosen = read_inventory(inventory).select(machines, benchmarks, accept_new_host_keys)
+    chosen = read_inventory(inventory, only=benchmarks).select(
+        machines, benchmarks, accept_new_host_keys
+    )
     for warning in chosen.warnings:
         observer.warn(warning)
     return measure(chosen, observer, fresh, detach, retry_failed)
@@ -118,7 +120,7 @@ def measure_picks(
     data: Data, benchmark: str, picks: Mapping[str, Sequence[Mapping[str, str]]], observer: Observer
 ) -> int:
     """Measure these configurations on these machines, and return the exit status."""
-    inventory = read_inventory(data).select(list(picks), [benchmark])
+    inventory = read_inventory(data, only=[benchmark]).select(list(picks), [benchmark])
     options = inventory.benchmarks[0].space.options
     ordered = {
         machine: list(dict.fromkeys(tuple(levels[name] for name in options) for levels in chosen))

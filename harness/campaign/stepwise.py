@@ -26,7 +26,7 @@ class Stepwise:
                 f"{purpose} needs the machines, and {label(data)} does not say how to reach them; "
                 "give the inventory in its place"
             )
-        inventory = read_inventory(data)
+        inventory = read_inventory(data, only=benchmark)
         self.benchmark = pick({each.name: each for each in inventory.benchmarks}, benchmark, data)
         self.inventory, self._observer = inventory.select(None, [self.benchmark.name]), observer
         self.machines = [machine.name for machine in inventory.machines]

@@ -2,16 +2,18 @@
 
 import math
 import os
+import re
 import shlex
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.analysis.compare.records import Comparison
 from harness.benchmark.shell_syntax import bare_operator
+from harness.benchmark.sweep import combinations, filled_in
 from harness.campaign.events import Observer
 from harness.campaign.noise import disturbance_warning
 from harness.campaign.running import INTERRUPTED, measure
@@ -20,11 +22,14 @@ from harness.designs.further import Counts, Further
 from harness.errors import InputError, MachineError
 from harness.store.database import Store
 from harness.store.view import View
+from harness.text import counted
 from models.compare.pace import FINAL_RISK, FIRST_RUNS, is_precise, more_runs, risk_of_look
 
 if TYPE_CHECKING:
     from harness.analysis.compare.commands import CommandTimes
     from models.evidence import Observations
+
+_ASSIGNMENT = re.compile(r"\s*[A-Za-z_]\w*=", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class TimeRequest:
     threshold: float = 0.02
     ssh_config: Path | None = None
     accept_new_host_keys: bool = False
+    parameters: Sequence[tuple[str, Sequence[str]]] = ()
+    """Each name with its values."""
+    ignores_status: bool = False
+
+
+class TimedCommand(NamedTuple):
+    words: list[str]
+    prepare: str
 
 
 @dataclass(frozen=True)
@@ -54,12 +67,14 @@ class Timed:
 
 
 def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
-    words = _words(asked)
+    commands = _commands(asked)
     with tempfile.TemporaryDirectory(prefix="harness-time-") as folder:
-        inventory = _inventory(asked, words, Path(folder))
-        pace, names = Pace(asked, list(words)), list(words)
+        inventory = _inventory(asked, commands, Path(folder))
+        pace, names = Pace(asked, list(commands), _scripts(commands)), list(commands)
         design = Further(pace.next_round)
-        benchmark = replace(inventory.benchmarks[0], design=design)
+        benchmark = replace(
+            inventory.benchmarks[0], design=design, ignores_status=asked.ignores_status
+        )
         benchmark = replace(benchmark, folder="~" if asked.host else os.getcwd())
         outcome = measure(replace(inventory, benchmarks=[benchmark]), observer)
         (state,) = outcome.states
@@ -71,8 +86,10 @@ def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
             trials = read_trials(view, *USAGE)
             is_new = trials.id > pace.start
             runs = runs_of(trials, names, is_new)
-            remarks = view.details(trials.id[is_new].tolist(), "status", "error", "disturbance")
-    for cell, (status, error, _) in zip(runs.cell, remarks, strict=True):
+            remarks = view.details(
+                trials.id[is_new].tolist(), "status", "error", "exit_code", "disturbance"
+            )
+    for cell, (status, error, *_) in zip(runs.cell, remarks, strict=True):
         if status != "ok":
             raise MachineError(f"`{names[cell]}` failed: {error or status}")
     if state.error:
@@ -87,6 +104,11 @@ def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
     marks = filter(None, (disturbance for *_, disturbance in remarks))
     kinds = Counter(kind for mark in marks for kind in mark.split(",")).most_common()
     warnings = [disturbance_warning(kind, count, [state.name]) for kind, count in kinds]
+    ignored = Counter(names[cell] for cell, each in zip(runs.cell, remarks, strict=True) if each[2])
+    warnings += [
+        f"`{name}` failed in {counted(count, 'run')}, which -i ignores"
+        for name, count in ignored.items()
+    ]
     return Timed(
         machine=state.name,
         commands=times_of(trials, names, is_new),
@@ -99,7 +121,10 @@ def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
 class Pace:
     """Gives all commands the same number of runs, until enough is known."""
 
-    def __init__(self, asked: TimeRequest, names: list[str]) -> None:
+    def __init__(
+        self, asked: TimeRequest, names: list[str], scripts: Mapping[str, str] | None = None
+    ) -> None:
+        self._scripts = scripts or {}
         self._asked, self._names, self._looks = asked, names, 0
         self.start = math.inf
         """The id of the last trial that the store held before."""
@@ -117,7 +142,11 @@ class Pace:
             is_new = trials.id > self.start
             runs = runs_of(trials, self._names, is_new)
             count = self.more(machine, runs) if trials.is_ok[is_new].all() else 0
-        return {(name,): count for name in self._names if count}
+        return {
+            (name, self._scripts[name]) if self._scripts else (name,): count
+            for name in self._names
+            if count
+        }
 
     def more(self, machine: str, runs: "Observations") -> int:
         times = [runs.value[runs.cell == at].tolist() for at in range(len(self._names))]
@@ -134,39 +163,72 @@ class Pace:
         return all(row.verdict != "unclear" for row in so_far.rows)
 
 
-def _words(asked: TimeRequest) -> dict[str, list[str]]:
-    """By each command's name, which is its text unless that is taken."""
-    found: dict[str, list[str]] = {}
-    for number, text in enumerate(asked.commands, 1):
-        try:
-            words = ["sh", "-c", text] if asked.shell else shlex.split(text)
-        except ValueError as error:
-            raise InputError(f"`{text}`: {str(error).lower()}; check its quotes") from error
-        if not text.strip() or not words or not words[0]:
-            raise InputError(f"command {number} is empty; name a program")
-        if operator := None if asked.shell else bare_operator(text):
-            problem = f"no shell runs it, so '{operator}' is plain text"
-            raise InputError(f"`{text}`: {problem}; add --shell, or quote it")
-        name = text if text.isprintable() else " ".join(text.split())
-        found[f"{name} (#{number})" if name in found else name] = words
-    return found
+def _commands(asked: TimeRequest) -> dict[str, TimedCommand]:
+    """By each one's name, which is its text unless that is taken."""
+    found: dict[str, TimedCommand] = {}
+    sets_variables = False
+    for values in combinations(asked.parameters, len(asked.commands)):
+        for number, template in enumerate(asked.commands, 1):
+            text = filled_in(template, values)
+            sets_variables |= not asked.shell and bool(_ASSIGNMENT.match(text))
+            unseen = ", ".join(
+                f"{k} = {v}" for k, v in values.items() if f"{{{k}}}" not in template
+            )
+            name = _one_line(f"{text} ({unseen})" if unseen else text)
+            command = TimedCommand(
+                _words(text, number, asked.shell), filled_in(asked.prepare or "", values)
+            )
+            found[f"{name} (#{len(found) + 1})" if name in found else name] = command
+    if not sets_variables:
+        return found
+    # All start through env, so that its cost falls on none alone.
+    return {name: each._replace(words=["env", *each.words]) for name, each in found.items()}
 
 
-def _inventory(asked: TimeRequest, words: dict[str, list[str]], folder: Path) -> Inventory:
+def _words(text: str, number: int, shell: bool) -> list[str]:
+    try:
+        words = ["sh", "-c", text] if shell else shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"`{text}`: {str(error).lower()}; check its quotes") from error
+    if not text.strip() or not words or not words[0] or all(map(_ASSIGNMENT.match, words)):
+        raise InputError(f"command {number} is empty; name a program")
+    if operator := None if shell else bare_operator(text):
+        problem = f"no shell runs it, so '{operator}' is plain text"
+        raise InputError(f"`{text}`: {problem}; add --shell, or quote it")
+    return words
+
+
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else " ".join(text.split())
+
+
+def _scripts(commands: Mapping[str, TimedCommand]) -> dict[str, str]:
+    """If a parameter changes the script of --prepare, that is an option: each command's level."""
+    scripts = list(dict.fromkeys(each.prepare for each in commands.values()))
+    levels = {name: str(scripts.index(each.prepare) + 1) for name, each in commands.items()}
+    return levels if scripts[1:] else {}
+
+
+def _inventory(asked: TimeRequest, commands: dict[str, TimedCommand], folder: Path) -> Inventory:
     # Levels and parameters are never searched for placeholders, so a user's braces stay text.
     benchmark: dict[str, Any] = {
         "name": asked.benchmark,
-        "options": {"command": words},
+        "options": {"command": {name: each.words for name, each in commands.items()}},
         "command": ["{command}"],
         "warmup": asked.warmup,
         "timeout": 10**9,
         "ignore_stderr": ".",
-        **(
-            {"prepare": "eval {script}", "params": {"script": asked.prepare}}
-            if asked.prepare
-            else {}
-        ),
+        **({"prepare": "eval {script}"} if asked.prepare else {}),
     }
+    if levels := _scripts(commands):
+        scripts = {levels[name]: [each.prepare] for name, each in commands.items()}
+        benchmark["options"]["script"] = scripts
+        benchmark["exclude"] = [
+            {"script": [level], "command": [name for name, own in levels.items() if own != level]}
+            for level in scripts
+        ]
+    elif asked.prepare:
+        benchmark["params"] = {"script": next(iter(commands.values())).prepare}
     keys = {
         "machines": [{"host": asked.host} if asked.host else {"local": True}],
         "benchmarks": [benchmark],

@@ -58,6 +58,8 @@ class Benchmark:
     """A folder of the machine in which the steps run, in place of one that the agent makes."""
     is_traced: bool = False
     """Whether the agent reports each step's command and output."""
+    ignores_status: bool = False
+    """Whether the timed command may end with any status."""
 
     @property
     def space(self) -> Space:

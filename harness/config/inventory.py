@@ -1,7 +1,8 @@
 """The inventory: which benchmarks to measure on which machines."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -18,6 +19,7 @@ from harness.remote.machine import Machine
 from harness.text import closest
 
 Named = TypeVar("Named", Machine, Benchmark)
+Names = Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,8 @@ class Inventory:
             return items
         if not wanted:
             raise InputError(f"the list of {kind}s is empty; name some, or pass None for all")
-        wanted = [wanted] if isinstance(wanted, str) else wanted
         known = [item.name for item in items]
-        names = [name for text in wanted for name in ([text] if text in known else text.split(","))]
+        names = _split(wanted, known)
         for name in names:
             if name not in known:
                 raise InputError(f"{self.path} has no {kind} '{name}'; {closest(name, known)}")
@@ -71,9 +72,12 @@ def store_of(data: Data) -> Path:
 
 
 def read_inventory(
-    data: Data, with_benchmarks: bool = True, with_designs: bool = True
+    data: Data, with_benchmarks: bool = True, with_designs: bool = True, only: Names = None
 ) -> Inventory:
-    """Without designs nothing is chosen, so a list need not exist yet nor a plan be small."""
+    """Without designs nothing is chosen, so a list need not exist yet nor a plan be small.
+
+    If `only` names benchmarks that it has, the others' files need not exist, and they are left out.
+    """
     document = Document(data)
     keys = _keys(document, with_benchmarks)
     for key in ("machines", "benchmarks"):
@@ -86,7 +90,7 @@ def read_inventory(
         raise document.error(("ssh_config",), f"there is no file {ssh_config}; correct the path")
     machines = _machines(document, keys)
     benchmarks = (
-        _benchmarks(document, keys, list(machines), with_designs) if with_benchmarks else []
+        _benchmarks(document, keys, list(machines), with_designs, only) if with_benchmarks else []
     )
     store = _store(document, keys)
     return Inventory(
@@ -131,13 +135,30 @@ def _machines(document: Document, keys: InventoryKeys) -> dict[str, Machine]:
     return machines
 
 
+def _entries(document: Document, keys: InventoryKeys, only: Names) -> Sequence[int]:
+    """The positions of the wanted benchmarks. If one is not found, all, so that errors are told."""
+    names: dict[int, str | None] = {}
+    for index, entry in enumerate(keys.benchmarks if only else ()):
+        with suppress(InputError):
+            layers = Layers(document, ("benchmarks", index), entry, _store(document, keys))
+            names[index] = layers.keys.name
+    if only and (wanted := set(_split(only, names.values()))) <= set(names.values()):
+        return [index for index, name in names.items() if name in wanted]
+    return range(len(keys.benchmarks))
+
+
+def _split(wanted: Sequence[str], known: Collection[str | None]) -> list[str]:
+    wanted = [wanted] if isinstance(wanted, str) else wanted
+    return [name for text in wanted for name in ([text] if text in known else text.split(","))]
+
+
 def _benchmarks(
-    document: Document, keys: InventoryKeys, machines: list[str], with_designs: bool
+    document: Document, keys: InventoryKeys, machines: list[str], with_designs: bool, only: Names
 ) -> list[Benchmark]:
     benchmarks: dict[str, Benchmark] = {}
-    for index, entry in enumerate(keys.benchmarks):
+    for index in _entries(document, keys, only):
         place = ("benchmarks", index)
-        layers = Layers(document, place, entry, _store(document, keys))
+        layers = Layers(document, place, keys.benchmarks[index], _store(document, keys))
         benchmark = read_benchmark(layers, keys, machines, with_designs)
         if benchmarks.setdefault(benchmark.name, benchmark) is not benchmark:
             raise document.error(place, f"'{benchmark.name}' is repeated; give each a 'name:'")

@@ -1,6 +1,6 @@
 """From a store to the chapters of a page. Call it within `drawing.style()`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from harness.analysis.question import Question, open_question
 from harness.analysis.study.base import REVISION, Focus, check_focus
 from harness.benchmark.needs_text import NEEDS_TITLE
+from harness.config.locate import Data, store_path
 from harness.report import palette
 from harness.report.background import in_background
 from harness.report.content import Answer, Chapter, Chart, Section
@@ -89,16 +90,18 @@ class Report:
 
 
 def build(
-    data: Path,
+    data: Data,
     benchmarks: Sequence[str],
     focus: Focus,
     progress: Callable[[int, int], None] = lambda done, total: None,
     is_page_only: bool = False,
+    may_fork: bool = False,
 ) -> Report:
     """Without `benchmarks`, all that the store has. With `is_page_only`, figures may be blank."""
     question = Question(data, metric=focus.metric, maximize=focus.maximize)
     with open_question(question, benchmarks) as topics:
-        studies = [StyledStudy(topic, focus, data.name, benchmarks) for topic in topics]
+        name = (store_path(data) if isinstance(data, Mapping) else Path(data)).name
+        studies = [StyledStudy(topic, focus, name, benchmarks) for topic in topics]
     check_focus(focus, studies)
     wanted = [study.case.source for study in studies if study.lab.ranking]
     wanted = [name for name in (focus.source, focus.target, *wanted) if name]
@@ -110,7 +113,7 @@ def build(
         before, total = len(chapters) * len(SECTIONS), len(studies) * len(SECTIONS)
         made: dict[str, Section | None] = {}
         work = partial(_drawn_apart, study, slug, is_page_only)
-        is_large = len(study.cells.means) >= _WORTH_A_PROCESS
+        is_large = may_fork and len(study.cells.means) >= _WORTH_A_PROCESS
         with in_background(work) if is_large else nullcontext(dict) as wait:
             for anchor, _, make, needs_values in SECTIONS:
                 if not (is_large and make in _APART):

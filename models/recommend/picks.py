@@ -36,8 +36,17 @@ class Pick:
     def predicted(self) -> dict[str, MetricValue]:
         return {name: each for name, each in self.metrics.items() if not each.measured}
 
+    def __repr__(self) -> str:
+        levels = {**getattr(self, "conditions", {}), **self.levels}
+        values = (
+            f"{name} {each.value:.4g} ({'measured' if each.measured else 'predicted'})"
+            for name, each in self.metrics.items()
+        )
+        named = "".join(f" {name}={level}" for name, level in levels.items())
+        return f"{self.machine}{named}: {', '.join(values)}"
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ConditionPick(Pick):
     """A pick under one level of each condition."""
 

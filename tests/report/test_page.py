@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.report.sections import explorer
 from tests.report.awkward import IMAGE, MATH, NAME, SCRIPT
 from tests.report.browsing import choose, numbers, rows, table
 from tests.support import inline, programs
@@ -61,7 +62,7 @@ def test_the_explorer_says_what_it_leaves_out_of_a_huge_space(tmp_path, reported
     frame = frame.assign(machine="a", time_s=1 + (frame["s0"] == "off"))
     store = make_store(tmp_path / "huge.db", "zip", frame, space=space)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("harness.report.sections.explorer._MOST_VALUES", 200)
+        patch.setattr(explorer, "_MOST_VALUES", 200)
         patch.setattr("harness.benchmark.space_frame.LISTABLE", 500)
         page = visit(reported(store, only="best explorer"))
     assert "holds 200 of the 16,777,216" in page.locator("#zip-explorer").inner_text()

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 
+from harness.report import build
 from harness.report.background import in_background
 from harness.report.palette import IN_THE_DARK, LOOKS, OTHERS, assign
 from harness.report.wording import labels, slugs
@@ -109,7 +110,7 @@ def test_the_colours_differ_for_colour_blind_readers(vision, swaps):
 def test_a_second_process_draws_the_same_page(planted, tmp_path, reported, monkeypatch):
     store = make_store(tmp_path / "lab.db", "zip", planted({"a": 1}).query("idle == 'a'"))
     alone = reported(store, only="tree").path.read_bytes()
-    monkeypatch.setattr("harness.report.build._WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(build, "_WORTH_A_PROCESS", 0)
     assert reported(store, only="tree").path.read_bytes() == alone
     made = reported(store, "--figures", tmp_path / "figures", only="tree")
     assert made.path.read_bytes() == alone and len(made.json["figures"]) == 6

@@ -36,7 +36,7 @@ class CommandTimes:
 def runs_of(trials: StoredTrials, commands: Sequence[str], which: Flags) -> Observations:
     """These trials, with each command's position as its cell."""
     places = {name: at for at, name in enumerate(commands)}
-    cell = np.array([places.get(name, UNKNOWN) for _, (name,) in trials.cells], dtype=np.intp)
+    cell = np.array([places.get(name, UNKNOWN) for _, (name, *_) in trials.cells], dtype=np.intp)
     runs = Observations(cell[trials.cell], trials.values["time_s"], trials.run, trials.is_disturbed)
     return runs.only(which)
 

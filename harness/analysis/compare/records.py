@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from harness.text import brief
+
 
 @dataclass(frozen=True)
 class Change:
@@ -14,6 +16,11 @@ class Change:
     """`worse`, `better`, `same` or `unclear`."""
     more_trials: int
     """About how many would decide an `unclear`."""
+
+    def __repr__(self) -> str:
+        ratio, low, high = self.ratio, self.low, self.high
+        ends = "" if low is None or high is None else f" ({low:.3f} to {high:.3f})"
+        return self.verdict + ("" if ratio is None else f", ratio {ratio:.3f}{ends}")
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,9 @@ class Row(Change):
     def key(self) -> dict[str, str]:
         return self.levels | {"machine": self.machine}
 
+    def __repr__(self) -> str:
+        return f"{spelled(self.key)}: {super().__repr__()}"
+
 
 @dataclass(frozen=True)
 class Cause(Change):
@@ -45,6 +55,10 @@ class Cause(Change):
     """With no machine either, the change is general."""
     rows: int
     note: str = ""
+
+    def __repr__(self) -> str:
+        place = spelled(self.levels | ({"machine": self.machine} if self.machine else {}))
+        return f"{place or 'everywhere'}: {super().__repr__()}"
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,11 @@ class Comparison(Change):
     """That of `--fail-if-worse`."""
     reason: str = ""
     """The gate's first line."""
+
+    def __repr__(self) -> str:
+        sides = f"{spelled(self.new)} against {spelled(self.base)}"
+        title = f"{self.benchmark}, {self.metric}, {sides}: {super().__repr__()}"
+        return brief(title, [*filter(None, [self.reason]), *self.causes], self.warnings)
 
     @property
     def measured(self) -> list[Row]:

@@ -48,7 +48,7 @@ def check(
         print_remarks((row.machine, text) for row in outcome for text in _remarks(row))
 
     is_try = try_ or bool(settings)
-    inventory = read_inventory(path, with_designs=not is_try)
+    inventory = read_inventory(path, with_designs=not is_try, only=benchmarks)
     inventory = inventory.select(machines, benchmarks, accept_new_host_keys)
     if is_try:
         from harness.campaign.trying import try_one

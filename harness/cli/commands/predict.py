@@ -65,7 +65,9 @@ def predict(
         source=source,
     )
     with stages() as stage:
-        found = prediction.predict(asked, top, is_table, explain, partial(stage, "predicting"))
+        found = prediction.predicted_space(
+            asked, top, is_table, explain, partial(stage, "predicting")
+        )
     emit(found.rows, "predictions", output, as_json)
 
     tell = say if as_json or is_stdout(output) else print_text

@@ -10,8 +10,6 @@ import typer
 
 from harness.cli.arguments import AsJson, BenchmarkNames, Data, Seed
 from harness.cli.output import print_json, print_text, progress, say, warn
-from harness.errors import InputError
-from harness.text import some
 
 
 def register(app: typer.Typer) -> None:
@@ -52,58 +50,20 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one page of answers, tables and figures that works offline."""
-    _check_paths(output, figures)
-
     with _never_collected():
-        from threadpoolctl import threadpool_limits
-
         from harness.analysis.study.base import Focus
-        from harness.cli.files import replacing
-        from harness.cli.frames import csv_bytes
-        from harness.report import drawing
-        from harness.report.build import build
-        from harness.report.figures import charts, pdf, svg
-        from harness.report.page import render
+        from harness.cli.report_files import write
 
     focus = Focus(seed, source, target, maximize or [], metric)
-    written = []
-    with drawing.style(), threadpool_limits(1):
-        with replacing(output) as file, progress("report") as advance:
-            made = build(data, benchmarks or [], focus, advance, is_page_only=not figures)
-            names = [chapter.name for chapter in made.chapters]
-            file.write(render(made, title or some(names, 5, prose=True)).encode(errors="replace"))
-        if figures:
-            figures.mkdir(parents=True, exist_ok=True)
-            for name, chart in charts(made.chapters):
-                forms = {"svg": svg(chart, name), "pdf": pdf(chart), "csv": csv_bytes(chart.data)}
-                for ending, content in forms.items():
-                    with replacing(path := figures / f"{name}.{ending}") as file:
-                        file.write(content)
-                    written.append(str(path))
+    with progress("report") as advance:
+        made = write(data, benchmarks or [], focus, output, figures, title, advance, may_fork=True)
     warn(*made.warnings)
-    say(f"wrote {output}" + (f", and {len(written) // 3} figures to {figures}" if figures else ""))
+    drawn = f", and {len(made.figures) // 3} figures to {figures}" if figures else ""
+    say(f"wrote {output}{drawn}")
     if as_json:
-        answers = {
-            chapter.name: {
-                answer.key: {
-                    "headline": answer.headline,
-                    "detail": answer.detail,
-                    "caution": answer.caution,
-                    "case": answer.case,
-                    **answer.facts,
-                }
-                for _, answer in chapter.answers
-            }
-            for chapter in made.chapters
-        }
-        print_json({"report": str(output), "figures": written, "benchmarks": answers})
-        return
-    for chapter in made.chapters:
-        print_text(f"{chapter.name}: {chapter.extent.replace(' ·', ',')}")
-        for _, answer in chapter.cards:
-            print_text(f"  {answer.question}: {' '.join([answer.headline, *answer.levels])}")
-            if answer.caution:
-                print_text(f"    {answer.caution}")
+        print_json({"report": made.report, "figures": made.figures, "benchmarks": made.benchmarks})
+    else:
+        print_text(made.summary)
 
 
 @contextmanager
@@ -115,10 +75,3 @@ def _never_collected() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-def _check_paths(output: Path, figures: Path | None) -> None:
-    if output.is_dir() or output.suffix.lower() in (".pdf", ".md", ".csv", ".json", ".png", ".svg"):
-        raise InputError(f"-o {output}: the report is one HTML file; name one, such as report.html")
-    if figures and figures.exists() and not figures.is_dir():
-        raise InputError(f"--figures {figures} is a file; name a folder")

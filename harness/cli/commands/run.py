@@ -59,7 +59,7 @@ def run(
     from harness.config.inventory import read_inventory
 
     if dry_run:
-        inventory = read_inventory(path).select(machines, benchmarks)
+        inventory = read_inventory(path, only=benchmarks).select(machines, benchmarks)
         for warning in inventory.warnings:
             warn(warning)
         rows = preview.dry_run(inventory, say, fresh, retry_failed)

@@ -1,10 +1,12 @@
 """`harness time`."""
 
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from harness.cli.arguments import AcceptNewHostKeys, AsJson
 from harness.cli.comparison_arguments import FailIfWorse, Threshold
@@ -23,8 +25,23 @@ _ALONE: dict[str, object] = {
 }
 
 
+_ARITIES = {"-L": 2, "--parameter-list": 2, "-P": 3, "--parameter-scan": 3}
+
+
+class WithSeveralValues(TyperCommand):
+    """typer cannot repeat a flag that takes several values, so those are joined into one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined, rest = [], iter(args)
+        for word in rest:
+            joined += [word, *rest] if word == "--" else [word]
+            if count := _ARITIES.get(word):
+                joined.append("\0".join(islice(rest, count)))
+        return super().parse_args(ctx, joined)
+
+
 def register(app: typer.Typer) -> None:
-    app.command()(time)
+    app.command(cls=WithSeveralValues)(time)
 
 
 def time(
@@ -56,6 +73,25 @@ def time(
     shell: Annotated[
         bool, typer.Option("--shell", help="Run each by sh, for pipes and redirections.")
     ] = False,
+    lists: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--parameter-list", "-L", metavar="NAME A,B", help="Put each value in place of {NAME}."
+        ),
+    ] = None,
+    scans: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--parameter-scan", "-P", metavar="NAME FROM TO", help="The same, for a range."
+        ),
+    ] = None,
+    step: Annotated[
+        str | None,
+        typer.Option("--parameter-step-size", "-D", metavar="STEP", help="That of -P. Default: 1."),
+    ] = None,
+    ignores_status: Annotated[
+        bool, typer.Option("--ignore-failure", "-i", help="Accept a status other than 0.")
+    ] = False,
     store: Annotated[
         Path | None, typer.Option("--store", metavar="FILE", help="Keep the trials in this store.")
     ] = None,
@@ -76,11 +112,15 @@ def time(
     from harness.campaign.timing import TimeRequest, time_commands
     from harness.cli.step_terminal import StepTerminal
 
-    if fail_if_worse and not commands[1:]:
+    parameters = _parameters(lists or [], scans or [], step)
+    is_alone = not commands[1:] and all(len(values) == 1 for _, values in parameters)
+    if fail_if_worse and is_alone:
         raise InputError("--fail-if-worse compares each command with the first; give two or more")
     asked = TimeRequest(
         *(commands, host, runs, warmup, prepare, shell, store, benchmark),
         *(threshold_of(threshold), ssh_config, accept_new_host_keys),
+        parameters=parameters,
+        ignores_status=ignores_status,
     )
     timed = time_commands(asked, StepTerminal(tells_failures=False))
     gate = timed.comparison if fail_if_worse else None
@@ -94,6 +134,24 @@ def time(
         _print_times(timed)
     warn(*timed.warnings)
     raise typer.Exit(timed.exit_status or (gate and gate.status) or 0)
+
+
+def _parameters(
+    lists: list[str], scans: list[str], step: str | None
+) -> list[tuple[str, list[str]]]:
+    from harness.benchmark.sweep import listed, scanned
+
+    if any(each.count("\0") != 1 for each in lists):
+        raise InputError("-L takes a name and its values, as in -L level 1,5,9")
+    if any(each.count("\0") != 2 for each in scans):
+        raise InputError("-P takes a name and two ends, as in -P threads 1 8")
+    if step is not None and not scans:
+        raise InputError("-D is the step of a range; add one, as in -P delay 0.3 0.7")
+    ranges, given = ([each.split("\0") for each in own] for own in (scans, lists))
+    return [
+        *((name, scanned(name, first, last, step)) for name, first, last in ranges),
+        *((name, listed(values)) for name, values in given),
+    ]
 
 
 def _print_times(timed: "Timed") -> None:

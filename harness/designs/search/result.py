@@ -60,3 +60,6 @@ class Search:
     """The options of `matter` whose worth no trial has shown beyond doubt."""
     needs: list["SettingNeed"] = field(default_factory=list)
     summary: str = ""
+
+    def __repr__(self) -> str:
+        return f"{self.machine}: {self.summary}"
