@@ -93,9 +93,20 @@ class Topic:
         binding = {limit.name for limit in self.limits} | {definition.objective.metric} & {*names}
         self.required = binding.intersection(definition.metrics)
         """A trial that sought one of these metrics in vain has failed."""
+        if (texts := setting_texts(asked.settings, options)) and "revision" in options:
+            self._list_revisions(texts)
         self.settings = parse_settings(
-            setting_texts(asked.settings, options), options, commits=lambda: self.results.commits
+            texts, self.definition.options, commits=lambda: self.results.commits
         )
+
+    def _list_revisions(self, settings: list[str]) -> None:
+        """A commit that `bisect` measured joins the space where a setting names it."""
+        options = self.definition.options
+        named = dict.fromkeys(self.results.revisions_named(settings))
+        if added := [each for each in named if each not in options["revision"]]:
+            options = options | {"revision": [*added, *options["revision"]]}
+            self.definition = replace(self.definition, options=options)
+            del self.results
 
     @cached_property
     def results(self) -> "Results":

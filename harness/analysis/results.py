@@ -91,6 +91,14 @@ class Results:
         known = self.trials.dropna(subset="trial.commit")
         return dict(zip(known["trial.commit"], known["revision"], strict=True))
 
+    def revisions_named(self, settings: Iterable[str]) -> list[str]:
+        """The levels of the measured commits that `revision=HASH` may stand for."""
+        starts = tuple(e.removeprefix("revision=") for e in settings if e.startswith("revision="))
+        if not starts or "revision" not in self.options:
+            return []
+        stored = {each: each for each in self.trials["revision"].unique()} | self.commits
+        return [level for name, level in stored.items() if name.startswith(starts)]
+
     def without_bisect(self) -> "Results":
         """What answers about the space rest on: `bisect` measures outside it."""
         if not (is_outside := self.is_from_bisect).any():

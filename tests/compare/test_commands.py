@@ -225,6 +225,18 @@ def test_the_mean_of_time_leaves_out_an_outlier(tmp_path):
     assert (times.mean_s, times.max_s, times.runs) == (pytest.approx(1.01), 7, 5)
 
 
+def test_set_takes_a_commit_that_only_bisect_measured(lab):
+    commits = make_repository(lab.folder / "repo", [f"echo cost {n}" for n in (100, 200, 200)])
+    lab.write(printing_benchmark(lab.folder / "repo", [commits[0], commits[2]]))
+    harness("bisect", lab.inventory, f"{commits[0]}..{commits[2]}", "--set", "mode=list")
+    flags = lab.inventory, "--set", f"revision={commits[1][:10]}", "--json"
+    advice = json.loads(harness("recommend", *flags).stdout)
+    assert advice["conditions"] == [{"revision": commits[1]}]
+    sides = "--base", "mode=list", "--new", "mode=hash", "--measure"
+    (row,) = json.loads(harness("compare", *flags, *sides).stdout)["rows"]
+    assert (row["levels"], row["new_mean"]) == ({"revision": commits[1]}, 200)
+
+
 def test_bisect_finds_a_timeout_and_other_commands_take_its_short_hash(lab):
     repo = lab.folder / "repo"
     commits = make_repository(repo, ["echo cost 1", "echo cost 1", "sleep 60", "sleep 60"])

@@ -102,7 +102,11 @@ def unknown_direction(results: Results) -> str:
 def levels_named(
     flag: str, given: GivenLevels, known: Mapping[str, list[str]], results: Results
 ) -> Settings:
-    return parse_settings(setting_texts(given, known), known, flag, lambda: results.commits)
+    texts = setting_texts(given, known)
+    if "revision" in known:
+        levels = [*known["revision"], *results.revisions_named(texts)]
+        known = {**known, "revision": list(dict.fromkeys(levels))}
+    return parse_settings(texts, known, flag, lambda: results.commits)
 
 
 def _flags(asked: CompareRequest) -> list[tuple[str, GivenLevels]]:
@@ -112,12 +116,6 @@ def _flags(asked: CompareRequest) -> list[tuple[str, GivenLevels]]:
 def _side(
     flag: str, given: GivenLevels, known: dict[str, list[str]], results: Results
 ) -> dict[str, str]:
-    if "revision" in known:
-        texts = setting_texts(given, known)
-        starts = tuple(e.removeprefix("revision=") for e in texts if e.startswith("revision="))
-        stored = {each: each for each in results.trials["revision"].unique()} | results.commits
-        asked = [level for name, level in stored.items() if name.startswith(starts)]
-        known = known | {"revision": list(dict.fromkeys([*known["revision"], *asked]))}
     named = levels_named(flag, given, known, results)
     for name, levels in named.items():
         if len(levels) > 1:
