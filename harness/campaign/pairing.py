@@ -11,6 +11,7 @@ from harness.analysis.compare.coverage import (
     gaps_in,
     lacking_rows,
     other_hardware,
+    pooled_commits,
 )
 from harness.analysis.compare.failures import with_lost_metrics
 from harness.analysis.compare.gate import cannot_tell, gated
@@ -201,7 +202,8 @@ def _judged(
     warnings = [*warnings, *comparison.warnings, *_disturbances(results, contrast)]
     comparison = replace(comparison, warnings=warnings)
     # With any of these, not even a `worse` is about the change.
-    doubts = *stale, *other_hardware(results, contrast), unknown_direction(results)
+    mixed = *other_hardware(results, contrast), *pooled_commits(results, contrast)
+    doubts = *stale, *mixed, unknown_direction(results)
     if voids := [*filter(None, doubts)]:
         return cannot_tell(comparison, voids)
     matched = match(with_lost_metrics(results.trials, contrast), contrast)

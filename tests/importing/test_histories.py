@@ -77,6 +77,18 @@ def test_named_revisions_of_one_job_keep_their_order_and_an_older_one_moves(take
     assert list(load(store).trials["trial.commit"].unique()) == ["a", "b", "c"]
 
 
+def test_a_gate_does_not_pass_a_commit_that_others_of_its_name_dilute(take, store):
+    def add(commit, name, hour, time):
+        times = [time + hour / 1e4 + n / 1e3 for n in range(5)]
+        take(night(commit, 1, times, hour=hour), labels={"revision": name})
+
+    for hour, (commit, name) in enumerate([("a", "main"), ("b", "main"), ("c", "pr"), ("c", "pr")]):
+        add(commit, name, hour, 1)
+    inline.harness("compare", store, "--fail-if-worse", expect=0)
+    add("d", "pr", 5, 1.1)
+    assert "2 commits" in inline.harness("compare", store, "--fail-if-worse", expect=5).stdout
+
+
 @pytest.mark.parametrize("header", ["revision,started_at", "Revision,date", "commit,timestamp"])
 def test_a_tables_revisions_are_conditions_in_the_order_of_their_dates(take, store, header):
     take(f"{header},time_s\nv3,2026-03-01,1\nv1,1767225600,2\nv2,2026/02/01 10:00,3\n", machine="m")

@@ -106,6 +106,20 @@ def other_hardware(results: Results, contrast: Contrast) -> list[str]:
     return []
 
 
+def pooled_commits(results: Results, contrast: Contrast) -> list[str]:
+    """A gap if imports gave the new side's name to several commits: the others dilute the last."""
+    trials = results.trials[having(results.trials, contrast.within)]
+    # Commits that share a fingerprint have the same files.
+    trials = trials[having(trials, contrast.new) & trials["trial.workload"].eq("")]
+    counts = trials.groupby(["machine", *results.options])["trial.commit"].nunique()
+    if "revision" not in contrast.new or not (counts > 1).any():
+        return []
+    return [
+        f"{spelled(contrast.new)} has the imports of {counts.max()} commits; take the older ones "
+        "back with `harness forget`, or give each commit a name of its own"
+    ]
+
+
 def _named(keys: pd.DataFrame) -> list[Named]:
     names = list(map(str, keys.columns))
     return [dict(zip(names, row, strict=True)) for row in keys.itertuples(index=False, name=None)]
