@@ -2,21 +2,17 @@
 
 import re
 
-PER_SECOND = {
-    "ns": 1e9,
-    **dict.fromkeys(("us", "\u00b5s", "\u03bcs", "usec"), 1e6),
-    **dict.fromkeys(("ms", "msec"), 1e3),
-    **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
-    "nsec": 1e9,
-    "nanoseconds": 1e9,
-    "microseconds": 1e6,
-    "milliseconds": 1e3,
-    "min": 1 / 60,
-    "minutes": 1 / 60,
-    "hr": 1 / 3600,
-    "hours": 1 / 3600,
-    "day": 1 / 86400,
+_SPELLINGS = {
+    1e9: "ns nsec nsecs nanos nanosecond nanoseconds",
+    1e6: "us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec micros microsecond microseconds",
+    1e3: "ms msec msecs millis millisec millisecs millisecond milliseconds",
+    1.0: "s sec secs second seconds",
+    1 / 60: "min mins minute minutes",
+    1 / 3600: "hr hrs hour hours",
+    1 / 86400: "day days",
 }
+PER_SECOND = {unit: count for count, units in _SPELLINGS.items() for unit in units.split()}
+_AFTER_UNIT = re.compile(r"( (per \w+|mean|average|avg|median|total|min|max|p\d+))+$")
 
 
 def per_second(unit: str) -> float | None:
@@ -30,8 +26,9 @@ def is_rate(unit: str) -> bool:
 
 
 def unit_in(column: str) -> str | None:
-    """The unit that ends a name such as `time_ms` or `Mean [ms]`."""
-    words = re.findall(r"[^\W_]+(?:/\w+)?", column.lower()) or [""]
+    """The unit in a name such as `time_ms`, `Mean [ms/op]` or `time_ms_avg`."""
+    name = " ".join(re.findall(r"[^\W_]+", column.lower().replace("/", " per ")))
+    *before, last = _AFTER_UNIT.sub("", name).split(" ")
     # time_min is more often the least time than a time in minutes.
-    is_unit = per_second(words[-1]) and words[-1] not in ("min", "day") and "per" not in words[-2:]
-    return words[-1] if is_unit else None
+    is_unit = last in PER_SECOND and last not in ("min", "day") and "per" not in before[-1:]
+    return last if is_unit else None

@@ -18,6 +18,9 @@ _FAILURES = {
     **dict.fromkeys(("success", "succeeded", "passed", "ok"), ("false", "0", "no")),
     "timed_out": ("true", "1", "yes"),
 }
+_OUTCOMES = ("result", "outcome", "verdict", "pass_fail")
+_GOOD = ("pass", "passed", "ok", "success")
+_BAD = ("fail", "failed", "failure", "error", "crash", "crashed", "timeout")
 _REPEATS = r"(run|rep|repeat|repetition|replicate|trial)(_?(id|no|nr|num|number|index|idx))?"
 _COUNTS = r"n|iterations|count|(n_?|num_)?(runs|rounds|samples|repeats|repetitions|reps|trials)"
 _DATES = ("date", "datetime", "timestamp", "commit_date", "commit_time")
@@ -32,6 +35,7 @@ class Spread:
     count: int
     per_second: float | None
     """If the deviation has a unit of its own."""
+    is_percent: bool
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,10 @@ def failure_marks(table: TextTable, free: list[int]) -> list[FailureMark]:
         elif name in _FAILURES and {cell.lower() for cell in table.sample(column)} <= _TRUTHS:
             status = "timeout" if name == "timed_out" else "failed"
             marks.append(FailureMark(column, _FAILURES[name], status))
+        elif name in _OUTCOMES:
+            cells = {cell.strip().lower() for cell in table.sample(column)} - MISSING
+            if cells and cells <= {*_GOOD, *_BAD}:
+                marks.append(FailureMark(column, _BAD, "failed"))
     return marks
 
 

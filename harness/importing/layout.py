@@ -85,14 +85,15 @@ def _follow_conventions(
     """Returns the columns that are still free."""
     if "status" not in layout.fields:
         codes = [column for name, column in layout.fields.items() if name == "trial.exit_code"]
+        unsettled = [each for each in free if table.header[each].casefold() not in request.settled]
         layout.failure_marks = [
-            *conventions.failure_marks(table, free),
+            *conventions.failure_marks(table, unsettled),
             *(FailureMark(column, (), "failed") for column in codes),
         ]
     if (time := layout.fields.get("time_s")) is not None:
         layout.unit = conventions.unit_column(table, time, free)
         named = unit_in(table.header[time])
-        layout.per_second = PER_SECOND[request.time_unit or (named or "s").removesuffix("/op")]
+        layout.per_second = PER_SECOND[request.time_unit or named or "s"]
         if named and per_second(named) != layout.per_second:
             layout.notes.append(
                 f"read {table.header[time]} in {request.time_unit}, as --time-unit says, "
@@ -156,7 +157,8 @@ def _spread(
         if len(sure) != 1:
             return None
         count = sure[0]
-    return Spread(deviation, count, per_second(unit_in(table.header[deviation]) or ""))
+    name = table.header[deviation]
+    return Spread(deviation, count, per_second(unit_in(name) or ""), "%" in name)
 
 
 def _tool_options(

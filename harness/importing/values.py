@@ -105,6 +105,7 @@ class RowReader:
         if deviation and deviation < 0:
             raise self._table.error(line, f"{self._table.header[spread.deviation]} is negative")
         scale = spread.per_second or self._per_second(cells, line)
+        scale = 100 / values[TIME] if spread.is_percent else scale
         count = self._whole(cells[spread.count], line, spread.count)
         times = stand_ins(values[TIME], deviation and deviation / scale, count)
         if len(times) == 1:

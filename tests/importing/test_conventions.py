@@ -20,6 +20,34 @@ def test_a_comma_in_a_columns_name_does_not_split_it(take, store):
     assert cells(store, "Threads", "e", "Samples") == [["1", 0.5, 5]]
 
 
+@pytest.mark.parametrize(
+    ("name", "seconds"),
+    [
+        ("Time (mins)", 120),
+        ("time_millis", 0.002),
+        ("Time (usecs)", 2e-6),
+        ("Time (ms per call)", 0.002),
+        ("ns/iter", 2e-9),
+        ("time_ms_avg", 0.002),
+        ("latency_us_east", 2),
+        ("time_per_hour", 2),
+    ],
+)
+def test_other_spellings_of_a_unit(take, store, name, seconds):
+    take(f"machine,{name}\na,2\n", columns={"time_s": name})
+    assert cells(store, "time_s") == [[pytest.approx(seconds)]]
+
+
+def test_a_deviation_in_percent_is_a_share_of_its_mean(take, store):
+    take("mean_ms,StdDev (%),runs\n200,3,5\n", machine="m", columns={"time_s": "mean_ms"})
+    assert load(store).trials["time_s"].std() == pytest.approx(0.006)
+
+
+def test_a_result_that_is_named_as_an_option_stays_one(take):
+    take("result,time_s\nok,1\nerror,2\n", machine="m", options=["result"])
+    assert take("result,time_s\nok,3\nerror,4\n", machine="m").options == ["result"]
+
+
 @pytest.mark.parametrize("name", ["time_ms", "Mean [ms]", "elapsed (ms)", "ms/op"])
 def test_a_unit_in_the_columns_name_counts(take, store, name):
     take(f"machine,{name}\na,250\n", columns={"time_s": name})
@@ -41,6 +69,7 @@ def test_options_that_are_named_like_statistics_stay_options(take):
         ("returncode", "0", "-9", "failed"),
         ("trial.exit_code", "0", "1", "failed"),
         ("Success", "True", "False", "failed"),
+        ("Result", "PASS", "FAIL", "failed"),
         ("timed_out", "no", "yes", "timeout"),
     ],
 )
