@@ -22,6 +22,8 @@ _OUTCOMES = ("result", "outcome", "verdict", "pass_fail")
 _GOOD = ("pass", "passed", "ok", "success")
 _BAD = ("fail", "failed", "failure", "error", "crash", "crashed", "timeout")
 _REPEATS = r"(run|rep|repeat|repetition|replicate|trial)(_?(id|no|nr|num|number|index|idx))?"
+_ORDINAL = re.compile(r"^(r|run|rep|repeat|trial|#)[-_ #]?(?=\d)", re.IGNORECASE)
+_COMMITS = r"git_commit|(git|commit|git_commit)_(id|sha|hash|rev)"
 _COUNTS = r"n|iterations|count|(n_?|num_)?(runs|rounds|samples|repeats|repetitions|reps|trials)"
 _DATES = ("date", "datetime", "timestamp", "commit_date", "commit_time")
 _TRUTHS = {"true", "false", "1", "0", "yes", "no", ""}
@@ -56,8 +58,18 @@ def repeat_counters(table: TextTable, free: list[int]) -> list[int]:
     return [
         column
         for column in free
-        if re.fullmatch(_REPEATS, _words(table.header[column])) and _are_whole(table.sample(column))
+        if re.fullmatch(_REPEATS, _words(table.header[column]))
+        and _are_whole([_ORDINAL.sub("", cell) for cell in table.sample(column)])
     ]
+
+
+def is_commit(table: TextTable, column: int) -> bool:
+    """A database's `commit` may be a switch, and its `commit_id` a counter."""
+    name, cells = _words(table.header[column]), {c.lower() for c in table.sample(column)} - {""}
+    if name == "commit":
+        return not cells <= {*_TRUTHS, "on", "off"}
+    are_hashes = bool(cells) and all(re.fullmatch(r"[0-9a-f]{7,64}", cell) for cell in cells)
+    return are_hashes and bool(re.fullmatch(_COMMITS, name))
 
 
 def date_column(table: TextTable, free: list[int]) -> int | None:

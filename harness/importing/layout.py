@@ -177,8 +177,8 @@ def _tool_options(
 def _name_revision(table: TextTable, request: ImportRequest, layout: FileLayout) -> None:
     """A column `commit` is the trials' commit, and their revision unless they have another."""
     names = {name: "revision" for name in layout.options if name.casefold() == "revision"}
-    commit = next((name for name in layout.options if name.casefold() == "commit"), None)
-    is_free = request.options is None and "commit" not in request.settled
+    commit = next((n for n, at in layout.options.items() if conventions.is_commit(table, at)), "")
+    is_free = request.options is None and commit.casefold() not in request.settled
     if commit and is_free and "trial.commit" not in layout.fields:
         layout.fields["trial.commit"] = layout.options[commit]
         if names or "revision" in request.labels:

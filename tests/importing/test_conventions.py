@@ -205,3 +205,18 @@ def test_a_count_that_tells_rows_apart_is_an_option_and_an_n_is_in_doubt(take):
         take(text, benchmark="other", **keys)
     keys["columns"]["count"] = "n"
     assert take(text, benchmark="other", **keys).added == 10
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "options"),
+    [
+        ("run", ("run-1", "run-2"), []),
+        ("run", ("cold", "warm"), ["run"]),
+        ("Git SHA", ("3f9a1c2", "77be01d"), ["revision"]),
+        ("commit_id", ("1", "2"), ["commit_id"]),
+        ("commit", ("on", "off"), ["commit"]),
+    ],
+)
+def test_the_cells_tell_repeats_and_commits_from_options(take, name, levels, options):
+    text = f"{name},time_s\n" + "".join(f"{level},1\n" for level in levels)
+    assert take(text, machine="m").options == options
