@@ -1,5 +1,6 @@
 """`check --try`: one configuration through every step, with a store that is thrown away."""
 
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -16,6 +17,7 @@ from harness.campaign.running import measure
 from harness.campaign.tally import MachineState
 from harness.config.benchmark import Benchmark
 from harness.config.inventory import Inventory
+from harness.config.revisions import commit_of
 from harness.config.schema import Repeats
 from harness.designs.given import Given
 from harness.text import command
@@ -65,6 +67,12 @@ def try_one(inventory: Inventory, settings: Sequence[str], observer: Observer) -
 def _configuration(benchmark: Benchmark, settings: Sequence[str]) -> Configuration:
     options = benchmark.space.options
     chosen = {"revision": options["revision"][-1:]} if benchmark.repository else {}
+    if benchmark.repository:
+        # Any commit can be tried, such as one that `bisect` has named.
+        hashes = (e[1] for text in settings if (e := re.fullmatch("revision=([0-9a-f]{7,})", text)))
+        unlisted = set(hashes).difference(options["revision"])
+        commits = [commit_of(benchmark.repository, each) for each in unlisted]
+        options = {**options, "revision": [*options["revision"], *commits]}
     space = narrowed(benchmark.name, benchmark.space, chosen | parse_settings(settings, options))
     first = tuple(levels[0] for levels in space.options.values())
     return first if first in space else next(iter(space))

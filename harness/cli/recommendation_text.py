@@ -100,9 +100,11 @@ def _scope(question: Question, advice: Advice) -> str:
         for name, levels in _levels(advice.conditions).items()
         if not levels[1:]
     ]
-    limits = " and ".join(
-        dict.fromkeys([*fixed, *setting_texts(question.settings, {}), *advice.where])
-    )
+    # A short hash is the start of its revision.
+    typed = [
+        e for e in setting_texts(question.settings, {}) if not any(f.startswith(e) for f in fixed)
+    ]
+    limits = " and ".join(dict.fromkeys([*fixed, *typed, *advice.where]))
     return f"{_place(question)}, with {limits}" if limits else _place(question)
 
 

@@ -232,6 +232,7 @@ def test_set_takes_a_commit_that_only_bisect_measured(lab):
     flags = lab.inventory, "--set", f"revision={commits[1][:10]}", "--json"
     advice = json.loads(harness("recommend", *flags).stdout)
     assert advice["conditions"] == [{"revision": commits[1]}]
+    assert commits[1] in harness("check", *flags, "--try").stdout
     sides = "--base", "mode=list", "--new", "mode=hash", "--measure"
     (row,) = json.loads(harness("compare", *flags, *sides).stdout)["rows"]
     assert (row["levels"], row["new_mean"]) == ({"revision": commits[1]}, 200)
