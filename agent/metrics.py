@@ -60,7 +60,7 @@ def by_regex(pattern: str, outputs: Sequence[int]) -> Reading:
     """The group of the last match, in the first output that has one."""
     for source, descriptor in enumerate(outputs):
         for piece in pieces_from_end(descriptor):
-            text = piece if _MATCHES_CODES.search(pattern) else as_shown(piece)
+            text = piece if _MATCHES_CODES.search(pattern) else as_shown(piece, with_remains=True)
             matches = list(re.finditer(pattern, text, re.MULTILINE))
             if matches:
                 return _captured(text, matches[-1])._replace(source=source)

@@ -16,6 +16,7 @@ _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\0\x07\x0e\x0f]"
 )
 _TO_LINE_START = re.compile(r"\x1b\[[01]?G")
+_CLEARS = re.compile(r"\x1b\[\d?[JK]")
 _BACK = re.compile(r"\x1b\[(\d{0,5})D")
 _ERASED = re.compile(r"[^\n\x08]\x08")
 _COMPLAINT = re.compile(
@@ -59,8 +60,9 @@ def _free_start(descriptor: int, size: int) -> bool:
     return bool(free(descriptor, _PUNCH_HOLE_KEEP_SIZE, c_int64(0), c_int64(size)) == 0)
 
 
-def as_shown(text: str) -> str:
+def as_shown(text: str, with_remains: bool = False) -> str:
     """What a terminal would show: no colour codes, and of a rewritten line only its last state."""
+    raw = text
     text = _BACK.sub(
         lambda move: "\r" if int(move.group(1) or 1) > 79 else "\b" * int(move.group(1) or 1), text
     )
@@ -70,8 +72,23 @@ def as_shown(text: str) -> str:
         text, count = _ERASED.subn("", text)
         erased = count > 0
     if "\r" in text:
-        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+        text = "\n".join(
+            _last_state(line, with_remains and not _CLEARS.search(codes))
+            for line, codes in zip(text.split("\n"), raw.split("\n"))
+        )
     return text
+
+
+def _last_state(line: str, with_remains: bool) -> str:
+    """`lz4 -b` ends by writing a label over the start of its result, and the rest stays visible.
+
+    The label follows once more by itself, so that a match in it outranks one in the remains.
+    """
+    earlier, _, last = line.rstrip("\r").rpartition("\r")
+    under = earlier.rpartition("\r")[2]
+    if with_remains and len(under) > len(last) and not re.search(r"\d", under[: len(last) + 1]):
+        return f"{last}{under[len(last) :]}\n{last}"
+    return last
 
 
 def complaint(
