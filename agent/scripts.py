@@ -49,6 +49,8 @@ _READS_STATUS = re.compile(r"(?!(?:echo|printf|trap|function)\s|\w+ *\(\))[^;\n#
 _READS_PARTS = re.compile(r"[^;\n]*\$\{?PIPESTATUS")
 _LOOP = re.compile(r"(?:for|while|until)\b")
 _ASSIGNMENT = re.compile(r"\w+=")
+_SETS_PIPEFAIL = re.compile(r"set(?: -\w+)* -\w*o pipefail")
+_ENDS_IF_UNSET = re.compile(r"\bset(?: -\w+)* (?:-[a-z]*u|-o nounset)|\$\{\w+:?\?")
 _MOST_SHOWN = 80
 
 
@@ -106,6 +108,7 @@ def strict(script: str, notes: str, is_check: bool = False) -> Strict:
     start = "".join([f"harness_notes={shlex.quote(notes)}; ", *helpers]) if helpers else ""
     # These can end the script, or fail, without a note.
     is_unsure = any(_program(part) in ("exit", "exec", "eval") for part in parts[:-1])
+    is_unsure |= bool(_ENDS_IF_UNSET.search(script))
     last = None if is_unsure else writer.last
     return Strict(f"{start}set -e; {text}{script[places[-1] :]}", writer.spots, last)
 
@@ -230,6 +233,11 @@ class _Writer:
 
     def _part(self, part: ShellCommand, context: _Context, is_noted: bool) -> None:
         program = _program(part)
+        if _SETS_PIPEFAIL.fullmatch(self._text, part.start, part.end):
+            # dash may end at that option, and pipelines are watched without it.
+            self._add(part.start, "{ command ")
+            self._add(part.end, " 2>/dev/null || :; }")
+            return
         is_noted = is_noted and not context.is_allowed
         is_exit = program in ("exit", "return")
         is_noted &= bool(re.fullmatch(r"[1-9]\d*", part.words[-1])) if is_exit else True
@@ -241,6 +249,8 @@ class _Writer:
         is_sourced = program in (".", "source")
         if is_sourced:
             self._add(part.start, "{ harness_options=$-; set +e; ")
+            # Without `command`, a missing file would end the shell before its note.
+            self._add(part.start, "command " if self._text.startswith(". ", part.start) else "")
         if re.match("wait [^-]", " ".join(part.words)) and not context.is_allowed:
             self._add(self._text.index("wait", part.start), "harness_wait ")
         for inner in filter(None, part.substitutions):

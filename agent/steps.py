@@ -36,6 +36,7 @@ def place_of(spot: Optional[Spot], step: str) -> str:
         return f" at line {spot.line}" if spot and spot.line > 1 else ""
     # A check or a service is there to be heeded.
     fix = "" if step in ("check", "service") else " (add `|| true` if that is expected)"
+    fix = " (sh may lack `source`; write `.`)" if spot.text.startswith("source ") else fix
     return f" at line {spot.line}, in `{spot.text}`{fix}"
 
 

@@ -73,6 +73,22 @@ class Scripts(FolderCase):
             found = self.judged(shell, "false | cat || echo seen\nfalse | cat || exit 7\ntrue")
             self.assertEqual(found, (7, (2, "exit 7"), "seen\n"))
 
+    def test_the_last_line_is_not_blamed_when_the_shell_itself_gives_up(self):
+        for script, spot in [
+            (". ./absent\necho never", (1, ". ./absent")),
+            ("set -u\necho $absent\necho never", None),
+            ("echo ${absent:?}\necho never", None),
+        ]:
+            for shell in SHELLS:
+                with self.subTest(script=script, shell=shell):
+                    status, *rest = self.judged(shell, script)
+                    self.assertEqual((bool(status), *rest), (True, spot, ""))
+
+    def test_a_script_may_ask_for_pipefail(self):
+        script = "set -euo pipefail\ncase $- in *u*) echo a;; esac\nfalse | cat\necho never"
+        for shell in SHELLS:
+            self.assertEqual(self.judged(shell, script), (1, (3, "false"), "a\n"))
+
     def test_a_crash_inside_a_pipeline(self):
         for shell in SHELLS:
             self.assertEqual(self.judged(shell, "sh -c 'kill -SEGV $$' | head -1")[0], 139)
