@@ -16,6 +16,7 @@ import contextlib
 import json
 import os
 import stat
+import time
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Set
 
 from agent import manifest, processes, trees
@@ -273,6 +274,9 @@ class Folders:
         if read_text(self._turn) == self._build_path(build.key, "work"):
             remove_tree(folder)
         self._bring(record)
+        # Builds share a path, and that cache tells their files apart by size and whole second.
+        if os.path.isabs(env.get("PYTHONPYCACHEPREFIX", "")):
+            time.sleep(1.1)
         sent = self._benchmark.files
         tree, files = trees.check_out(build, folder, self._root, self.base.files, sent)
         with self._copies_at_hand():

@@ -294,3 +294,10 @@ def test_a_project_of_each_kind_compares_its_revisions_over_ssh(remote, project)
     rustup = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
     env = {"PATH": os.environ["PATH"], "RUSTUP_HOME": rustup}
     assert_each_side_runs_its_own_code(remote, project, env=env)
+
+
+def test_a_bytecode_cache_outside_the_folder_does_not_mix_revisions(lab, repo):
+    names = [repo.commit({"lib.py": f"print({number})"}) for number in (1, 2, 3)]
+    env = {"PYTHONPYCACHEPREFIX": str(lab.folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    found = values(lab, *names, env=env, command="{python} -S -c 'import lib'")
+    assert [found[name] for name in names] == [1, 2, 3]
