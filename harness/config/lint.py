@@ -25,6 +25,8 @@ _READERS = r"(?:<|\b(?:cat|cmp|diff|cp)(?:\s+-\w+)*|(?<!\S)(?:-i|-f|--file|--inp
 _INPUT_AS_PATH = re.compile(rf"""(?:{_READERS}["']?|(?<![\w/.])\./)\{{input\}}|\{{input\}}/""")
 _INPUT_AS_WORD = re.compile(r"""(?<![^\s="'])\{input\}(?![^\s"';|)])""")
 _INPUT_FILE = re.compile(r"(?<![\w{.-])input(?![\w}.=-])")
+# The dynamic linker expands those three itself.
+_IN_SEARCH_PATH = re.compile(r"(?:^|:)(?:~/|\$[{(]?(?!(?:ORIGIN|LIB|PLATFORM)\b)[A-Za-z_])")
 
 _Doubt = tuple[Place, str]
 
@@ -43,6 +45,13 @@ def lint(layers: Layers, space: Space) -> list[str]:
     for place, given in () if keys.shell else _commands(keys):
         for problem in _without_shell(given):
             raise layers.error(place, problem)
+    for name, value in keys.env.items():
+        if _needs_expanding(name, value):
+            problem = "its value is literal, so no variable or ~ in it is expanded"
+            fix = "write the path itself, which may start at the trial's folder, as 'src' does"
+            raise layers.error(
+                ("env", name), f"{problem}; {fix}, or export it in a script or 'init'"
+            )
     for case in space.undefined:
         text = f"{in_words(case)}, so such configurations are left out; guard it to say so"
         doubts.append((("constraints", case.constraint), f"{text}, as in 'b != 0 and a % b == 0'"))
@@ -74,11 +83,19 @@ def _of_text(given: Any, declared: list[str]) -> Iterator[str]:
             yield f"{{{name}}} is not declared, so it stays as it is; did you mean {{{near[0]}}}?"
 
 
+def _needs_expanding(name: str, value: str) -> bool:
+    """A search path passes over a folder that is not there, and an installed copy runs instead."""
+    is_search_path = name.endswith("PATH") and _IN_SEARCH_PATH.search(value)
+    return bool(is_search_path or re.search(rf"\$\{{?({name}\b|(PWD|HOME)\}}?/)", value))
+
+
 def _without_shell(given: Any) -> Iterator[str]:
     if not isinstance(given, str):
         return
     if operator := bare_operator(given):
         yield f"no shell runs it, so '{operator}' is plain text; add 'shell: true', or quote it"
+    elif re.match(r"\s*[A-Za-z_]\w*=", given):
+        yield "no shell runs it, so it cannot start with a variable; move that to 'env'"
     elif re.search(r"^[^-\s{_]", unquoted(given).strip().partition("\n")[2], re.MULTILINE):
         fix = "add 'shell: true' to run each, or end all but the last with \\"
         yield f"its lines would be joined into one command; {fix}"

@@ -24,6 +24,7 @@ def doubts(tmp_path, command, **keys):
         ("a --x={level}; b", "';' is plain text"),
         ("a {level} &", "'&' is plain text"),
         ("a {level}\nb\n", "lines would be joined"),
+        ("N={level} a", "move that to 'env'"),
         ("a\u00a0-x {level}", "no-break space"),
     ],
 )
@@ -31,6 +32,28 @@ def test_a_command_that_would_time_something_else_is_refused(tmp_path, command, 
     with pytest.raises(InputError) as refusal:
         doubts(tmp_path, command)
     assert "lab.yaml:1" in str(refusal.value) and cause in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("PYTHONPATH", "$PWD/src"),
+        ("PATH", "venv/bin:$PATH"),
+        ("LD_LIBRARY_PATH", "$(pwd)/lib"),
+        ("CLASSPATH", "a:~/b"),
+        ("CACHE", "${HOME}/cache"),
+        ("TOKEN", "${TOKEN}"),
+    ],
+)
+def test_a_value_of_env_that_is_meant_for_a_shell_is_refused(tmp_path, name, value):
+    with pytest.raises(InputError, match=f"{name}: its value is literal") as refusal:
+        doubts(tmp_path, "a {level}", env={name: value})
+    assert value not in str(refusal.value)
+
+
+def test_other_values_may_hold_a_dollar(tmp_path):
+    env = {"LD_LIBRARY_PATH": "lib:$ORIGIN/lib", "PASSWORD": "$ecret", "CLASSPATH": "a$b.jar"}
+    assert doubts(tmp_path, "a {level}", env=env) == []
 
 
 def test_a_mistyped_placeholder_is_doubted(tmp_path):
