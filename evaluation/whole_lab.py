@@ -6,6 +6,8 @@ DATA has labs/ and icpe2017/.
 """
 
 import argparse
+import os
+import tempfile
 import time
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import models
-from models.recommend import Advisor
+from tests.support.cli import harness
 from tests.support.labs import made_up, newcomer, plain_error, score, with_gaps
 
 LABS = "pitot", "spec2006"
@@ -70,27 +72,22 @@ def options(data):
 
 def speed(data):
     """Processor time to fit a lab that lacks a third of its cells, and to predict them."""
-    table = read_tidy(data, "x264")
-    space = table.drop(columns=["machine", "time_s"]).drop_duplicates()
-
-    def recommend():
-        advisor = Advisor(table, space)
-        advisor.machines()
-        advisor.importance(advisor.best()["machine"][0])
-
-    def fill(machines, benchmarks):
-        lab = made_up(machines, benchmarks, traits=5)
-        hidden = lab.sample(frac=1 / 3, random_state=0)
-        return lambda: models.fit_lab(lab.drop(hidden.index)).predict(hidden)
-
-    jobs = {"recommend on x264's table": recommend}
-    for size in (23, 239), (230, 239), (23, 2390):
-        jobs["{} machines, {} benchmarks".format(*size)] = fill(*size)
-    fill(3, 3)()
-    for name, job in jobs.items():
-        start = time.process_time()
-        job()
-        print(f"{name}: {time.process_time() - start:.2f} s")
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        store = Path(folder) / "x264.db"
+        harness("import", data / "icpe2017" / "tidy" / "x264.csv", "--store", store, "-b", "x264")
+        start = os.times().children_user
+        harness("recommend", store)
+        seconds["harness recommend on x264's table"] = os.times().children_user - start
+    for size in (3, 3), (23, 239), (230, 239), (23, 2390):
+        lab = made_up(*size, traits=5)
+        hidden, start = lab.sample(frac=1 / 3, random_state=0), time.process_time()
+        models.fit_lab(lab.drop(hidden.index)).predict(hidden)
+        seconds["{} machines, {} benchmarks".format(*size)] = time.process_time() - start
+    # It only paid for the imports.
+    del seconds["3 machines, 3 benchmarks"]
+    for name, took in seconds.items():
+        print(f"{name}: {took:.2f} s")
 
 
 def summary(rows):

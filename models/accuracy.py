@@ -13,7 +13,7 @@ from models.measurements import Measurements
 SMALL_SAMPLE = 5
 """A machine with fewer configurations than this gets the small-sample warning."""
 GOOD_ENOUGH = 0.05
-ROUGH = 0.1
+_ROUGH = 0.1
 # Noise of this share of the error is half of its variance.
 _MOSTLY = 0.7
 _OFTEN_DISTURBED = 0.2
@@ -54,7 +54,7 @@ class Accuracy:
     @property
     def is_rough(self) -> bool:
         """Whether an answer that rests on predictions should carry a warning."""
-        return self.unmeasured > 0 and (self.measured < SMALL_SAMPLE or self.error > ROUGH)
+        return self.unmeasured > 0 and (0 < self.measured < SMALL_SAMPLE or self.error > _ROUGH)
 
     @property
     def figure(self) -> str:
@@ -63,7 +63,7 @@ class Accuracy:
             return "unknown, as too little is measured"
         whole = f"{self.error:.1%}" + ("" if self.relative else " of the metric's mean size")
         if math.isnan(self.noise):
-            return whole
+            return whole if self.measured else f"{whole}, from other benchmarks"
         # The parts are rounded so that they add up.
         noise, error = round(self.noise, 3), round(self.error, 3)
         return f"{whole} ({noise:.1%} from noise, {error - noise:.1%} from lack of data)"
@@ -92,7 +92,7 @@ class Accuracy:
     def doubts(self) -> list[Doubt]:
         """The figure with the advice, if the predictions are rough."""
         problem = f"predictions for {self.machine} are rough, off by about {self.error:.1%}"
-        if self.measured < SMALL_SAMPLE:
+        if 0 < self.measured < SMALL_SAMPLE:
             problem = (
                 f"small sample: {self.machine} has {self.measured} measured, so how it differs "
                 "from the others is mostly assumed"

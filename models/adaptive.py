@@ -14,10 +14,12 @@ import pandas as pd
 
 from models.accuracy import Accuracy, worst
 from models.arrays import Codes, match_rows
+from models.conditions import Case
 from models.designs import feature_count
 from models.errors import ModelError, whole_number
-from models.joint.cases import fit_cases
+from models.joint.cases import CaseModel, fit_cases
 from models.joint.model import JointModel
+from models.lab.grid import Surroundings
 from models.levels import as_text
 
 # The model's own figure counts as this many forecasts that came out as expected.
@@ -80,6 +82,8 @@ _FIRST_ROUND = (8, 30)
 _LEAST_ROUND = 5
 # The mean of n misses is uncertain by about 1 / sqrt(n) of itself. This many times that is allowed.
 _MARGIN = 1.5
+# A case goes unmeasured only if its error was checked on this many other machines.
+_LEAST_CHECKS = 3
 
 State = Literal["measuring", "reached", "budget", "noise", "exhausted"]
 # With conditions, a machine has the first of these that any of its cases has.
@@ -117,6 +121,7 @@ def next_round(
     memory: dict[str, Any] | None = None,
     metric: str = "time_s",
     conditions: Sequence[str] = (),
+    lab: Surroundings | None = None,
 ) -> Round:
     """`target` is a mean relative error, and `budget` a number of configurations.
 
@@ -124,15 +129,21 @@ def next_round(
     """
     if not 0 < target < np.inf:
         raise ModelError(f"the target must be an error above zero, such as 0.05, not {target!r}")
-    cases = fit_cases(table, space, conditions, metric=metric, seed=seed)
+    cases = fit_cases(table, space, conditions, metric=metric, seed=seed, lab=lab)
     model, choices, memory = cases.joint, cases.folded.space, memory or {}
     budget = default_budget(choices) if budget is None else whole_number("budget", budget, 1)
     first = int(np.clip(feature_count(choices.nunique(dropna=False)) // 2, *_FIRST_ROUND))
     kept = dict(memory.get("cases", {}))
     # Positions in the model's space, which has no conditions.
     positions = match_rows(model.data.encode(space), model.data.space)
-    picked, picks, ends, passed = positions[:0], [positions[:0]], [], 0
-    for case, rows in cases.folded.split(space, machine):
+    picked, picks, passed = positions[:0], [positions[:0]], 0
+    ends: list[tuple[State, Accuracy | None]] = []
+    parts = dict(cases.folded.split(space, machine))
+    spared, waiting = _left_to_the_lab(cases, list(parts), target)
+    ends += [("reached", cases.accuracy_of(case, target)) for case in spared]
+    for case, rows in parts.items():
+        if case in spared or case in waiting:
+            continue
         audit = Audit(**(kept.get(case.name, {}) if conditions else memory))
         rule = _Rule(model, case.name, audit, positions[rows], first)
         state, accuracy = rule.decide(target, budget)
@@ -149,6 +160,27 @@ def next_round(
     memory = {"cases": kept} if conditions else next(iter(kept.values()), memory)
     error = accuracy.error if accuracy else None
     return Round(space.iloc[np.concatenate(picks)], state, error, memory, accuracy, passed)
+
+
+def _left_to_the_lab(
+    model: CaseModel, cases: list[Case], target: float
+) -> tuple[set[Case], set[Case]]:
+    """Of the cases without a trial: those that are known well enough, and those that can wait.
+
+    A revision is always measured, since nothing else could show that it has changed.
+    """
+    if "revision" in model.conditions:
+        return set(), set()
+    spared = set()
+    for case in filter(model.is_borrowed, cases):
+        grounds = model.borrowed.grounds([case])
+        checks = grounds.checked_on
+        if checks >= _LEAST_CHECKS and grounds.error * (1 + _MARGIN / np.sqrt(checks)) < target:
+            spared.add(case)
+    gaps = [case for case in cases if case not in spared and model.borrowed.is_lacking(case)]
+    count = max(_LEAST_ROUND, (len(cases) - len(gaps) - len(spared)) // 2)
+    first = model.borrowed.telling(gaps, count) if len(gaps) > count else gaps
+    return spared, set(gaps).difference(first)
 
 
 class _Rule:

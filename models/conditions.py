@@ -78,8 +78,9 @@ class Folded:
         codes = np.zeros((len(configurations), len(self.conditions)), dtype=np.intp)
         for at, name in enumerate(self.conditions):
             codes[:, at] = distinct(configurations[name])[0]
+        columns = {name: configurations[name].array for name in self.conditions}
         for _, rows in groups(codes):
-            levels = {name: configurations[name].iloc[rows[0]] for name in self.conditions}
+            levels = {name: column[rows[0]] for name, column in columns.items()}
             yield self.case(machine, levels), rows
 
 

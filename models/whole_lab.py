@@ -9,17 +9,16 @@ import pandas as pd
 from models.arrays import UNKNOWN, Codes, Floats, groups, match_rows
 from models.conditions import Case
 from models.errors import ModelError, listing, whole_number
-from models.evidence import DRIFT
 from models.joint.cases import CaseModel
 from models.lab.case_levels import Cell, Level, cell_levels
-from models.lab.grid import Grid, Surroundings
+from models.lab.grid import Grid, Offer, Surroundings, turns
 from models.levels import Levels, distinct
 from models.measurements import clean
 from models.outcomes import require, with_columns
 
 _KEYS = ["machine", "benchmark"]
 _CONDITIONS = ("input", "revision")
-_UNREPEATED = 1.645 * DRIFT
+_UNREPEATED = 0.5  # half an interval, in logarithms, where nothing tells of the noise
 
 
 class LabModel:
@@ -66,15 +65,18 @@ class LabModel:
         known = pd.MultiIndex.from_frame(self._table[self._names])
         free = np.flatnonzero(~texts.duplicated() & ~pd.MultiIndex.from_frame(texts).isin(known))
         offers = {cell: free[at] for cell, at in self._by_cell(texts.iloc[free])}
-        turns = self._grid.turns({cell: len(at) for cell, at in offers.items()}, count)
+        had = {cell: level.configurations for cell, level in self._grid.levels.items()}
+        sizes = {cell: Offer(had.get(cell, 0), len(at)) for cell, at in offers.items()}
+        order = turns(sizes, count, lambda: self._grid)
         picks = {}
-        for cell in dict.fromkeys(turns):
+        for cell in dict.fromkeys(order):
             at = offers[cell]
             if len(at) > 1:
                 model = self._model(cell.benchmark, texts[texts["benchmark"] == cell.benchmark])
-                at = at[model.suggest(texts.iloc[at], cell.case.machine, turns.count(cell))]
+                case = model.folded.case(cell.case.machine, texts.iloc[at[0]].to_dict())
+                at = at[model.joint.among(texts.iloc[at], case.name, order.count(cell))]
             picks[cell] = iter(at)
-        return np.array([next(picks[cell]) for cell in turns], dtype=np.intp)
+        return np.array([next(picks[cell]) for cell in order], dtype=np.intp)
 
     def _answers(self, rows: pd.DataFrame, with_errors: bool = False) -> Floats:
         """A value, its interval's ends, and the error to expect unless it is measured."""
@@ -87,7 +89,11 @@ class LabModel:
         found = match_rows(codes, np.column_stack([data.machine, data.codes]))
         is_measured = found != UNKNOWN
         if len(own := found[is_measured & plain]):
-            margin = np.nan_to_num(data.evidence.margin[own], nan=_UNREPEATED)
+            margin = data.evidence.margin[own]
+            if np.isnan(margin).any():
+                for cell, at in self._by_cell(self._cells.iloc[own]):
+                    margin[at] = self._grid.scatter(cell)
+            margin = np.nan_to_num(margin, nan=_UNREPEATED)
             answers[is_measured & plain, :3] = np.transpose(data.evidence.intervals(own, margin))
         asked = np.flatnonzero(~(is_measured & plain))
         for cell, at in self._by_cell(texts.iloc[asked]):
@@ -110,7 +116,7 @@ class LabModel:
     def _require_link(self, cell: Cell) -> None:
         what = cell.benchmark + (f" with {cell.case.given}" if cell.case.levels else "")
         machine = cell.case.machine
-        if cell in self._failed and cell not in self._grid.levels:
+        if cell in self._grid.failed:
             raise ModelError(f"no trial of {what} on {machine} has {self.metric}", "find out why")
         if not self._grid.links(cell):
             raise ModelError(
@@ -129,12 +135,8 @@ class LabModel:
         for _, at in groups(self._data.codes[:, :1]):
             name, codes = cells["benchmark"].iat[at[0]], self._data.codes[at][:, free]
             levels |= cell_levels(name, cases[at].tolist(), codes.tolist(), self._data.mean[at])
-        return Grid(levels, self._seed)
-
-    @cached_property
-    def _failed(self) -> set[Cell]:
-        """Those that may have only failed."""
-        return {cell for cell, _ in self._by_cell(self._table)} if self._data.left_out else set()
+        tried = {cell for cell, _ in self._by_cell(self._table)} if self._data.left_out else set()
+        return Grid(levels, self._seed, failed=tried - levels.keys())
 
     @cached_property
     def _plain(self) -> set[str]:

@@ -6,6 +6,7 @@ from harness.benchmark.recipe import PickCommands
 from harness.text import brief
 from models.compare.needs import SettingNeed
 from models.joint.effects import Interaction, OptionEffect
+from models.lab.grid import Grounds
 from models.recommend.carrying import CarryOver
 from models.recommend.picks import ConditionPick, Pick
 
@@ -71,6 +72,8 @@ class Advice:
     commands: PickCommands | None = None
     """Of the first pick."""
     command_needs: list[str] = field(default_factory=list)
+    rests_on: list[Grounds] = field(default_factory=list)
+    """For each machine of the picks that never ran one of the cases."""
 
     @property
     def picks(self) -> list[Pick]:

@@ -11,7 +11,6 @@ from models.conditions import Case
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest(Question):
-    machine: str
     method: str
     source: str | None
 

@@ -1,9 +1,14 @@
 """Reasons to doubt a recommendation that the model's own warnings do not cover."""
 
+from collections.abc import Sequence
+
 from harness.analysis.results import Results, warned_trials
 from harness.text import counted, number, some
+from models.joint.cases import CaseModel
+from models.lab.grid import OTHER_BENCHMARKS
 from models.recommend import Advisor
 from models.recommend.picks import Pick
+from models.recommend.scope import Scope
 
 _MOST_CAUSES = 3
 _FAR = 0.1
@@ -34,7 +39,7 @@ def trial_doubts(results: Results, advisor: Advisor) -> list[str]:
 
 def extrapolation(advisor: Advisor, first: Pick, metric: str) -> list[str]:
     """Intervals are checked against the measured values, and may not hold far beyond them."""
-    if not (own := first.predicted.get(metric)):
+    if not (own := first.predicted.get(metric)) or own.basis == OTHER_BENCHMARKS:
         return []
     means = advisor.model(metric).response(first.machine).mean
     nearest = float(min(max(own.value, means.min()), means.max()))
@@ -46,16 +51,25 @@ def extrapolation(advisor: Advisor, first: Pick, metric: str) -> list[str]:
     ]
 
 
-def lacking_cases(advisor: Advisor, metric: str) -> list[str]:
-    if not advisor.scope.conditions:
-        return []
-    model, cases = advisor.model(metric), advisor.scope.cases
+def lacking_cases(advisor: Advisor, metric: str, where: Sequence[str] = ()) -> list[str]:
+    """Machines that have some of what an answer needs, and are left out for lack of the rest."""
+    model, scope, doubts = advisor.model(metric), advisor.scope, []
     lacking = [
-        machine
-        for machine in model.data.machines.texts
-        if len(cases.merge(model.tried(machine)[list(cases)].drop_duplicates())) < len(cases)
+        name for name in model.machines if scope.conditions and not _knows(model, scope, name)
     ]
-    if not lacking:
-        return []
-    conditions = some(advisor.scope.conditions, prose=True)
-    return [f"left out {some(lacking)}, which did not measure every {conditions} of this answer"]
+    if lacking:
+        conditions = some(scope.conditions, prose=True)
+        doubts.append(
+            f"left out {some(lacking)}, which did not measure every {conditions} of this answer"
+        )
+    borrowed = [name for name in model.machines[len(model.data.machines) :] if name not in lacking]
+    for limited in advisor.limited(where) if borrowed else ():
+        if unknown := [name for name in borrowed if name not in advisor.model(limited).machines]:
+            doubts.append(f"left out {some(unknown)}: no other benchmark tells of {limited} there")
+    return doubts
+
+
+def _knows(model: CaseModel, scope: Scope, machine: str) -> bool:
+    cases = (case for case, _ in model.folded.split(scope.cases, machine))
+    measured = set(model.cases(machine))
+    return all(case in measured or model.is_borrowed(case) for case in cases)

@@ -24,6 +24,7 @@ from models.conditions import Case
 from models.errors import Doubt, ModelError, whole_number
 from models.failures.risks import Risks
 from models.joint.cases import CaseModel
+from models.lab.grid import OTHER_BENCHMARKS, Grounds
 from models.measurements import only_failed
 from models.methods import method_module
 from models.progress import Progress
@@ -47,6 +48,8 @@ class PredictedSpace:
     """Empty if there is none, or if a warning gives it."""
     explanation: str
     warnings: list[str]
+    rests_on: Grounds | None
+    """If the machine never ran some of the cases. The rows then have a `basis`."""
 
 
 def predict(
@@ -102,7 +105,7 @@ def predicted_space(
     results = under_every_condition(topic.measured())
     metric, maximize = topic.metric.name, topic.metric.maximize
     warnings = [*topic.warnings, *warned_trials(results.table), *check_source(results, asked)]
-    machine, given = split_target(results, asked.machine)
+    machine, given = split_target(results, str(asked.machine))
     chosen, doubts = with_settings(results, topic.settings | given)
     with topic.advising():
         model: CaseModel = method_module(asked.method).Model(
@@ -111,6 +114,7 @@ def predicted_space(
             seed=asked.seed,
             source=asked.source,
             progress=progress,
+            lab=results.lab,
         )
         parts = dict(model.folded.split(chosen, machine))
         cases, refusals = _predictable(model, list(parts))
@@ -118,6 +122,10 @@ def predicted_space(
         values, cells = model.estimate(chosen, machine)
         rows = chosen.join(pd.DataFrame(values, chosen.index, ["predicted", "low", "high"]))
         shown = rows = rows.assign(measured=np.where(cells == UNKNOWN, np.nan, values[:, 0]))
+        if grounds := model.grounds(chosen, machine):
+            kinds = [cells != UNKNOWN, model.are_borrowed(chosen, machine)]
+            words = np.select(kinds, ["measured", OTHER_BENCHMARKS], "predicted")
+            rows["basis.predicted" if "basis" in rows else "basis"] = words
         if rank or top:
             advisor = advisor_for(results, asked.seed, chosen, models=[model])
             limits = [each for each in topic.limits if results.table[each.name].notna().any()]
@@ -140,6 +148,7 @@ def predicted_space(
         advice="" if trees or accuracy.is_rough else topic.worded(accuracy.fix),
         explanation="\n\n".join(told),
         warnings=warnings,
+        rests_on=grounds,
     )
 
 

@@ -1,6 +1,6 @@
 """What is being asked. Every command that answers from stored trials opens its data here."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.analysis.lab import WholeLab
 from harness.benchmark.metric import Metric
 from harness.benchmark.objective import Objective
 from harness.benchmark.settings import parse_settings
@@ -16,7 +17,7 @@ from harness.errors import InputError, NotMeasuredError
 from harness.store.database import Store
 from harness.store.definitions import Definition, read_definitions
 from harness.store.units import mixed_units
-from harness.store.view import View
+from harness.store.view import View, lab_machines
 from harness.text import closest, command, counted, some
 from models.arrays import UNKNOWN, as_list
 from models.errors import Doubt, MeasureMore, ModelError
@@ -61,6 +62,7 @@ class Topic:
     definition: Definition
     view: View | None
     """None if there is no store yet. It can be read only within `open_question`."""
+    lab: WholeLab
     warnings: list[str] = field(default_factory=list)
     is_outdated: bool = False
     """Whether it has trials, and the inventory has changed under them all."""
@@ -117,7 +119,7 @@ class Topic:
         if read.lacking:
             trials = counted(read.lacking, "trial")
             self.warnings.append(f"took {trials} as failed, for lack of a limit's metric")
-        return read
+        return replace(read, lab=self.lab.around(self.definition))
 
     def measured(self) -> "Results":
         """The results without the trials of `bisect`. They have each ranked metric."""
@@ -165,7 +167,7 @@ class Topic:
 def open_question(
     question: Question, benchmarks: Sequence[str] | None = None, by_plan: bool = False
 ) -> Iterator[list[Topic]]:
-    """The question's benchmark, or else these `benchmarks`. An empty list stands for all stored.
+    """The question's benchmark, or else these `benchmarks`. An empty list stands for all.
 
     An inventory's present files define its benchmarks, and trials of other work do not count.
     If that leaves none, the question is refused. One `by_plan` is about what the inventory lists,
@@ -182,18 +184,28 @@ def open_question(
         )
         known = stored | {name: each.definition for name, each in planned.items()}
         if benchmarks is not None:
-            names = list(dict.fromkeys(benchmarks or stored or planned or [""]))
+            names = list(
+                dict.fromkeys(benchmarks or (by_plan and planned) or stored or planned or [""])
+            )
         elif question.benchmark:
             names = [question.benchmark]
         else:
             is_planned = planned and (by_plan or len(planned) == 1 or not stored)
             names = [pick({name: name for name in (planned if is_planned else stored)}, None, data)]
+
+        def view_of(opened: Store, name: str) -> View:
+            workload = planned[name].workload if name in planned else None
+            return View(opened, known[name], workload=workload, settings=settings)
+
+        machines = lab_machines(store) if store else []
+        lab = WholeLab(path, stored, view_of, machines, list(settings), question.seed)
         topics, chosen = list[Topic](), [pick(known, name, data) for name in names]
         for definition in chosen:
             name, own = definition.name, _as_far_as_it_applies(question, definition, chosen)
-            workload = planned[name].workload if name in planned else None
-            view = View(store, definition, workload=workload, settings=settings) if store else None
-            topics.append(topic := Topic(own, definition, view, [] if topics else list(warnings)))
+            view = view_of(store, name) if store else None
+            topics.append(
+                topic := Topic(own, definition, view, lab, [] if topics else list(warnings))
+            )
             for metric, problem in mixed_units(view).items() if view else ():
                 if metric in topic.required.union(each.name for each in topic.ranked):
                     raise InputError(problem)
@@ -212,8 +224,8 @@ def ask(question: Question, by_plan: bool = False) -> Topic:
     return topic
 
 
-def check_machine(results: "Results", machine: str) -> None:
-    if machine not in (known := list(results.machines.index)):
+def check_machine(results: "Results", machine: str, others: Collection[str] = ()) -> None:
+    if machine not in (known := list(dict.fromkeys([*results.machines.index, *others]))):
         raise InputError(
             f"{results.benchmark} has no trial on '{machine}'; {closest(machine, known)}"
         )
@@ -273,6 +285,8 @@ def _as_far_as_it_applies(
     question: Question, definition: Definition, every: list[Definition]
 ) -> Question:
     """Of several benchmarks, one may lack a metric that another has."""
+    if question.metric is None and not question.maximize:
+        return question
     foreign = {name for each in every for name in each.metrics}.difference(definition.metrics)
     return replace(
         question,

@@ -21,10 +21,12 @@ from models.accuracy import worst
 from models.arrays import as_list
 from models.errors import ModelError, whole_number
 from models.joint.cases import CaseModel
+from models.lab.grid import OTHER_BENCHMARKS, Grounds
 from models.recommend import Advisor
 from models.recommend.advisor import Confirmed, Stages, unreported
 from models.recommend.picks import ConditionPick, Pick
 
+REVISION = "revision"
 Texts = str | Iterable[str] | None
 
 
@@ -99,6 +101,7 @@ def advisor_for(
         confirmed=confirmed,
         models=models,
         progress=progress,
+        lab=results.lab,
     )
 
 
@@ -110,9 +113,11 @@ def advise(
     topic, machine = ask(question), question.machine
     aim, results, warnings = _aim_of(topic), topic.measured(), topic.warnings
     if machine is not None:
-        check_machine(results, machine)
+        check_machine(results, machine, results.lab.machines if results.lab else ())
     metric, is_front = aim.metrics[0], len(aim.metrics) > 1
-    searched, space_warnings = searched_space(results, topic.settings, metric, machine)
+    with topic.advising():
+        lent = _borrowed_cases(results, machine, metric, REVISION in topic.settings)
+    searched, space_warnings = searched_space(results, topic.settings, metric, machine, lent)
     goal: dict[str, Any] = {"maximize": aim.maximize, "where": aim.where}
 
     with topic.advising():
@@ -134,16 +139,20 @@ def advise(
             by_condition = advisor.by_condition(subject, overall, metric=metric, **goal)
         if aim.where and not picks:
             misses = advisor.by_condition(subject, None, metric=metric, misses=True, **goal)
+        effects_on = subject
         if subject is not None:
+            data = advisor.model(metric).data
+            if subject not in data.machines.texts:
+                effects_on = data.machines.texts[data.most_measured()]
             progress("comparing options", 0, 2)
-            effects = advisor.effects(subject, metric=metric).options()
+            effects = advisor.effects(effects_on, metric=metric).options()
             progress("comparing options", 1, 2)
-            interactions = advisor.effects(subject, metric=metric).pairs()
+            interactions = advisor.effects(effects_on, metric=metric).pairs()
             accuracy, doubts = _accuracy(advisor, subject, cases, topic)
         if picks:
             doubts += extrapolation(advisor, picks[0], metric)
         if machine is None:
-            doubts += lacking_cases(advisor, metric)
+            doubts += lacking_cases(advisor, metric, aim.where)
         return Advice(
             benchmark=results.benchmark,
             metric=metric,
@@ -151,7 +160,7 @@ def advise(
             best=[] if is_front else picks,
             front=picks if is_front else [],
             machines=machines,
-            effects_on=subject,
+            effects_on=effects_on,
             effects=effects,
             interactions=interactions,
             verified=[each for pick in earlier for each in _verifications(advisor, pick, aim)],
@@ -172,7 +181,31 @@ def advise(
                 *(f"{when}: {script}" for when, script in preparations(results, given).items()),
             ],
             carry_over=advisor.carry_over(metric=metric, **goal) if machines else None,
+            rests_on=rests_on(advisor, [*picks, *machines, *by_condition], metric),
         )
+
+
+def rests_on(advisor: Advisor, picks: Sequence[Pick], metric: str) -> list[Grounds]:
+    names = (pick.machine for pick in picks if pick.metrics[metric].basis == OTHER_BENCHMARKS)
+    found = (advisor.model(metric).grounds(advisor.scope.cases, m) for m in dict.fromkeys(names))
+    return list(filter(None, found))
+
+
+def _borrowed_cases(
+    results: Results, machine: str | None, metric: str, any_revision: bool
+) -> list[dict[str, str]]:
+    """Unless one is named, a machine's answer is for a revision that it has measured."""
+    own = results.table[results.table["machine"] == machine]
+    if machine is None or (len(own) and not results.conditions):
+        return []
+    model = CaseModel(
+        results.trials, results.space, results.conditions, metric=metric, lab=results.lab
+    )
+    model.cases(machine)
+    found = [dict(case.levels) for case in model.borrowed.cases(machine)]
+    if REVISION in results.conditions and len(own) and not any_revision:
+        return [case for case in found if case[REVISION] in set(own[REVISION])]
+    return found
 
 
 class Aim(NamedTuple):
@@ -215,11 +248,12 @@ def _accuracy(
     advisor: Advisor, machine: str, cases: list[dict[str, str]], topic: Topic
 ) -> tuple[ExpectedError | None, list[str]]:
     """Neither the figure nor the model's warnings apply if nothing is left to predict."""
-    if advisor.is_all_measured(machine, metric=topic.metric.name):
-        return None, []
     model = advisor.model(topic.metric.name)
+    lent = list(filter(model.is_borrowed, (model.folded.case(machine, each) for each in cases)))
+    if not lent and advisor.is_all_measured(machine, metric=topic.metric.name):
+        return None, []
     known = model.cases(machine)
-    asked = [case for case in known if dict(case.levels) in cases]
+    asked = [*(case for case in known if dict(case.levels) in cases), *lent]
     found = worst(map(model.accuracy_of, asked or known))
     error, noise = (None if math.isnan(each) else each for each in (found.error, found.noise))
     expected = ExpectedError(found.machine, error, noise, found.figure, topic.worded(found.fix))

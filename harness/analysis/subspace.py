@@ -1,5 +1,6 @@
 """The configurations that `--set option=level` stands for."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -34,12 +35,16 @@ def with_settings(results: Results, wanted: Settings) -> tuple[pd.DataFrame, lis
 
 
 def searched_space(
-    results: Results, settings: Settings, metric: str, machine: str | None
+    results: Results,
+    settings: Settings,
+    metric: str,
+    machine: str | None,
+    borrowed: Sequence[Mapping[str, str]] = (),
 ) -> tuple[pd.DataFrame | Space, list[str]]:
     """The whole of that part, never a sample, and warnings.
 
     Unless they are set, it has the newest revision, and each level of the other conditions, that
-    has a measurement of the metric.
+    has a measurement of the metric or is among the `borrowed` cases.
     """
     assert results.definition is not None
     options, conditions, space = (
@@ -50,6 +55,7 @@ def searched_space(
     wanted, warnings = dict(settings), []
     rows = results.table[results.table[metric].notna()]
     rows = rows if machine is None else rows[rows["machine"] == machine]
+    rows = pd.concat([rows[conditions], pd.DataFrame(borrowed)]) if borrowed else rows
     for name in sorted(conditions, key=lambda name: (name not in wanted, name != "revision")):
         levels, seen = wanted.get(name, options[name]), set(rows[name])
         kept = [level for level in levels if level in seen]

@@ -117,17 +117,29 @@ def _mixed_units(store: Store, inventory: Inventory, observer: Observer) -> list
 
 
 def measure_picks(
-    data: Data, benchmark: str, picks: Mapping[str, Sequence[Mapping[str, str]]], observer: Observer
+    data: Data,
+    picks: Mapping[str, Mapping[str, Sequence[Mapping[str, str]]]],
+    observer: Observer,
+    accept_new_host_keys: bool = False,
 ) -> int:
-    """Measure these configurations on these machines, and return the exit status."""
-    inventory = read_inventory(data, only=[benchmark]).select(list(picks), [benchmark])
-    options = inventory.benchmarks[0].space.options
-    ordered = {
-        machine: list(dict.fromkeys(tuple(levels[name] for name in options) for levels in chosen))
-        for machine, chosen in picks.items()
-    }
-    given = replace(inventory.benchmarks[0], design=Given(ordered))
-    outcome = measure(replace(inventory, benchmarks=[given]), observer)
+    """Measure these configurations, by benchmark and machine, and return the exit status.
+
+    One that leaves a condition open is measured under each of its levels.
+    """
+    machines = list({machine: None for each in picks.values() for machine in each})
+    inventory = read_inventory(data, only=list(picks)).select(
+        machines, list(picks), accept_new_host_keys
+    )
+    given = []
+    for benchmark in inventory.benchmarks:
+        ordered = {
+            machine: list(
+                {each: None for pick in own for each in benchmark.space.completions(pick)}
+            )
+            for machine, own in picks[benchmark.name].items()
+        }
+        given.append(replace(benchmark, design=Given(ordered)))
+    outcome = measure(replace(inventory, benchmarks=given), observer)
     for state in outcome.states:
         for problem in filter(None, [state.error, *state.skipped.values()]):
             observer.warn(f"{state.name}: {problem}")

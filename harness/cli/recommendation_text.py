@@ -12,10 +12,11 @@ from harness.cli.output import print_table, print_text, say
 from harness.errors import InputError
 from harness.text import counted, number, percent, some
 from models.joint.effects import Interaction, OptionEffect
-from models.recommend.picks import MetricValue, Pick
+from models.recommend.picks import Pick
 
 _MOST_MACHINES = 30
 _MOST_PAIRS = 5
+_MOST_GROUNDS = 5
 _LEAST_SHARE = 0.001
 _BASES = {"measured": "measured", "mixed": "partly measured", "predicted": "predicted"}
 
@@ -61,6 +62,10 @@ def print_advice(question: Question, advice: Advice) -> None:
             print_text(f"--json lists all {len(advice.machines):,} machines.")
     if advice.carry_over:
         print_text(" ".join(carrying_lines(advice.carry_over)))
+    for grounds in advice.rests_on[:_MOST_GROUNDS]:
+        print_text(f"The values for {grounds.machine} rest on {grounds}.")
+    if len(advice.rests_on) > _MOST_GROUNDS:
+        print_text(f"--json says that of all {len(advice.rests_on):,} such machines.")
     if advice.effects:
         print_text()
         print_effects(
@@ -84,7 +89,8 @@ def print_commands(question: Question, advice: Advice) -> None:
         )
     first = advice.picks[0]
     value = first.metrics[advice.metric]
-    say(f"the pick for {first.machine}: {advice.metric} {_number(value.value)}, {_basis(value)}")
+    say(f"the pick for {first.machine}: {advice.metric} {_number(value.value)}, {value.basis}")
+    say(*(f"it rests on {each}" for each in advice.rests_on if each.machine == first.machine))
     say(*advice.command_needs)
     for script in filter(None, [commands.build, commands.service, commands.command]):
         print_text(script)
@@ -148,7 +154,7 @@ def _header(pick: Pick) -> list[str]:
 def _cells(pick: Pick) -> list[str]:
     cells = list(pick.levels.values())
     for each in pick.metrics.values():
-        cells += [_number(each.value), _interval(each.low, each.high), _basis(each)]
+        cells += [_number(each.value), _interval(each.low, each.high), each.basis]
     return cells
 
 
@@ -192,7 +198,7 @@ def _print_by_condition(advice: Advice) -> None:
             loss = "" if pick.overall_cost is None else f"{percent(abs(pick.overall_cost))} "
             side = "better" if (pick.overall_cost or 0) < 0 else "worse"
             loss, side = ("", "as good") if loss in ("0% ", "<0.1% ") else (loss, side)
-            last = f"{loss}{side} ({_number(pick.overall.value)}, {_basis(pick.overall)})"
+            last = f"{loss}{side} ({_number(pick.overall.value)}, {pick.overall.basis})"
         lines.append([*pick.conditions.values(), *_cells(pick), last, _note(pick)])
     title = f"The best for each {some(first.conditions, prose=True)}"
     header = [*first.conditions, *_header(first), "the overall pick is" if first.overall else "on"]
@@ -250,10 +256,6 @@ def _print_verified(checks: list[Verification]) -> None:
     header = ["machine", *given, *checks[0].levels, "metric", "predicted", "90% interval"]
     print_table([*header, "measured", "note"], map(line, checks), "Verified")
     print_text()
-
-
-def _basis(value: MetricValue) -> str:
-    return "measured" if value.measured else "predicted"
 
 
 def _number(value: float) -> str:

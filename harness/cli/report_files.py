@@ -28,11 +28,12 @@ _DRAWING = threading.Lock()
 
 @dataclass(frozen=True)
 class WrittenReport:
-    """The first three fields are the keys of the command's JSON."""
+    """The first four fields are the keys of the command's JSON."""
 
     report: str
     figures: list[str]
     benchmarks: dict[str, dict[str, dict[str, Any]]]
+    lab: dict[str, Any] | None
     warnings: list[str]
     summary: str = field(repr=False)
     """The cards, as the command prints them."""
@@ -79,11 +80,11 @@ def write(
     with _DRAWING, drawing.style(), threadpool_limits(1):
         with replacing(output) as file:
             made = build(data, benchmarks, focus, progress, not figures, may_fork)
-            names = [chapter.name for chapter in made.chapters]
+            names = [chapter.name for chapter in made.chapters or made.every_chapter]
             file.write(render(made, title or some(names, 5, prose=True)).encode(errors="replace"))
         if figures:
             figures.mkdir(parents=True, exist_ok=True)
-            for name, chart in charts(made.chapters):
+            for name, chart in charts(made.every_chapter):
                 forms = {"svg": svg(chart, name), "pdf": pdf(chart), "csv": csv_bytes(chart.data)}
                 for ending, content in forms.items():
                     with replacing(path := figures / f"{name}.{ending}") as file:
@@ -98,11 +99,13 @@ def write(
             | each.facts
             for _, each in chapter.answers
         }
+    for chapter in made.every_chapter:
         lines.append(f"{chapter.name}: {chapter.extent.replace(' ·', ',')}")
         for _, answer in chapter.cards:
             lines.append(f"  {answer.question}: {' '.join([answer.headline, *answer.levels])}")
             lines += [f"    {answer.caution}"] if answer.caution else []
-    return WrittenReport(str(output), written, answers, list(made.warnings), "\n".join(lines))
+    lab = made.lab.answers[0][1].facts if made.lab else None
+    return WrittenReport(str(output), written, answers, lab, list(made.warnings), "\n".join(lines))
 
 
 def _check_paths(output: Path, figures: Path | None) -> None:

@@ -80,6 +80,7 @@ class Adaptive(Design):
                 memory=memory,
                 metric=situation.definition.objective.metric,
                 conditions=situation.definition.conditions,
+                lab=situation.lab(),
             )
         kept = {"memory": chosen.memory, "state": str(chosen.state), "error": chosen.error}
         if chosen.state == "exhausted" and chosen.passed_over:

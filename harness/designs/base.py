@@ -4,18 +4,21 @@ import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.space import Configuration, Space
 from harness.errors import InputError
 from harness.store.database import Store
-from harness.store.definitions import Definition
+from harness.store.definitions import Definition, read_definitions
 from harness.store.table import TrialTable
-from harness.store.view import View
+from harness.store.view import View, lab_machines
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from models.lab.grid import Grid, Surroundings
 
 MOST_TRIALS = 1_000_000
 
@@ -82,6 +85,21 @@ class Situation:
             for name, cells in columns.items():
                 cells += batch[name]
         return pd.DataFrame(columns).astype(dict.fromkeys(metrics, float))
+
+    def lab(self) -> "Surroundings | None":
+        """The store's other benchmarks, if it has any."""
+        from harness.store.lab import read_grid
+        from models.lab.grid import Surroundings
+
+        store, own = self.store, self.definition
+        if len(every := read_definitions(store) | {own.name: own}) == 1:
+            return None
+
+        @cache
+        def grid(metric: str) -> "Grid":
+            return read_grid((View(store, each) for each in every.values()), metric, own, self.seed)
+
+        return Surroundings(own.name, lab_machines(store), grid)
 
     def frames(self, machine: str | None = None) -> tuple["pd.DataFrame", "pd.DataFrame"]:
         """The table, and the space as a frame."""

@@ -12,4 +12,4 @@ class Given(Design):
     picks: Mapping[str, Sequence[Configuration]]
 
     def wanted(self, situation: Situation) -> Wanted:
-        return Wanted(self.picks[situation.machine])
+        return Wanted(self.picks.get(situation.machine, []))

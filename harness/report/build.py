@@ -1,5 +1,6 @@
 """From a store to the chapters of a page. Call it within `drawing.style()`."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -9,8 +10,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from harness.analysis.question import Question, open_question
-from harness.analysis.study.base import REVISION, Focus, check_focus
+from harness.analysis.question import Question, Topic, open_question
+from harness.analysis.study.base import REVISION, TIME, Focus, check_focus
+from harness.analysis.study.lab import lab_table
 from harness.benchmark.needs_text import NEEDS_TITLE
 from harness.config.locate import Data, store_path
 from harness.report import palette
@@ -23,6 +25,7 @@ from harness.report.sections import (
     coverage,
     effects,
     explorer,
+    lab,
     machines,
     next_steps,
     predictions,
@@ -35,6 +38,7 @@ from harness.report.sections import (
 )
 from harness.report.styled import Reach, StyledStudy
 from harness.report.wording import slugs
+from harness.text import counted
 
 
 def _transfer(study: StyledStudy) -> Section | None:
@@ -51,6 +55,7 @@ def _tree(study: StyledStudy) -> Section | None:
 
 # They are half of the work, and nothing else needs scikit-learn, which is slow to import.
 _APART = _transfer, _tree, effects.section
+_MOST_PLAIN = 30
 _WORTH_A_PROCESS = 500  # measured means
 
 # Anchor, title, builder, and whether it needs a successful trial.
@@ -87,6 +92,12 @@ _REACH: dict[str, Reach] = {
 class Report:
     chapters: list[Chapter]
     warnings: Sequence[str] = ()
+    lab: Chapter | None = None
+    """Of all the benchmarks together."""
+
+    @property
+    def every_chapter(self) -> list[Chapter]:
+        return [*self.chapters, self.lab] if self.lab else self.chapters
 
 
 def build(
@@ -98,11 +109,14 @@ def build(
     may_fork: bool = False,
 ) -> Report:
     """Without `benchmarks`, all that the store has. With `is_page_only`, figures may be blank."""
-    question = Question(data, metric=focus.metric, maximize=focus.maximize)
+    question = Question(data, metric=focus.metric, maximize=focus.maximize, seed=focus.seed)
     with open_question(question, benchmarks) as topics:
         name = (store_path(data) if isinstance(data, Mapping) else Path(data)).name
-        studies = [StyledStudy(topic, focus, name, benchmarks) for topic in topics]
-    check_focus(focus, studies)
+        whole = _whole_lab(topics, focus, name)
+        told = _with_chapters(topics, whole) if whole and not benchmarks else topics
+        studies = [StyledStudy(topic, focus, name, benchmarks) for topic in told]
+    if studies:
+        check_focus(focus, studies)
     wanted = [study.case.source for study in studies if study.lab.ranking]
     wanted = [name for name in (focus.source, focus.target, *wanted) if name]
     assigned = palette.assign([study.lab.ranking for study in studies], wanted)
@@ -123,7 +137,37 @@ def build(
             made |= wait()
         progress(before + len(made), total)
         chapters.append(_chapter(study, slug, made))
-    return Report(chapters, [text for topic in topics for text in topic.warnings])
+    warnings = [text for topic in topics for text in topic.warnings]
+    return Report(chapters, warnings, whole)
+
+
+def _with_chapters(topics: list[Topic], whole: Chapter) -> list[Topic]:
+    """A large suite's benchmarks without options are told by their rows in the whole lab."""
+    listed = {cell["benchmark"] for cell in whole.answers[0][1].facts["cells"]}
+    plain = {each.benchmark for each in topics if not each.definition.options} & listed
+    return [each for each in topics if len(plain) <= _MOST_PLAIN or each.benchmark not in plain]
+
+
+def _whole_lab(topics: Sequence[Topic], focus: Focus, data: str) -> Chapter | None:
+    """Unless one benchmark's own chapter has all there is to say."""
+    names = Counter(topic.metric.name for topic in topics)
+    name = focus.metric or (TIME if len(names) > 1 else next(iter(names)))
+    if not (first := next((each for each in topics if name in each.metrics), None)):
+        return None
+    if not first.lab.around(first.definition):
+        return None
+    metric, grid = first.metrics[name], first.lab.grid(first.definition, name)
+    table = lab_table(grid, [topic.definition for topic in topics], metric.maximize)
+    has_several = table.cells["benchmark"].nunique() > 1 or "name" in first.definition.conditions
+    if table.cells.empty or len(grid.machines) < 2 or not (has_several or table.rests_on):
+        return None
+    section = lab.section(table, metric, data)
+    answers = [("lab", section.answer)] if section.answer else []
+    extent = counted(table.cells["benchmark"].nunique(), "benchmark")
+    # No benchmark's slug has a dash.
+    return Chapter(
+        "The whole lab", "whole-lab", extent, {("lab", lab.TITLE): section}, answers, {}, []
+    )
 
 
 def _drawn_apart(study: StyledStudy, slug: str, is_page_only: bool) -> dict[str, Section | None]:

@@ -39,7 +39,7 @@ def render(report: Report, title: str) -> str:
     script = '"use strict";\n' + "".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     page = environment.get_template("page.html").render(
         title=title,
-        chapters=report.chapters,
+        chapters=report.every_chapter,
         kind=lambda block: type(block).__name__,
         body=_body,
         svg=lambda chart, slug: Markup(chart.markup or inline_svg(chart, slug)),

@@ -80,7 +80,7 @@ class StyledStudy(Study):
 
     def on(self, machine: str) -> str:
         """For a headline: " on pi4", or nothing if there is no other machine."""
-        return f" on {called(machine)}" if len(self.lab.everyone) > 1 else ""
+        return f" on {called(machine)}" if self.lab.everyone != [machine] else ""
 
     def against(self, ratio: float, other: str = "") -> str:
         """Such as "takes 12% longer than x", or "has 2.5 times the size of x"."""

@@ -277,3 +277,8 @@ class View:
 
 def _listed(ids: Iterable[int]) -> str:
     return ", ".join(map(str, ids))
+
+
+def lab_machines(store: Store) -> list[str]:
+    """Those with a trial of any benchmark, current or not."""
+    return [name for (name,) in store.query("SELECT DISTINCT machine FROM contexts ORDER BY 1")]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from models.accuracy import GOOD_ENOUGH, ROUGH, SMALL_SAMPLE, Accuracy
+from models.accuracy import GOOD_ENOUGH, SMALL_SAMPLE, Accuracy
 from models.arrays import UNKNOWN, Codes, Floats
 from models.conditions import Case, Folded
 from models.errors import Doubt
@@ -17,6 +17,7 @@ from models.lab.grid import Grid, Grounds, Surroundings
 from models.measurements import Measurements
 from models.threads import one_thread
 
+_ITSELF = "this benchmark"
 _REFERENCE = 40
 _MOST_ANCHORS = 300
 _MOST_ALIKE = 4
@@ -42,15 +43,21 @@ class Borrowed:
         """`data` takes the cases for machines."""
         self._data, self._folded, self._joint = data, folded, joint
         self._lab, self._seed = lab, seed
-        self._has_shape = any(len(option) > 1 for option in data.options)
+        self.has_shape = any(len(option) > 1 for option in data.options)
         self._measured = [folded.cases[name] for name in data.machines.texts]
         self._named: dict[str, Case] = {}
         self._offsets: dict[_Given, float] = {}
         self._pulls: dict[Case, float] = {}
 
+    def is_lacking(self, case: Case) -> bool:
+        """Whether only others have tried it. One that has only failed may well not run there."""
+        return case.name not in self._folded.cases and case.levels in self._alike
+
+    def telling(self, cases: Sequence[Case], count: int) -> list[Case]:
+        return [cell.case for cell in self._grid.telling(list(map(self._cell, cases)), count)]
+
     def covers(self, case: Case) -> bool:
-        """A case whose trials have only failed is not covered: it may well not run there."""
-        if case.name in self._folded.cases or case.levels not in self._alike:
+        if not self.is_lacking(case):
             return False
         if not (self._lab or self._folded.conditions) or not self._data.evidence.is_positive:
             return False
@@ -88,10 +95,15 @@ class Borrowed:
             return np.ones(len(asked))
         return np.exp(self._pulls[case] * self._with_level(code, locate(self._data, asked)))
 
+    def scatter(self, case: Case) -> float:
+        """The most that the `margin` of a case's one trial can be, or NaN. Noise is part of it."""
+        is_lab = (self._lab or self._folded.conditions) and self._data.evidence.is_positive
+        return self._grid.scatter(self._cell(case)) if is_lab and not self.has_shape else np.nan
+
     def covariance(self, configurations: pd.DataFrame, name: str) -> Floats:
         """How the errors of a short list of predictions go together."""
         shared = self._grid.forecast(self._cell(self._named[name])).margin ** 2
-        if not self._has_shape:
+        if not self.has_shape:
             return np.full((len(configurations),) * 2, shared)
         places, target = locate(self._data, configurations), self._joint().target(UNKNOWN)
         link = self._with_level(UNKNOWN, places)
@@ -107,13 +119,11 @@ class Borrowed:
         return Accuracy(name, error, np.nan, 0, left, 0, "configurations", more)
 
     def doubts(self, machine: object) -> list[Doubt]:
-        found = self.accuracy(machine)
-        problem = f"predictions for {machine} are rough, off by about {found.error:.1%}"
-        return [Doubt(problem, found.fix)] if found.error > ROUGH else []
+        return self.accuracy(machine).doubts
 
     def explain(self, machine: object) -> str:
         grounds = self.grounds([self._named[str(machine)]])
-        shape = " Its options are taken to act as on the others." if self._has_shape else ""
+        shape = " Its options are taken to act as on the others." if self.has_shape else ""
         return f"{machine} has no trial. Its level rests on {grounds}.{shape}"
 
     @cached_property
@@ -121,10 +131,12 @@ class Borrowed:
         if self._lab:
             return self._lab.grid(self._data.metric)
         cases = [self._measured[code] for code in self._data.machine]
-        return Grid(cell_levels("", cases, self._data.codes.tolist(), self._data.mean), self._seed)
+        return Grid(
+            cell_levels(_ITSELF, cases, self._data.codes.tolist(), self._data.mean), self._seed
+        )
 
     def _cell(self, case: Case) -> Cell:
-        return Cell(self._lab.benchmark if self._lab else "", case)
+        return Cell(self._lab.benchmark if self._lab else _ITSELF, case)
 
     @cached_property
     def _alike(self) -> dict[_Given, list[int]]:
@@ -142,7 +154,7 @@ class Borrowed:
 
     def _shape(self, given: _Given, places: Floats) -> Floats:
         """What the options do, but for a constant. An input changes that more than a machine."""
-        if not self._has_shape:
+        if not self.has_shape:
             return np.zeros(len(places))
         codes = self._alike[given][:_MOST_ALIKE] if len(self._alike) > 1 else [UNKNOWN]
         targets = [self._joint().target(code) for code in codes]
@@ -187,13 +199,13 @@ class Borrowed:
         return np.asarray(np.sqrt(np.maximum(variance, 0) + target.noise))
 
     def _shape_margin(self, places: Floats) -> Floats:
-        if not self._has_shape:
+        if not self.has_shape:
             return np.zeros(len(places))
         return self._joint().target(UNKNOWN).reach * self._shape_spread(places)
 
     @cached_property
     def _shape_error(self) -> float:
-        if not self._has_shape:
+        if not self.has_shape:
             return 0.0
         spreads = self._shape_spread(_some(self._data.space, _MOST_ANCHORS).astype(float))
         # The misses of a machine without rows are those of the lab's typical one.

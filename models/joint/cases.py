@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from models.accuracy import GOOD_ENOUGH, Accuracy, worst
-from models.arrays import UNKNOWN, Codes, Flags, Floats, match_rows
+from models.accuracy import GOOD_ENOUGH, Accuracy, assess, worst
+from models.arrays import UNKNOWN, Codes, Flags, Floats
 from models.conditions import Case, Folded, conditions_of
-from models.errors import Doubt, MeasureMore, ModelError
+from models.errors import Doubt, MeasureMore, ModelError, listing
 from models.failures.risks import Risks
 from models.joint.borrowed import Borrowed
 from models.joint.kernel import locate
@@ -132,12 +132,18 @@ class CaseModel:
 
     def cases(self, machine: object) -> list[Case]:
         """Those of the machine that have a measurement, or else the borrowed. There must be one."""
-        cases = [self.folded.cases[name] for name in self.by_case.machines.texts]
+        cases = dict.fromkeys(self.folded.cases[name] for name in self.by_case.machines.texts)
         if found := [case for case in self.folded.on(machine) if case in cases]:
             return found
         if found := list(filter(self.is_borrowed, self.borrowed.cases(as_text(machine)))):
             return found
         machines = list(dict.fromkeys(case.machine for case in cases))
+        if self._lab and as_text(machine) in self._lab.machines:
+            problem = (
+                f"there is no measurement of {self.metric} on {as_text(machine)!r}, and no "
+                f"benchmark links it to {listing(machines)}, which ran {self._lab.benchmark}"
+            )
+            raise ModelError(problem, MeasureMore(min(10, len(self._space)), as_text(machine)))
         raise unmeasured_machine(self.metric, machine, machines)
 
     def model_of(self, case: Case) -> _Method:
@@ -147,7 +153,7 @@ class CaseModel:
         if self.by_case.machines.code(case.name) == UNKNOWN:
             problem = f"there is no measurement of {self.metric} on {case.name}"
             raise ModelError(problem, MeasureMore(10, case.name))
-        return self.joint
+        return self.joint if self.borrowed.has_shape else _Settled(self)
 
     def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
         """`predicted`, and its 90% interval `low` to `high`, on the same index."""
@@ -183,18 +189,13 @@ class CaseModel:
                 values[batch] = self._possible(predicted, asked, machine)
         return values, cells
 
-    def suggest(self, candidates: pd.DataFrame, machine: str, count: int) -> Codes:
-        """Positions of those that would teach the most, among candidates of one case."""
-        case, data = next(self.folded.split(candidates, machine))[0], self.by_case
-        among = match_rows(data.encode(candidates), data.space)
-        return match_rows(self.joint.suggest(case.name, count, among)[:, None], among[:, None])
-
     def accuracies(self, machine: object, target: float = GOOD_ENOUGH) -> dict[Case, Accuracy]:
         return {case: self.accuracy_of(case, target) for case in self.cases(machine)}
 
     def accuracy_of(self, case: Case, target: float = GOOD_ENOUGH) -> Accuracy:
-        found = self.model_of(case).accuracy(case.name, target)
-        if found.method == "joint" and found.measured and (fit := self._sum(case)):
+        method = self.model_of(case)
+        found = method.accuracy(case.name, target)
+        if isinstance(method, JointModel) and (fit := self._sum(case)):
             return replace(found, error=fit.error, noise=min(found.noise, fit.error))
         return found
 
@@ -273,6 +274,11 @@ class CaseModel:
         response, evidence = self.response(machine), self.data.evidence
         if len(evidence.mean) > 2 and not np.ptp(evidence.mean):
             return np.zeros(len(asked))
+        margin = np.empty(len(asked))
+        for case, at in self.folded.split(asked, machine):
+            margin[at] = self.borrowed.scatter(case)
+        if not np.isnan(margin).any():
+            return margin
         rows = response.find(self.data.encode(asked))
         variance, freedom = (each[rows] for each in response.noise)
         margin = stdtrit(freedom, 0.95) * np.sqrt(variance)
@@ -306,6 +312,23 @@ class CaseModel:
             return np.full(len(asked), np.nan)
         self._risks = self._risks or Risks(self._table, list(self._space.columns), self.conditions)
         return self._risks.least_time(asked, machine)
+
+
+class _Settled:
+    """A measured case of a benchmark without options. Nothing is left to fit a model for."""
+
+    def __init__(self, model: CaseModel) -> None:
+        self._model = model
+
+    def accuracy(self, machine: object, target: float = GOOD_ENOUGH) -> Accuracy:
+        data = self._model.by_case
+        return assess(data, data.machine_code(machine), np.nan, np.nan, 0, target)
+
+    def doubts(self, machine: object) -> list[Doubt]:
+        return []
+
+    def explain(self, machine: object) -> str:
+        return f"{machine} is measured, and there is no option to explain."
 
 
 def fit_cases(

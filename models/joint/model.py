@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from models.accuracy import GOOD_ENOUGH, Accuracy, assess
-from models.arrays import Codes, Floats
+from models.arrays import Codes, Floats, match_rows
 from models.errors import Doubt, ModelError
 from models.failures.risks import Prospects
 from models.joint import account
@@ -160,6 +160,11 @@ class JointModel:
         with one_thread():
             picks = most_informative(self.target(code), places, count, rng, tried)
         return np.append(free[picks], last)[:count]
+
+    def among(self, candidates: pd.DataFrame, machine: object, count: int) -> Codes:
+        """The same as positions in `candidates`, which are rows of the space."""
+        among = match_rows(self.data.encode(candidates), self.data.space)
+        return match_rows(self.suggest(machine, count, among)[:, None], among[:, None])
 
     def _survey(self, codes: Codes) -> Codes:
         """A sample that is large enough for any average over these configurations."""

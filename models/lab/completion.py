@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from models.arrays import Codes, Flags, Floats
 from models.lab.peers import Filled, Peers
@@ -16,12 +14,17 @@ _SLIGHT = 0.15  # a smaller share of a prediction is not worth the work
 
 def linked_parts(seen: Flags) -> Iterator[tuple[Codes, Codes]]:
     """The rows and the columns of each group that measured cells hold together."""
-    rows, columns = np.nonzero(seen)
-    size = sum(seen.shape)
-    links = coo_array((np.ones(len(rows)), (rows, columns + len(seen))), shape=(size, size))
-    part = connected_components(links, directed=False)[1]
-    for each in np.unique(part[rows]):
-        yield np.flatnonzero(part[: len(seen)] == each), np.flatnonzero(part[len(seen) :] == each)
+    left = seen.any(axis=1)
+    while left.any():
+        rows, columns = np.zeros(len(seen), dtype=bool), np.zeros(seen.shape[1], dtype=bool)
+        met = np.arange(len(seen)) == left.argmax()
+        while met.any():
+            rows |= met
+            new = seen[met].any(axis=0) & ~columns
+            columns |= new
+            met = seen[:, new].any(axis=1) & ~rows
+        left &= ~rows
+        yield np.flatnonzero(rows), np.flatnonzero(columns)
 
 
 def complete(values: Floats, noise: Floats, wanted: Flags | None = None) -> Filled:

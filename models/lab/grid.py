@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,16 @@ from models.arrays import Flags, Floats
 from models.errors import listing
 from models.lab.case_levels import Cell, Level
 from models.lab.choice import telling_gaps
-from models.lab.completion import complete, linked_parts, row_share
-from models.lab.peers import Filled
+from models.lab.completion import complete, complete_linked, linked_parts, row_share
+from models.lab.peers import Filled, Peers
 from models.lab.replay import Check, replay
 from models.threads import one_thread
 
 OTHER_BENCHMARKS = "other benchmarks"
 """The basis of a value in a case that its machine never ran."""
 
+_FEWEST_FOR_SCATTER = 3
+_NORMAL_REACH = 1.645
 _Column = tuple[str, tuple[tuple[str, str], ...]]
 
 
@@ -68,10 +71,14 @@ class Grid:
     """Nothing is fitted until it is needed."""
 
     def __init__(
-        self, levels: Mapping[Cell, Level], seed: int = 0, more: Iterable[Cell] = ()
+        self,
+        levels: Mapping[Cell, Level],
+        seed: int = 0,
+        more: Iterable[Cell] = (),
+        failed: Collection[Cell] = (),
     ) -> None:
-        """`more` adds machines and cases that may have no measurement."""
-        self.levels, self._seed = levels, seed
+        """`more` adds machines and cases that may have no measurement. `failed` gave no value."""
+        self.levels, self.failed, self._seed = levels, failed, seed
         cells = [*levels, *more]
         self.machines = sorted({cell.case.machine for cell in cells})
         self._rows = {name: at for at, name in enumerate(self.machines)}
@@ -85,8 +92,12 @@ class Grid:
         self._checks: dict[tuple[int, bool], Check] = {}
 
     def links(self, cell: Cell) -> bool:
-        """Whether measurements lead from the cell's machine to its case."""
-        if cell.case.machine not in self._rows or _column(cell) not in self._columns:
+        """Whether measurements lead from the cell's machine to its case, and it may run."""
+        if (
+            cell in self.failed
+            or cell.case.machine not in self._rows
+            or _column(cell) not in self._columns
+        ):
             return False
         return bool(self._parts[self._place(cell)] >= 0)
 
@@ -97,6 +108,12 @@ class Grid:
         check = self._check(int(self._parts[place]), bool(self._by_machine[place]))
         value = float(self._filled.mean[place])
         return ExpectedLevel(value, check.reach * spread, check.error * spread, check.machines)
+
+    def scatter(self, cell: Cell) -> float:
+        """Half of a 90% interval for what no pattern explains of a measured cell, or NaN."""
+        if cell not in self.levels:
+            return np.nan
+        return float(self._scatters[self._place(cell)[1]])
 
     def has_others(self, cell: Cell) -> bool:
         """Whether the cell's machine has measured another benchmark."""
@@ -120,30 +137,14 @@ class Grid:
         checked_on = min(self.forecast(cell).checked_on for cell in cells)
         return Grounds(machine, list(dict.fromkeys(own)), len(own), machines, checked_on, error)
 
-    def turns(self, left: Mapping[Cell, int], count: int) -> list[Cell]:
-        """Where each of the next measurements goes, given how many each cell has `left` to make.
-
-        First come the gaps that teach the most, and then the cells with the fewest configurations.
-        """
-        left = {cell: most for cell, most in left.items() if most}
-        gaps = [cell for cell in left if cell not in self.levels]
-        if len(gaps) > 1:
-            gaps = Grid(self.levels, self._seed, gaps)._telling(gaps, count)
-        places = {cell: at for at, cell in enumerate(dict.fromkeys([*gaps, *left]))}
-        had = {cell: self.levels[cell].configurations for cell in left if cell in self.levels}
-        every = (
-            (had.get(cell, 0) + turn, at, cell)
-            for cell, at in places.items()
-            for turn in range(min(count, left[cell]))
-        )
-        return [cell for _, _, cell in heapq.nsmallest(count, every)]
-
-    def _telling(self, gaps: list[Cell], count: int) -> list[Cell]:
-        cells = {self._place(cell): cell for cell in gaps}
-        offered = np.zeros(self._seen.shape, dtype=bool)
+    def telling(self, gaps: Sequence[Cell], count: int) -> list[Cell]:
+        """Those of the gaps that would teach the most. They may name new machines and cases."""
+        grid = Grid(self.levels, self._seed, gaps)
+        cells = {grid._place(cell): cell for cell in gaps}
+        offered = np.zeros(grid._seen.shape, dtype=bool)
         offered[tuple(np.transpose(list(cells)))] = True
         with one_thread():
-            return [cells[at] for at in telling_gaps(self._values, self._noise, offered, count)]
+            return [cells[at] for at in telling_gaps(grid._values, grid._noise, offered, count)]
 
     def _place(self, cell: Cell) -> tuple[int, int]:
         return self._rows[cell.case.machine], self._columns[_column(cell)]
@@ -169,6 +170,17 @@ class Grid:
             found[np.ix_(rows, columns)] = row_share(self._seen[np.ix_(rows, columns)]) >= 0.5
         return found
 
+    @cached_property
+    def _scatters(self) -> Floats:
+        found = np.full(len(self._columns), np.nan)
+        for rows, columns in linked_parts(self._seen):
+            values, noise = (each[np.ix_(rows, columns)] for each in (self._values, self._noise))
+            if min(values.shape) >= _FEWEST_FOR_SCATTER:
+                with one_thread():
+                    peers = Peers(values, *complete_linked(values, noise, False))
+                    found[columns] = _NORMAL_REACH * np.sqrt(peers.expectation()[1])
+        return found
+
     def _check(self, part: int, by_machine: bool) -> Check:
         if (key := (part, by_machine)) not in self._checks:
             inside = self._parts == part
@@ -189,6 +201,28 @@ class Surroundings:
     """All that may have measured anything."""
     grid: Callable[[str], Grid]
     """Of a metric, with the benchmark's own cells. It may be slow, the first time."""
+
+
+class Offer(NamedTuple):
+    """How many configurations a cell has measured, and how many more it can."""
+
+    measured: int
+    left: int
+
+
+def turns(offers: Mapping[Cell, Offer], count: int, grid: Callable[[], Grid]) -> list[Cell]:
+    """Where each of the next measurements goes.
+
+    First come the gaps that teach the most, and then the cells with the fewest configurations.
+    """
+    gaps = [cell for cell, offer in offers.items() if offer.left and not offer.measured]
+    first = grid().telling(gaps, count) if len(gaps) > count else []
+    every = (
+        (offers[cell].measured + turn, at, cell)
+        for at, cell in enumerate(dict.fromkeys([*first, *offers]))
+        for turn in range(min(count, offers[cell].left))
+    )
+    return [cell for _, _, cell in heapq.nsmallest(count, every)]
 
 
 def _column(cell: Cell) -> _Column:

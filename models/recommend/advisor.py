@@ -16,6 +16,7 @@ from models.failures.risks import Risks
 from models.joint.cases import CaseModel
 from models.joint.effects import Effects, Interaction, OptionEffect
 from models.joint.matching import Matcher
+from models.lab.grid import Surroundings
 from models.levels import as_text
 from models.limits import Limit, parse_limits
 from models.recommend import picks as ranking
@@ -70,6 +71,7 @@ class Advisor:
         confirmed: Mapping[str, Confirmed] | None = None,
         models: Sequence[CaseModel] = (),
         progress: Stages = unreported,
+        lab: Surroundings | None = None,
     ) -> None:
         """Answers lie in `searched`, which is `space` unless it is given.
 
@@ -80,6 +82,7 @@ class Advisor:
         conditions = conditions_of(table, space, conditions)
         self.scope = Scope(self._space if searched is None else searched, conditions)
         self._progress, self._models = progress, {model.metric: model for model in models}
+        self._lab = lab
         self._matchers: dict[str, Matcher] = {}
         self._effects: dict[tuple[str, str], Effects] = {}
         self._tops: dict[tuple[object, ...], tuple[int, list[Pick]]] = {}
@@ -265,6 +268,10 @@ class Advisor:
         """The levels of the conditions that an answer within these limits is taken over."""
         return _texts(self.scope.narrowed(self._on_conditions(where)).cases)
 
+    def limited(self, where: Where) -> list[str]:
+        """The metrics that these limits are on."""
+        return self._goal([], (), self._limits(where, []))[1].involved
+
     def is_all_measured(self, machine: object, *, metric: str = "time_s") -> bool:
         """Configurations that are likely to fail do not count."""
         return self.effects(machine, metric=metric).is_all_measured
@@ -317,6 +324,7 @@ class Advisor:
                 risks=self.risks,
                 is_huge=self.scope.listed is None,
                 progress=partial(self._progress, f"learning {metric}"),
+                lab=self._lab,
             )
         self._models[metric].require_data()
         return self._models[metric]
@@ -377,9 +385,12 @@ class Advisor:
         )
 
     def _names(self, machine: object, metric: str) -> list[str]:
-        data = self.model(metric).data
-        texts = data.machines.texts
-        return list(texts) if machine is None else [texts[data.machine_code(machine)]]
+        model = self.model(metric)
+        if machine is None:
+            return model.machines
+        if (code := model.data.machines.code(machine)) != UNKNOWN:
+            return [model.data.machines.texts[code]]
+        return [model.cases(machine)[0].machine]
 
     def _each(
         self, machine: object, metric: str, find: Callable[[str], list[Pick]]

@@ -12,6 +12,7 @@ from models.compare.needs import SettingNeed, needs
 from models.evidence import over_cases
 from models.failures.risks import Risks
 from models.joint.cases import CaseModel
+from models.lab.grid import OTHER_BENCHMARKS
 from models.levels import as_text
 from models.limits import Limit
 from models.recommend.picks import MetricValue, Pick, tied, undominated
@@ -128,6 +129,8 @@ class Finder:
         metric, scope = self.goal.metrics[0], self.scope
         if not (varied := [name for name in scope.options if whole.varies(name)]):
             return []
+        if pick.metrics[metric].basis == OTHER_BENCHMARKS:
+            return []
         tried = self.models[metric].data.cells(self.machine)
         choices = pd.concat([pd.DataFrame([pick.levels]), tried.keys[scope.options]]).map(as_text)
         choices = choices.drop_duplicates(ignore_index=True)
@@ -154,7 +157,10 @@ class Finder:
             repeats[name] = (evidence.ok[cells].reshape(shape) * is_measured).min(axis=1).tolist()
             ends = over_cases(value, low, high, is_measured, evidence.is_positive)
             columns = (each.tolist() for each in (*ends, is_measured.all(axis=1)))
-            values[name] = list(map(MetricValue, *columns))
+            bases = np.where(is_measured.all(axis=1), "measured", "predicted")
+            if not is_measured.all() and model.grounds(self.scope.cases, self.machine):
+                bases = np.full(len(choices), OTHER_BENCHMARKS)
+            values[name] = list(map(MetricValue, *columns, bases.tolist()))
             for limit in self.goal.limits:
                 if limit.name == name:
                     sure &= (limit.holds(low) & limit.holds(high)).all(axis=1)

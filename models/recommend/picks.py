@@ -16,6 +16,8 @@ class MetricValue:
     low: float
     high: float
     measured: bool
+    basis: str
+    """One of "measured", "predicted", or "other benchmarks" in a case that was never run."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def as_frame(picks: Sequence[Pick], options: Sequence[str], metrics: Sequence[st
     rows = [
         [
             *(pick.machine, *pick.levels.values()),
-            *(part for name in metrics for part in astuple(pick.metrics[name])),
+            *(part for name in metrics for part in astuple(pick.metrics[name])[:4]),
             *(pick.within_limits_surely, pick.repeats, pick.confirmed, pick.tied),
         ]
         for pick in picks

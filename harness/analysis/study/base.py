@@ -52,7 +52,7 @@ class RankedLab:
 
     def has_too_few(self, machine: str) -> bool:
         """Whether the machine's predictions rest on hardly any measurements."""
-        return self.measured[machine] < SMALL_SAMPLE and self.unmeasured[machine] > 0
+        return self.measured.get(machine, 0) < SMALL_SAMPLE and self.unmeasured.get(machine, 1) > 0
 
 
 @dataclass(frozen=True)

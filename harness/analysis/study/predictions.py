@@ -58,10 +58,11 @@ def accuracies(study: Study, shown: Sequence[str]) -> Accuracies:
 
 def roughness(study: Study, machine: str) -> Accuracy | None:
     """The accuracy of its least known case among those of the picks, if that is rough."""
-    if not study.lab.unmeasured.get(machine) or not study.choices:
+    if study.lab.unmeasured.get(machine) == 0 or not study.choices:
         return None
     model = study.advisor.model(study.metric)
-    own = [case for case in model.cases(machine) if dict(case.levels) in study.cases]
+    known = [*model.cases(machine), *model.borrowed.cases(machine)]
+    own = [case for case in known if dict(case.levels) in study.cases]
     found = worst(map(model.accuracy_of, own or model.cases(machine)))
     return found if found.is_rough else None
 

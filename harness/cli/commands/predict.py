@@ -1,6 +1,7 @@
 """`harness predict`."""
 
 import sys
+from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
@@ -44,10 +45,13 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Predict every configuration on a machine, with a 90% interval."""
+    import pandas as pd
+
     from harness.analysis import prediction
     from harness.analysis.model_request import ModelRequest
     from harness.cli import prediction_text
     from harness.cli.frames import check_output, emit, is_stdout
+    from models.lab.grid import OTHER_BENCHMARKS
 
     target = one_target(targets)
     check_output(output)
@@ -68,7 +72,12 @@ def predict(
         found = prediction.predicted_space(
             asked, top, is_table, explain, partial(stage, "predicting")
         )
-    emit(found.rows, "predictions", output, as_json)
+    rows = found.rows
+    if found.rests_on and as_json:
+        grounds = asdict(found.rests_on)
+        each = [grounds if basis == OTHER_BENCHMARKS else None for basis in rows.iloc[:, -1]]
+        rows = rows.assign(rests_on=pd.Series(each, rows.index, object))
+    emit(rows, "predictions", output, as_json)
 
     tell = say if as_json or is_stdout(output) else print_text
     if is_table:

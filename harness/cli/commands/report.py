@@ -61,7 +61,7 @@ def report(
     drawn = f", and {len(made.figures) // 3} figures to {figures}" if figures else ""
     say(f"wrote {output}{drawn}")
     if as_json:
-        print_json({"report": made.report, "figures": made.figures, "benchmarks": made.benchmarks})
+        print_json({key: getattr(made, key) for key in ("report", "figures", "benchmarks", "lab")})
     else:
         print_text(made.summary)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.arguments import AsJson, BenchmarkName, Data, Seed
+from harness.cli.arguments import AcceptNewHostKeys, AsJson, BenchmarkName, Data, Seed
 from harness.cli.model_arguments import (
     LevelSettings,
     MethodName,
@@ -15,11 +15,12 @@ from harness.cli.model_arguments import (
     ModelMethod,
     OutputFile,
     Source,
-    Target,
     one_target,
 )
 from harness.cli.output import say, warn
 from harness.cli.stages import stages
+from harness.errors import InputError
+from harness.text import closest, counted
 
 
 def register(app: typer.Typer) -> None:
@@ -28,7 +29,10 @@ def register(app: typer.Typer) -> None:
 
 def suggest(
     data: Data,
-    targets: Target,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option("--target", metavar="M", help="The machine. Default: pick the machines too."),
+    ] = None,
     benchmark: BenchmarkName = None,
     count: Annotated[
         int, typer.Option("--count", "-n", min=1, metavar="N", help="How many configurations.")
@@ -36,6 +40,10 @@ def suggest(
     optimize: Annotated[
         bool, typer.Option("--optimize", help="Look for the best configuration, not for accuracy.")
     ] = False,
+    measure: Annotated[
+        bool, typer.Option("--measure", help="Measure the picks; DATA must be an inventory.")
+    ] = False,
+    accept_new_host_keys: AcceptNewHostKeys = False,
     settings: LevelSettings = None,
     source: Source = None,
     method: MethodName = ModelMethod.joint,
@@ -44,12 +52,18 @@ def suggest(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """List the configurations most worth measuring next on a machine, the best first."""
+    """List the configurations most worth measuring next, in one benchmark or in all."""
     from harness.analysis import suggestion
     from harness.analysis.model_request import ModelRequest
     from harness.cli.frames import check_output, emit, is_stdout
+    from harness.config.locate import is_inventory
 
-    target = one_target(targets)
+    target = one_target(targets) if targets else None
+    if measure and not is_inventory(data):
+        raise InputError(
+            f"--measure measures, and {data} does not say how to reach the machines; "
+            "give the inventory in its place"
+        )
     check_output(output)
     asked = ModelRequest(
         data,
@@ -66,15 +80,28 @@ def suggest(
     warn(*found.warnings)
     say(*found.notes)
     picks = found.picks
-    if len(picks) or output or as_json:
-        emit(picks, "configurations", output, as_json)
+    if measure and target and picks and picks[0].machine not in found.listed:
+        raise InputError(f"{data} has no machine '{target}'; {closest(target, found.listed)}")
+    if picks or output or as_json:
+        # A benchmark without options has one configuration, which needs no column to name it.
+        table = found.table
+        table = table if len(table.columns) else table.assign(machine=target)
+        emit(table, "configurations", output, as_json)
     if len(picks) < count:
-        left = f"only {len(picks):,} configurations are" if len(picks) else "no configuration is"
-        say(f"{left} left to measure on {target}")
-    if len(picks) and output and not is_stdout(output) and output.suffix.lower() != ".json":
+        left = f"only {counted(len(picks), 'configuration')}" if picks else "no configuration"
+        verb = "are" if len(picks) > 1 else "is"
+        say(f"{left} {verb} left to measure" + (f" on {target}" if target else ""))
+    if picks and measure:
+        from harness.campaign.running import measure_picks
+        from harness.cli.terminal import Terminal
+
+        raise typer.Exit(measure_picks(data, found.by_place, Terminal(), accept_new_host_keys))
+    if picks and {"benchmark", "machine"} & set(found.table):
+        say("to measure them, ask the same of an inventory with --measure")
+    elif picks and output and not is_stdout(output) and output.suffix.lower() != ".json":
         path = json.dumps(str(output), ensure_ascii=False)
         say(
-            f"to measure them, give {found.benchmark} `design: {{list: {path}}}`, "
+            f"to measure them, give {picks[0].benchmark} `design: {{list: {path}}}`, "
             f"and run an inventory that lists the machine with --machine "
-            f"{shlex.quote(found.machine)}"
+            f"{shlex.quote(picks[0].machine)}"
         )

@@ -8,6 +8,7 @@ import pandas as pd
 from harness.analysis.commands import command_needs, pick_commands, preparations
 from harness.analysis.pick_doubts import lacking_cases
 from harness.analysis.pick_text import carrying_lines, limits_text
+from harness.analysis.recommendation import rests_on
 from harness.analysis.study.picks import LISTED, Picks, nearest_misses
 from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
 from harness.report.content import (
@@ -23,7 +24,6 @@ from harness.report.content import (
 )
 from harness.report.styled import StyledStudy
 from harness.report.wording import (
-    bases,
     level,
     level_columns,
     machine_column,
@@ -53,17 +53,21 @@ def section(study: StyledStudy) -> Section | None:
     carried = study.carry_over
     columns = [Column("Rank", verdicts, "key"), *_columns(study, top)]
     blocks.append(Table(f"The {study.best}{study.on(top[0].machine)}", columns, note))
-    if len(study.lab.ranking) > 1:
+    picks = study.advisor.machine_picks(**study.goal)
+    if max(len(study.lab.ranking), len(picks)) > 1:
         blocks += map(Text, [" ".join(carrying_lines(carried, behind))] if carried else [])
-        picks = study.advisor.machine_picks(**study.goal)
         names = [pick.machine for pick in picks]
         columns = [machine_column(names), *_columns(study, picks)]
         lacking = [name for name in study.lab.everyone if name not in names]
         note = f"No configuration qualifies on {some(lacking, 12, prose=True)}." if lacking else ""
         blocks.append(Table(f"The {study.best} on each machine", columns, note))
     blocks += [
+        Text(f"The values for {each.machine} rest on {each}.")
+        for each in rests_on(study.advisor, picks, study.metric)[:LISTED]
+    ]
+    blocks += [
         Text(f"Caution: this {doubt}.", "warning")
-        for doubt in lacking_cases(study.advisor, study.metric)
+        for doubt in lacking_cases(study.advisor, study.metric, study.results.objective.where)
     ]
     if not study.results.searches:
         blocks += pasteable(study, top[0].levels)
@@ -145,7 +149,7 @@ def _columns(study: StyledStudy, picks: Picks) -> list[Column]:
     ]
     return [
         *(unit.column("", (each.value for each in own)), *doubt),
-        bases(each.measured for each in own),
+        Column("Basis", [each.basis for each in own]),
         *study.cautions((pick.machine for pick in picks), (each.measured for each in own)),
         *limited,
         *level_columns(pd.DataFrame(pick.levels for pick in picks), study.varied_choices),
@@ -156,6 +160,8 @@ def _answer(study: StyledStudy, top: Picks) -> Answer:
     machine, levels, own = top[0].machine, top[0].levels, top[0].metrics[study.metric]
     low, high = map(study.unit.text, (own.low, own.high))
     detail = "Measured." if own.measured else f"Likely {low} to {high}; measure it to be sure."
+    grounds = rests_on(study.advisor, top[:1], study.metric)
+    detail += "".join(f" It rests on {each}." for each in grounds)
     if ties := sum(pick.tied for pick in top):
         least = "At least " if ties == LISTED - 1 else ""
         verb = "is" if ties == 1 else "are"
@@ -179,7 +185,8 @@ def _answer(study: StyledStudy, top: Picks) -> Answer:
         *("best_configuration", "Best configuration", headline, detail),
         {"machine": machine, "levels": levels, "measured": own.measured}
         | {name: each.value for name, each in top[0].metrics.items()}
-        | {"carry_over": carried and asdict(carried)},
+        | {"carry_over": carried and asdict(carried)}
+        | {"basis": own.basis, "rests_on": list(map(asdict, grounds))},
         levels=settings(levels, study.varied_choices),
         caution=" ".join(filter(None, cautions)),
     )

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.study.base import evenly
+from harness.analysis.study.lab import PREDICTED
 from harness.analysis.study.predictions import brief_caution
 from harness.report.content import Column, Explorer, Section, Table, Text
 from harness.report.styled import StyledStudy
 from harness.report.wording import machine_column
 
-_BASES = "measured", "predicted", "failed", "unknown", "measured, often fails"
+_BASES = "measured", "predicted", "failed", "unknown", "measured, often fails", PREDICTED
 _MOST_VALUES, _MOST_LEVELS, _FEWEST = 30_000, 100_000, 20
 _NOTE = (
     "A measured value is the mean of its trials. A predicted one is what `harness predict` gives. "
@@ -18,9 +19,12 @@ _NOTE = (
 
 
 def section(study: StyledStudy) -> Section | None:
-    results, everyone, unit = study.results, study.lab.everyone, study.unit
+    results, unit = study.results, study.unit
     if results.space_size < 2 or study.is_suite:
         return None
+    everyone = list(
+        dict.fromkeys([*study.lab.everyone, *study.advisor.model(study.metric).machines])
+    )
     most = min(_MOST_VALUES // len(everyone), _MOST_LEVELS // len(results.options))
     rows = _by_interest(study, max(most, _FEWEST))
     is_listed = len(results.space) == results.space_size
@@ -111,8 +115,9 @@ def _cells(
     fails, is_measured = study.cells.fail(rows, machine), found >= 0
     values[fails & ~is_measured] = np.nan
     cases = [fails & is_measured, is_measured, fails, np.isnan(values[:, 0])]
-    bases = np.select(cases, [4, 0, 2, 3], default=1)
-    warned, predicted = np.zeros(len(rows), dtype=int), np.flatnonzero(bases == 1)
+    cases.append(model.are_borrowed(rows, machine))
+    bases = np.select(cases, [4, 0, 2, 3, 5], default=1)
+    warned, predicted = np.zeros(len(rows), dtype=int), np.flatnonzero(np.isin(bases, (1, 5)))
     for case, at in model.folded.split(rows.iloc[predicted], machine) if len(predicted) else ():
         text = brief_caution(model.accuracy_of(case))
         warned[predicted[at]] = cautions.setdefault(text, len(cautions))
