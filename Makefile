@@ -9,7 +9,7 @@ WORKERS ?= 4
 DEMO_PROGRAMS := xz:xz-utils x264:x264
 TEST_PROGRAMS := $(DEMO_PROGRAMS) sshd:openssh-server ssh:openssh-client tcsh:tcsh fish:fish \
 	ip:iproute2 gcc:gcc g++:g++ hyperfine:hyperfine redis-server:redis-server zstd:zstd \
-	chromium:chromium firefox-esr:firefox-esr cmake:cmake cargo:cargo \
+	chromium:chromium firefox-esr:firefox-esr cmake:cmake cargo:cargo perf:linux-perf \
 	pdftotext:poppler-utils \
 	slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 

@@ -12,13 +12,13 @@ from typing import Any, Callable, Iterator, Optional, Tuple, Union
 
 from agent.layout import PlanFolder
 from agent.names import Json
-from agent.records import ContextLine, StepLine, TrialLine, decode, encode
+from agent.records import ContextLine, StepLine, StudyLine, TrialLine, decode, encode
 
 ENDING = ".jsonl"
 
-Line = Union[ContextLine, StepLine, TrialLine]
+Line = Union[ContextLine, StepLine, StudyLine, TrialLine]
 
-_KINDS = {"context": ContextLine, "step": StepLine, "trial": TrialLine}
+_KINDS = {"context": ContextLine, "step": StepLine, "study": StudyLine, "trial": TrialLine}
 _SUMMED = re.compile(r'(.*),"sum":"([0-9a-f]{8})"\}')
 _as_json = json.JSONEncoder(separators=(",", ":")).encode
 

@@ -21,6 +21,7 @@ from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Se
 from agent.names import AgentError
 from agent.optional import load_libc
 from agent.processes import adopt_orphans, kill
+from agent.usage import SHORTEST_PAUSE_S, Probe
 
 TICK_S = 0.5
 
@@ -39,6 +40,7 @@ class Command(NamedTuple):
     stderr: int
     timeout_s: float
     stdin: str = os.devnull
+    probe: Optional[Probe] = None
 
 
 class Exit(NamedTuple):
@@ -76,7 +78,7 @@ class Launcher:
 
     def run(self, command: Command, watch: Callable[[], float] = lambda: TICK_S) -> Exit:
         """`watch` is called before and during the command. It returns the pause until the next."""
-        first_s = min(watch(), TICK_S, command.timeout_s)
+        first_s, probe = min(watch(), TICK_S, command.timeout_s), command.probe
         with self._launch(command) as (pid, started_s):
             started_at = time.time()
             deadline_s, due_s = started_s + command.timeout_s, started_s + TICK_S
@@ -89,11 +91,12 @@ class Launcher:
                 if now_s >= due_s:
                     due_s = now_s + TICK_S
                     self._on_tick()
-                return min(watch(), due_s - now_s, deadline_s - now_s if now_s < deadline_s else 1)
+                pause_s = min(watch(), probe.look() if probe else TICK_S, due_s - now_s)
+                return min(pause_s, deadline_s - now_s if now_s < deadline_s else 1)
 
             try:
-                with ticking(tick, first_s):
-                    _, status, usage = os.wait4(pid, 0)
+                with ticking(tick, min(first_s, SHORTEST_PAUSE_S) if probe else first_s):
+                    _, status, usage = probe.wait(pid) if probe else os.wait4(pid, 0)
                     ended_s = time.perf_counter()
             except BaseException:
                 kill(pid)
@@ -146,6 +149,8 @@ class Launcher:
             pid = _SENDER.unpack(notes[0][2])[0]
             self._prepare(pid)
             shell.wait()
+            if command.probe:
+                command.probe.begin(pid)
             started_s = time.perf_counter()
             gate.send(b"\n")
             yield pid, started_s
@@ -159,6 +164,8 @@ class Launcher:
         child.returncode = 0  # wait4 reaps it, so Popen must not try to
         with contextlib.suppress(ProcessLookupError):
             self._prepare(child.pid)
+            if command.probe:
+                command.probe.begin(child.pid)
         yield child.pid, started_s
 
     def _prepare(self, pid: int) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import time
-from typing import AbstractSet, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence
+from typing import AbstractSet, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set
 
 from agent.layout import list_folder, read_text
 from agent.names import FROM_INIT_VARIABLE, LOCALE_VARIABLE, LOGIN_VARIABLE, AgentError
@@ -13,6 +13,9 @@ from agent.optional import load_libc
 
 MARK_VARIABLE = "HARNESS_TRIAL"
 """In the environment of all that a runner starts. Its value names the workdir and the host."""
+
+PROFILERS: Set[int] = set()
+"""The sessions of the agent's own profilers, which no trial has left."""
 
 _PATIENCE_S = 60
 _START_S, _MOMENT_S, _DYING_S = 0.002, 0.01, 0.25
@@ -174,7 +177,7 @@ def _pids() -> List[int]:
 
 
 def _processes() -> Iterator[Process]:
-    return filter(None, map(read_process, _pids()))
+    return (each for each in map(read_process, _pids()) if each and each.session not in PROFILERS)
 
 
 def _environment(pid: int) -> bytes:

@@ -75,6 +75,25 @@ class StepLine(NamedTuple):
     kind: str = "step"
 
 
+class StudiedSide(NamedTuple):
+    levels: Dict[str, str]
+    runs: List[Dict[str, float]]  # the resources of each
+    profiles: List[Dict[str, int]]  # for each profiled run, the samples in each function itself
+    stacks: Dict[str, int]  # folded, of all of them
+
+
+class StudyLine(NamedTuple):
+    """All that a study found on one machine. It is never stored."""
+
+    benchmark: str
+    study: str
+    sides: List[StudiedSide]
+    period_s: Optional[float] = None  # the CPU time that a sample stands for, if that is known
+    problem: str = ""  # failed, no_perf, perf_forbidden, perf_failed or no_stacks
+    detail: str = ""
+    kind: str = "study"
+
+
 class SentFile(NamedTuple):
     name: str
     sha256: str
@@ -110,6 +129,8 @@ class PlannedService(NamedTuple):
     ready_regex: Optional[str] = None
     ready_script: Optional[str] = None
     stop: Optional[str] = None
+    profile: Optional[str] = None  # a script that runs `start` under a profiler
+    profiled: List[str] = []  # the words of the server, where `start` is that script
 
 
 class PlannedConfiguration(NamedTuple):
@@ -129,6 +150,7 @@ class PlannedConfiguration(NamedTuple):
     input: Optional[int] = None
     commit: Optional[str] = None
     cut_after_s: Optional[float] = None
+    profile: Optional[str] = None  # a script that runs `command` under a profiler
 
 
 class Task(NamedTuple):
@@ -139,6 +161,13 @@ class Task(NamedTuple):
     is_certain: bool = False  # whether it runs whatever the spread of the earlier repeats
     environment_size: Optional[int] = None
     aslr: Optional[bool] = None
+
+
+class PlannedStudy(NamedTuple):
+    """In place of trials, the configurations run in turns under a profiler."""
+
+    id: str
+    seconds: float
 
 
 class PlannedBenchmark(NamedTuple):
@@ -168,6 +197,7 @@ class PlannedBenchmark(NamedTuple):
     folder: Optional[str] = None  # the user's own, in place of one that the agent makes
     is_traced: bool = False
     ignores_status: bool = False  # of the timed command, if it ran and was not killed
+    study: Optional[PlannedStudy] = None
 
 
 class Plan(NamedTuple):

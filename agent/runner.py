@@ -24,6 +24,7 @@ from agent.records import ContextLine, Plan, PlannedBenchmark, Task, TrialLine, 
 from agent.settings import read_settings
 from agent.specs import hardware, read_specs
 from agent.steps import StepFailed, Steps
+from agent.study import Profiling
 from agent.trial import Bench
 
 # A tool that is upgraded in mid-campaign must not pass for the old one for long.
@@ -101,7 +102,17 @@ class Runner:
         """Returns why the benchmark was left unfinished."""
         with self._turn():
             context = self._context(benchmark, env, folders, None)
-        bench = Bench(benchmark, env, folders, steps, self._tick, self._lock.note)
+
+        def bench_for(benchmark: PlannedBenchmark) -> Bench:
+            return Bench(benchmark, env, folders, steps, self._tick, self._lock.note)
+
+        if benchmark.study:
+            place = os.path.join(self._scratch, "trials", self._plan.store, self._plan.id)
+            with self._turn():
+                found = Profiling(benchmark, steps, bench_for, env, place, self._check).run()
+            self.journal.append(found)
+            return None
+        bench = bench_for(benchmark)
         if benchmark.tools.version and context.specs["version"] is None:
             bench.warnings.append("version: its program was not found, so an upgrade goes unseen")
         checked_s = time.monotonic()

@@ -10,6 +10,7 @@ from typing import Callable, List, Optional, Set
 from agent import metrics, ports, processes
 from agent.disk import DiskWatch
 from agent.launch import exit_code
+from agent.layout import read_text
 from agent.output import as_shown, pieces_from_end
 from agent.records import PlannedService
 from agent.steps import StepFailed, Steps, how_it_ended, place_of
@@ -82,6 +83,8 @@ class Service:
                 is_told = bool(steps.script("stop", self._plan.stop, self._plan.timeout_s))
             except StepFailed as failure:
                 steps.warnings.append("stop: " + " ".join(failure.error.split())[:300])
+            if self._plan.profiled and not is_told:
+                is_told = self._end_profiled()
         deadline_s = time.monotonic() + _GRACE_S
         if is_told:
             self._wait(self._has_ended, deadline_s)
@@ -93,6 +96,16 @@ class Service:
             self._wait(self._is_gone, time.monotonic() + _GRACE_S)
         if is_uncounted:
             self.cpu_s = self.max_rss_bytes = None
+
+    def _end_profiled(self) -> bool:
+        """The server alone, so that the profiler around it lives to print."""
+        members, words = self._members(), "\0".join(self._plan.profiled)
+        leaves = {each.pid for each in members} - {each.parent for each in members}
+        named = [p.pid for p in members if read_text(f"/proc/{p.pid}/cmdline").strip("\0") == words]
+        for pid in named[:1] or leaves:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGTERM)
+        return bool(members)
 
     def _members(self) -> List[processes.Process]:
         return processes.descendants(self._others)

@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import time
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional
 
 from agent import manifest, metrics
 from agent.disturbance import Monitor
@@ -16,6 +16,7 @@ from agent.records import PlannedBenchmark, PlannedConfiguration, Task, TrialLin
 from agent.service import Service
 from agent.steps import StepFailed, Steps
 from agent.tools import with_python
+from agent.usage import Probe
 
 _WORD = re.compile(r"""[^\s'"`<>|;&()=$]+""")
 _MOST_PROBLEM = 200
@@ -41,16 +42,46 @@ class Bench:
         """The fields of the trial's line, as far as it has come."""
         self._outputs: List[str] = []
         """The files of `stdout` and `file_size`, and the command's files that `check` names."""
+        self._probe: Optional[Probe] = None
 
     def run(self, task: Task, context: str, monitor: Monitor) -> TrialLine:
         """Raises InputLost."""
-        if self._benchmark.warmup and not self._folders.is_warm(task.configuration):
-            self._warm_up(task, context)
+        self._warm_up(task, context)
         return self._once(task, context, monitor)
+
+    def make_ready(self, task: Task) -> None:
+        """Build and warm up. Raises the StepFailed of the build."""
+        self._enter(task)
+        self._warm_up(task, "")
+
+    def examine(self, task: Task, probe: Optional[Probe]) -> TrialLine:
+        """A run that is no trial."""
+        self._probe = probe
+        return self._once(task, "", None)
+
+    @contextlib.contextmanager
+    def prepared(self, task: Task) -> Iterator[None]:
+        """Inside, the folder is as the command finds it."""
+        configuration = self._enter(task)
+        self._steps.begin(self._folders.path, dict(self._env, **configuration.env))
+        try:
+            self._steps.script("prepare", configuration.prepare, self._benchmark.timeout_s)
+            yield
+        finally:
+            self._steps.end()
+
+    def _enter(self, task: Task) -> PlannedConfiguration:
+        configuration: PlannedConfiguration = _filled(
+            self._benchmark.configurations[task.configuration], str(free_port())
+        )
+        self._folders.enter(task.configuration, configuration, self._env, task.is_retry)
+        return configuration
 
     def _warm_up(self, task: Task, context: str) -> None:
         """What a run leaves stays, unless it may be a part of a failure or of a changed input."""
         folders, is_kept = self._folders, False
+        if not self._benchmark.warmup or folders.is_warm(task.configuration):
+            return
         for _ in range(self._benchmark.warmup):
             line = self._once(task, context, None, is_continued=is_kept)
             is_kept = line.status == "ok" and not folders.has_spoiled_inputs()
@@ -61,7 +92,7 @@ class Bench:
     def _once(
         self, task: Task, context: str, monitor: Optional[Monitor], is_continued: bool = False
     ) -> TrialLine:
-        """Without a monitor it is a warm-up, which may continue in the folder of the last."""
+        """Without a monitor it is no trial. A warm-up may continue in the folder of the last."""
         benchmark, folders, steps = self._benchmark, self._folders, self._steps
         configuration = self._configurations.get(task.configuration)
         if configuration is None:
@@ -157,6 +188,8 @@ class Bench:
         benchmark, steps = self._benchmark, self._steps
         limit_s = min(benchmark.timeout_s, configuration.cut_after_s or benchmark.timeout_s)
         command = steps.command("command", configuration.command, limit_s)
+        if self._probe:
+            command = command._replace(probe=self._probe)
         if configuration.stdin:
             command = command._replace(stdin=configuration.stdin)
         if task.environment_size is not None:

@@ -27,7 +27,7 @@ LAYERS = {
     "models": (
         ("__init__",),
         ("recommend", "evaluation", "adaptive", "platform"),
-        ("history",),
+        ("history", "why"),
         ("compare",),
         ("methods", "whole_lab"),
         ("cart",),

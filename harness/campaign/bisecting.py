@@ -13,10 +13,12 @@ from harness.analysis.compare.question import (
     levels_named,
     standard_of,
 )
-from harness.analysis.compare.records import Change
+from harness.analysis.compare.records import Change, Why
+from harness.analysis.compare.why import Subject, direction_of
 from harness.analysis.compare.wording import where
 from harness.analysis.results import Results, warned_trials
 from harness.campaign.events import Observer
+from harness.campaign.explaining import WhyRequest, explain
 from harness.campaign.noise import disturbances
 from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
@@ -49,6 +51,7 @@ class Bisection:
     """The subject of each, by its hash."""
     skipped: list[str]
     warnings: list[str] = field(default_factory=list)
+    why: Why | None = None
 
 
 def bisect(
@@ -58,6 +61,7 @@ def bisect(
     asked: CompareRequest,
     machines: list[str] | None,
     observer: Observer,
+    why: WhyRequest | None = None,
 ) -> Bisection:
     lab = Stepwise(asked.question(data, benchmark), "bisect", observer)
     if not lab.benchmark.repository:
@@ -93,6 +97,11 @@ def bisect(
     used = trials[(readings.place == step.place) & (trials["status"] == "ok").to_numpy()]
     skipped = np.setdiff1d(own.commit, own.commit[~np.isnan(own.value)])
     suspects, shown = [history.commits[each] for each in step.suspects], step.step or step.ends
+    subject = None
+    if shown and shown.verdict in ("worse", "better"):
+        pair = step.between if step.step else (history.good, history.bad)
+        base, new = (levels | {"revision": history.commits[each]} for each in pair)
+        subject = Subject(base, new, direction_of(contrast.metric, shown[0]))
     return Bisection(
         suspects[0] if step.outcome == FOUND else None,
         *(shown[:3] if shown else (None, None, None)),
@@ -108,6 +117,7 @@ def bisect(
         suspects={each: history.subjects[each] for each in suspects},
         skipped=[history.commits[each] for each in skipped],
         warnings=[*lab.problems, *warned_trials(used), *disturbances(used)],
+        why=explain(data, lab.benchmark.name, subject, why, observer) if why else None,
     )
 
 

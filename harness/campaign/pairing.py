@@ -26,10 +26,12 @@ from harness.analysis.compare.question import (
 from harness.analysis.compare.records import Comparison
 from harness.analysis.compare.remedies import Remedies, inventory_of, remedies_for
 from harness.analysis.compare.stored import compare_results
+from harness.analysis.compare.why import most_changed
 from harness.analysis.compare.wording import needed_trials
 from harness.analysis.question import GivenLevels, ask
 from harness.analysis.results import Results
 from harness.campaign.events import Observer, OnEvent
+from harness.campaign.explaining import WhyRequest, explain
 from harness.campaign.noise import disturbances
 from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
@@ -61,6 +63,9 @@ def compare(
     fail_if_worse: bool = False,
     allow_missing: bool = False,
     on_event: OnEvent = None,
+    why: bool = False,
+    why_for: float | None = None,
+    stacks: Path | str | None = None,
 ) -> Comparison:
     """Whether `new` is worse than `base`, and where, as `harness compare` finds it.
 
@@ -70,7 +75,8 @@ def compare(
     asked = CompareRequest(
         base, new, metric, maximize, threshold, settings, fail_if_worse, allow_missing
     )
-    return answer(data, benchmark, asked, measure, budget, Observer.of(on_event))[0]
+    explaining = WhyRequest.of(why, why_for, stacks)
+    return answer(data, benchmark, asked, measure, budget, Observer.of(on_event), explaining)[0]
 
 
 def answer(
@@ -80,8 +86,24 @@ def answer(
     measure: bool,
     budget: int | None,
     observer: Observer,
+    why: WhyRequest | None = None,
 ) -> tuple[Comparison, Remedies, int]:
     """The comparison, what would add to it, and the exit status of measuring for it."""
+    comparison, remedies, status = _compared(data, benchmark, asked, measure, budget, observer)
+    if why and status != INTERRUPTED:
+        found = explain(data, comparison.benchmark, most_changed(comparison), why, observer)
+        comparison = replace(comparison, why=found)
+    return comparison, remedies, status
+
+
+def _compared(
+    data: Data,
+    benchmark: str | None,
+    asked: CompareRequest,
+    measure: bool,
+    budget: int | None,
+    observer: Observer,
+) -> tuple[Comparison, Remedies, int]:
     if budget is not None and not (measure and budget >= 2):
         raise InputError(
             "--budget is the most trials that --measure may add: give both, and 2 or more"

@@ -126,6 +126,7 @@ def _benchmark(
     settings, number = machine.settings, standing.pass_number
     setup = [encode(files), workload.setup_script, workload.fixed_env, settings, number]
     shared = _Shared(benchmark)
+    tasks = _tasks(benchmark, missing.needs, f"{seed}/{machine.name}", ids)
     return PlannedBenchmark(
         name=benchmark.name,
         intent=intent(benchmark, machine, standing),
@@ -151,7 +152,8 @@ def _benchmark(
         folder=benchmark.folder,
         is_traced=benchmark.is_traced,
         ignores_status=benchmark.ignores_status,
-        tasks=list(_tasks(benchmark, missing.needs, f"{seed}/{machine.name}", ids)),
+        study=benchmark.study,
+        tasks=[] if benchmark.study else list(tasks),
     )
 
 
@@ -187,6 +189,13 @@ class _Shared:
         levels, service = benchmark.space.named(need.configuration), rendered.get("service")
         held = {name: _content(benchmark, name, levels[name]) for name in workload.contents}
         build_env = {name: rendered["env"][name] for name in workload.build_variables}
+
+        def profile(command: list[str]) -> str | None:
+            template = benchmark.profile if benchmark.study else None
+            return template.shell({**words, "command": command}) if template else None
+
+        if service:
+            service = service | {"profile": profile(service["start"])}
         return PlannedConfiguration(
             **{key: rendered.get(key) for key in ("prepare", "stdin", "stdout", "check")},
             command=rendered["command"],
@@ -203,6 +212,7 @@ class _Shared:
             commit=held["revision"].commit if "revision" in held else None,
             times=need.times,
             cut_after_s=need.cut_after_s,
+            profile=profile(rendered["command"]),
         )
 
     def _build(self, script: str | None, env: dict[str, str], tree: Content | None) -> int | None:

@@ -13,11 +13,11 @@ from harness.campaign.invalidation import (
     placement_of,
 )
 from harness.campaign.lab import Lab
-from harness.campaign.missing import Missing, find_missing
+from harness.campaign.missing import Missing, Need, find_missing
 from harness.campaign.rounds import Rounds
 from harness.campaign.sites import open_site
 from harness.campaign.survey import survey
-from harness.campaign.tally import Phase
+from harness.campaign.tally import Phase, Tally
 from harness.campaign.tracker import Tracker
 from harness.config.benchmark import Benchmark
 from harness.errors import MachineError
@@ -89,6 +89,10 @@ class Planner:
             self._tracker.skip(benchmark.name, "skipped: another run has changed its definition")
             return Missing()
         wanted = rounds.wanted(benchmark, name, decide)
+        if benchmark.study:
+            self._state.tallies[benchmark.name] = Tally()
+            is_done = benchmark.study.id in self._state.studies
+            return Missing([] if is_done else [Need(c, [], {}) for c in wanted.configurations])
         retry_up_to = (self._retry_up_to or 0) if decide else 0
         missing = find_missing(
             self._store, benchmark, name, wanted, retry_up_to, not self._machine.scheduler.is_batch

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from agent.records import TrialLine
+from agent.records import StudyLine, TrialLine
 from harness.errors import MachineError
 from harness.store.measured import Attempt
 
@@ -79,6 +79,8 @@ class MachineState:
     """How a design that goes in rounds ended, or what it still needs."""
     found: dict[str, Any] = field(default_factory=dict)
     """Each design's own record."""
+    studies: dict[str, StudyLine] = field(default_factory=dict)
+    """By their ids."""
     rounds_follow: bool = False
     new_trials: int = 0
     workers: int = 1

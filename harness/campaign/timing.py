@@ -15,6 +15,7 @@ from harness.analysis.compare.records import Comparison
 from harness.benchmark.shell_syntax import bare_operator
 from harness.benchmark.sweep import combinations, filled_in
 from harness.campaign.events import Observer
+from harness.campaign.explaining import WhyRequest, explain
 from harness.campaign.noise import disturbance_warning
 from harness.campaign.running import INTERRUPTED, measure
 from harness.config.inventory import Inventory, read_inventory
@@ -48,6 +49,7 @@ class TimeRequest:
     parameters: Sequence[tuple[str, Sequence[str]]] = ()
     """Each name with its values."""
     ignores_status: bool = False
+    why: WhyRequest | None = None
 
 
 class TimedCommand(NamedTuple):
@@ -70,25 +72,40 @@ def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
     commands = _commands(asked)
     with tempfile.TemporaryDirectory(prefix="harness-time-") as folder:
         inventory = _inventory(asked, commands, Path(folder))
-        pace, names = Pace(asked, list(commands), _scripts(commands)), list(commands)
-        design = Further(pace.next_round)
-        benchmark = replace(
-            inventory.benchmarks[0], design=design, ignores_status=asked.ignores_status
-        )
-        benchmark = replace(benchmark, folder="~" if asked.host else os.getcwd())
-        outcome = measure(replace(inventory, benchmarks=[benchmark]), observer)
-        (state,) = outcome.states
-        from harness.analysis.compare.commands import USAGE, against_first, runs_of, times_of
-        from harness.store.trials import read_trials
+        benchmark = replace(inventory.benchmarks[0], folder="~" if asked.host else os.getcwd())
+        benchmark = replace(benchmark, ignores_status=asked.ignores_status)
+        inventory = replace(inventory, benchmarks=[benchmark])
+        timed = _timed(inventory, asked, commands, observer)
+        if not (asked.why and timed.comparison) or timed.exit_status:
+            return timed
+        from harness.analysis.compare.why import most_changed
 
-        with Store(inventory.store) as store:
-            view = View(store, benchmark.definition, state.name)
-            trials = read_trials(view, *USAGE)
-            is_new = trials.id > pace.start
-            runs = runs_of(trials, names, is_new)
-            remarks = view.details(
-                trials.id[is_new].tolist(), "status", "error", "exit_code", "disturbance"
-            )
+        subject = most_changed(timed.comparison)
+        if subject and (scripts := _scripts(commands)):
+            base, new = (s | {"script": scripts[s["command"]]} for s in (subject.base, subject.new))
+            subject = replace(subject, base=base, new=new)
+        why = explain(inventory, benchmark.name, subject, asked.why, observer)
+    return replace(timed, comparison=replace(timed.comparison, why=why))
+
+
+def _timed(
+    inventory: Inventory, asked: TimeRequest, commands: dict[str, TimedCommand], observer: Observer
+) -> Timed:
+    pace, names = Pace(asked, list(commands), _scripts(commands)), list(commands)
+    benchmark = replace(inventory.benchmarks[0], design=Further(pace.next_round))
+    outcome = measure(replace(inventory, benchmarks=[benchmark]), observer)
+    (state,) = outcome.states
+    from harness.analysis.compare.commands import USAGE, against_first, runs_of, times_of
+    from harness.store.trials import read_trials
+
+    with Store(inventory.store) as store:
+        view = View(store, benchmark.definition, state.name)
+        trials = read_trials(view, *USAGE)
+        is_new = trials.id > pace.start
+        runs = runs_of(trials, names, is_new)
+        remarks = view.details(
+            trials.id[is_new].tolist(), "status", "error", "exit_code", "disturbance"
+        )
     for cell, (status, error, *_) in zip(runs.cell, remarks, strict=True):
         if status != "ok":
             raise MachineError(f"`{names[cell]}` failed: {error or status}")

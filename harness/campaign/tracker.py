@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from agent.journal import Line
-from agent.records import ContextLine, PlanStatus, StepLine, warning_kinds
+from agent.records import ContextLine, PlanStatus, StepLine, StudyLine, warning_kinds
 from harness.campaign import noise
 from harness.campaign.events import Event
 from harness.campaign.lab import Lab
@@ -52,6 +52,9 @@ class Tracker:
                 self._lab.events.put(
                     Event("step", record.step, self._state.name, name, line=record)
                 )
+                continue
+            if isinstance(record, StudyLine):
+                self._state.studies[record.study] = record
                 continue
             self._state.new_trials += 1
             trial = Event(

@@ -1,5 +1,6 @@
 """Arguments that `compare`, `time` and `bisect` share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,22 @@ FailIfWorse = Annotated[
     typer.Option(
         "--fail-if-worse", help="Exit with status 4 if anything is worse, or 5 if it cannot tell."
     ),
+]
+AskWhy = Annotated[
+    bool,
+    typer.Option("--why", help="Run the most changed row again, and say where its time went."),
+]
+WhyFor = Annotated[
+    float | None,
+    typer.Option(
+        "--why-for",
+        metavar="SECONDS",
+        help="The time that --why may add. Default: as long as the comparison took, or 10.",
+    ),
+]
+Stacks = Annotated[
+    Path | None,
+    typer.Option("--stacks", metavar="DIR", help="Keep the stacks of --why, for flame graphs."),
 ]
 Direction = Annotated[
     bool | None,

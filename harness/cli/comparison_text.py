@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.analysis.compare.records import Change, Comparison, Row, spelled
+from harness.analysis.compare.records import Change, Comparison, Row, Why, spelled
 from harness.analysis.compare.wording import (
     advice,
     has_drift,
@@ -17,6 +17,14 @@ from harness.analysis.compare.wording import (
 )
 from harness.benchmark.metric import Metric
 from harness.cli.output import print_table, print_text, printable
+from harness.cli.why_text import (
+    FUNCTION_HEADER,
+    function_rows,
+    print_why,
+    why_remarks,
+    why_sentences,
+    why_title,
+)
 from harness.text import counted
 
 _MOST_CAUSES, _MOST_ROWS, _MOST_PREDICTED = 8, 20, 5
@@ -48,19 +56,38 @@ def print_comparison(comparison: Comparison, measure: str, is_gate: bool) -> Non
         if not measure and has_drift(comparison):
             fix = "Separate files may have drifted: import both in one, or raise --threshold."
         print_text(f"\n{text} {fix}" if needed_trials(comparison) else f"\n{text}")
+    print_why(comparison.why)
 
 
 def as_markdown(comparison: Comparison, is_gate: bool) -> str:
     first, *parts = map(_literal, _opening(comparison, is_gate))
     parts.insert(0, f"**{first}**")
     for title, header, rows, left_out in _listings(comparison):
-        lines = [map(_literal, header), ["---"] * len(header), *(map(_literal, r) for r in rows)]
-        parts += [f"#### {title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+        parts += [f"#### {title}", _markdown_table(header, rows)]
         parts += [f"And {left_out:,} more."] if left_out else []
     parts += filter(None, [advice(comparison)])
+    parts += why_as_markdown(comparison.why)
     parts += [f"The gate's status is {comparison.status}."] if is_gate else []
     parts += [f"> Warning: {_literal(text)}" for text in comparison.warnings]
     return "\n\n".join(parts) + "\n"
+
+
+def why_as_markdown(why: Why | None) -> list[str]:
+    """Its paragraphs."""
+    if not why:
+        return []
+    rows = function_rows(why)
+    return [
+        f"#### {_literal(why_title(why))}",
+        *map(_literal, why_sentences(why)),
+        *([_markdown_table(FUNCTION_HEADER, rows)] if rows else []),
+        *map(_literal, why_remarks(why)),
+    ]
+
+
+def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [map(_literal, header), ["---"] * len(header), *(map(_literal, r) for r in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def refusal_as_markdown(reason: str) -> str:

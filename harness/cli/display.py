@@ -92,7 +92,8 @@ class PlainLines:
         self._pause_s = min(1.5 * self._pause_s, _RAREST_LINE_S)
         self._due_s = time.monotonic() + self._pause_s
         for state in self._states if is_small else ():
-            if state.phase not in (Phase.DONE, Phase.FAILED, Phase.UNREACHABLE):
+            is_study = state.phase == Phase.MEASURING and not state.total.planned
+            if state.phase not in (Phase.DONE, Phase.FAILED, Phase.UNREACHABLE) and not is_study:
                 say("; ".join([f"{state.name}: {state.phase}", overview([state]), *_rounds(state)]))
         if not is_small:
             say(overview(self._states))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from agent.records import PlannedStudy
 from harness.benchmark.digest import digest
 from harness.benchmark.objective import Objective
 from harness.benchmark.recipe import Recipe
@@ -54,12 +55,15 @@ class Benchmark:
     vary: list[str]
     ignore_stderr: str
     warnings: list[str]
+    profile: Template | None = None
     folder: str | None = None
     """A folder of the machine in which the steps run, in place of one that the agent makes."""
     is_traced: bool = False
     """Whether the agent reports each step's command and output."""
     ignores_status: bool = False
     """Whether the timed command may end with any status."""
+    study: PlannedStudy | None = None
+    """With one, the design's configurations are profiled, and no trial is measured."""
 
     @property
     def space(self) -> Space:
@@ -147,6 +151,7 @@ def read_benchmark(
         repeats=repeats,
         vary=sorted(set(inventory.vary if keys.vary is None else keys.vary)),
         warnings=lint(layers, workload.space),
+        profile=steps.profile(),
     )
 
 

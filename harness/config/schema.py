@@ -330,6 +330,7 @@ class BenchmarkKeys(Keys):
     stdin: str | None = None
     stdout: str | None = None
     check: str | None = None
+    profile: str | None = None
     ignore_stderr: Regex = ""
     service: ServiceKeys | None = None
     objective: ObjectiveKeys = ObjectiveKeys.model_construct()

@@ -76,6 +76,17 @@ class Templates:
             self._scripts[place] = words[0]
         return words
 
+    def profile(self) -> Template | None:
+        """It is no part of the workload, since no trial runs it."""
+        if not (text := self._layers.keys.profile):
+            return None
+        template = Template(text, {*self._declared, "command"})
+        if "command" not in template.names:
+            raise self._layers.error(("profile",), "must run {command} under the profiler")
+        if problem := template.shell_problem(self.workload.choices | {"command": [["a b"]]}):
+            raise self._layers.error(("profile",), problem)
+        return template
+
     def check(self) -> None:
         """Call it once all the templates are made."""
         error, choices = self._layers.error, self.workload.choices

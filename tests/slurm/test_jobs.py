@@ -8,6 +8,7 @@ from tests.support import projects
 from tests.support.cli import harness
 from tests.support.lab import every_slot, wait_until
 from tests.support.programs import require
+from tests.support.slowdowns import SIDES, assert_explained, staged
 from tests.support.trial_rules import BENCHMARK, assert_rules_held
 
 
@@ -161,3 +162,11 @@ def test_the_rules_of_a_trial_hold_in_a_job(lab):
     lab.plan(BENCHMARK, repeats=2)
     lab.do(expect=1)
     assert_rules_held(lab)
+
+
+def test_why_profiles_both_sides_in_one_job(lab):
+    require("perf")
+    lab.plan(staged(lab.folder), repeats=4)
+    lab.do("run")
+    assert_explained(lab.json("compare", *SIDES, "--why-for", "5")["why"])
+    assert len(lab.rows("--all")) == 8

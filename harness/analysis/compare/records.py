@@ -2,6 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from models.why.functions import FunctionChange
+    from models.why.resources import ResourceChange
 
 from harness.text import brief
 
@@ -71,6 +76,22 @@ class NewFailure:
 
 
 @dataclass(frozen=True)
+class Why:
+    """What clearly changed when one row ran again, the largest first."""
+
+    machine: str
+    levels: dict[str, str]
+    note: str
+    resources: list["ResourceChange"]
+    functions: list["FunctionChange"]
+    base: dict[str, str]
+    new: dict[str, str]
+    """All the levels of each side, and its `machine`."""
+    runs: int = 0
+    """Of each side."""
+
+
+@dataclass(frozen=True)
 class Comparison(Change):
     benchmark: str
     metric: str
@@ -87,6 +108,7 @@ class Comparison(Change):
     """That of `--fail-if-worse`."""
     reason: str = ""
     """The gate's first line."""
+    why: Why | None = None
 
     def __repr__(self) -> str:
         sides = f"{spelled(self.new)} against {spelled(self.base)}"

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, InventoryPath, MachineNames
-from harness.cli.comparison_arguments import ComparedMetric, Direction, Threshold
+from harness.cli.comparison_arguments import (
+    AskWhy,
+    ComparedMetric,
+    Direction,
+    Stacks,
+    Threshold,
+    WhyFor,
+)
 from harness.cli.model_arguments import LevelSettings
 from harness.cli.output import print_json, print_text, warn
 from harness.text import command, counted, percent, some
@@ -33,19 +40,28 @@ def bisect(
     threshold: Threshold = "2%",
     metric: ComparedMetric = None,
     maximize: Direction = None,
+    why: AskWhy = False,
+    why_for: WhyFor = None,
+    stacks: Stacks = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the commit that changed the objective. It leaves your checkout alone."""
     from harness.analysis.compare.question import CompareRequest
     from harness.campaign import bisecting
+    from harness.campaign.explaining import WhyRequest
     from harness.cli.step_terminal import StepTerminal
+    from harness.cli.why_text import print_why
 
     asked = CompareRequest(None, None, metric, maximize, threshold, settings)
-    found = bisecting.bisect(path, span, benchmark, asked, machines or None, StepTerminal())
+    explaining = WhyRequest.of(why, why_for, stacks)
+    found = bisecting.bisect(
+        path, span, benchmark, asked, machines or None, StepTerminal(), explaining
+    )
     if as_json:
         print_json(asdict(found))
     else:
         _print_bisection(found, command("show", path))
+        print_why(found.why)
     warn(*found.warnings)
     raise typer.Exit(0 if found.commit else 1)
 

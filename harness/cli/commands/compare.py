@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, Data
-from harness.cli.comparison_arguments import ComparedMetric, Direction, FailIfWorse, Threshold
+from harness.cli.comparison_arguments import (
+    AskWhy,
+    ComparedMetric,
+    Direction,
+    FailIfWorse,
+    Stacks,
+    Threshold,
+    WhyFor,
+)
 from harness.cli.files import check_replaceable, replacing
 from harness.cli.model_arguments import LevelSettings
 from harness.cli.output import print_json, warn
@@ -53,10 +61,14 @@ def compare(
     allow_missing: Annotated[
         bool, typer.Option("--allow-missing", help="Accept rows that only the base has.")
     ] = False,
+    why: AskWhy = False,
+    why_for: WhyFor = None,
+    stacks: Stacks = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether a revision, a level or a machine is worse than another, and where."""
     from harness.analysis.compare.question import CompareRequest
+    from harness.campaign.explaining import WhyRequest
     from harness.campaign.pairing import answer
     from harness.campaign.running import INTERRUPTED
     from harness.cli.comparison_text import as_markdown, print_comparison, refusal_as_markdown
@@ -68,8 +80,11 @@ def compare(
     asked = CompareRequest(
         base, new, metric, maximize, threshold, settings, fail_if_worse, allow_missing
     )
+    explaining = WhyRequest.of(why, why_for, stacks)
     try:
-        comparison, fixes, status = answer(data, benchmark, asked, measure, budget, StepTerminal())
+        comparison, fixes, status = answer(
+            data, benchmark, asked, measure, budget, StepTerminal(), explaining
+        )
     except (HarnessError, ModelError) as error:
         _write(markdown, refusal_as_markdown(str(error)))
         raise

@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from harness.cli.arguments import AcceptNewHostKeys, AsJson
-from harness.cli.comparison_arguments import FailIfWorse, Threshold
+from harness.cli.comparison_arguments import AskWhy, FailIfWorse, Stacks, Threshold, WhyFor
 from harness.cli.output import print_json, print_table, print_text, warn
 from harness.errors import InputError
 from harness.text import size, timing
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from harness.campaign.timing import Timed
 
 _ALONE: dict[str, object] = {
-    **dict.fromkeys(("ratio", "low", "high", "verdict", "status", "reason")),
+    **dict.fromkeys(("ratio", "low", "high", "verdict", "status", "reason", "why")),
     "rows": [],
     "causes": [],
 }
@@ -105,22 +105,31 @@ def time(
     ] = None,
     accept_new_host_keys: AcceptNewHostKeys = False,
     fail_if_worse: FailIfWorse = False,
+    why: AskWhy = False,
+    why_for: WhyFor = None,
+    stacks: Stacks = None,
     as_json: AsJson = False,
 ) -> None:
     """Time commands, and compare each with the first. It needs no file."""
     from harness.analysis.compare.threshold import threshold_of
+    from harness.campaign.explaining import WhyRequest
     from harness.campaign.timing import TimeRequest, time_commands
     from harness.cli.step_terminal import StepTerminal
+    from harness.cli.why_text import print_why
 
     parameters = _parameters(lists or [], scans or [], step)
     is_alone = not commands[1:] and all(len(values) == 1 for _, values in parameters)
     if fail_if_worse and is_alone:
         raise InputError("--fail-if-worse compares each command with the first; give two or more")
+    explaining = WhyRequest.of(why, why_for, stacks)
+    if explaining and is_alone:
+        raise InputError("--why compares a command with the first; give two or more")
     asked = TimeRequest(
         *(commands, host, runs, warmup, prepare, shell, store, benchmark),
         *(threshold_of(threshold), ssh_config, accept_new_host_keys),
         parameters=parameters,
         ignores_status=ignores_status,
+        why=explaining,
     )
     timed = time_commands(asked, StepTerminal(tells_failures=False))
     gate = timed.comparison if fail_if_worse else None
@@ -132,6 +141,7 @@ def time(
         if gate and gate.status == CANNOT_TELL:
             print_text(gate.reason)
         _print_times(timed)
+        print_why(timed.comparison.why if timed.comparison else None)
     warn(*timed.warnings)
     raise typer.Exit(timed.exit_status or (gate and gate.status) or 0)
 

@@ -1,0 +1,1 @@
+"""Why two sides differ: which resources and functions clearly changed between their runs."""
