@@ -20,7 +20,7 @@ from harness.store.definitions import Definition
 from harness.store.trials import StoredTrials, read_trials
 from harness.store.view import View
 from harness.text import some
-from models.arrays import Codes, Flags, Floats, medians
+from models.arrays import Codes, Flags, Floats, medians, row_ids
 from models.compare.leader import ranked
 from models.evidence import Evidence
 
@@ -168,6 +168,7 @@ class _Cells:
         space, options = definition.space, list(definition.options)
         self._is_in_space = np.array([not space or each in space for each in known], bool)[code]
         self._case = _cases(definition, known)[code]
+        places = row_ids(np.column_stack([trials.machine, self._case]))
         self._breaks: dict[str, Flags] = {}
         for limit in topic.limits:
             if limit.name in options:
@@ -175,7 +176,8 @@ class _Cells:
                 levels = [*(each[at] for each in known), *definition.options[limit.name]]
                 holds = limit.allows(pd.Series(levels, name=limit.name))[code]
             else:
-                holds = limit.holds(trials.evidence(limit.name).mean)
+                means, runs = trials.evidence(limit.name).mean, evidence.works & self._is_in_space
+                holds = limit.holds(means, limit.best(means, runs, places))
             self._breaks[str(limit)] = ~holds & (evidence.count > 0)
         faults = [~evidence.works, ~self._is_in_space, *self._breaks.values()]
         self._is_eligible = ~np.any(faults, axis=0)

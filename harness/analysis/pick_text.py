@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from harness.text import counted, number, percent, some
+from harness.benchmark.needs_text import limit_line
+from harness.text import counted, percent, some
 from models.joint.effects import OptionEffect
 from models.limits import parse_limits
 from models.recommend.carrying import CarryOver, Elsewhere
@@ -42,14 +43,9 @@ def _cost(one: Elsewhere, worse: str) -> str:
 
 def limits_text(where: Sequence[str], pick: Pick) -> str:
     """Each limit, beside the pick's value of its metric."""
-    texts = []
-    for limit in parse_limits(where, None):
-        if own := pick.metrics.get(limit.name):
-            value = number(own.value, 4) + ("" if own.measured else " (predicted)")
-            texts.append(f"Its {limit.name} is {value}, and the limit is {limit}.")
-        else:
-            texts.append(f"Only what meets {limit} is ranked.")
-    return " ".join(texts)
+    others = (str(each) for each in parse_limits(where, None) if each.name not in pick.metrics)
+    lines = [*map(limit_line, pick.limits), *(f"limit {each}" for each in others)]
+    return " ".join(f"{line[0].upper()}{line[1:]}." for line in lines)
 
 
 def verdict(effect: OptionEffect) -> str:

@@ -326,7 +326,7 @@ def _limits(question: Question, objective: Objective, names: list[str]) -> list[
 
 def _written(limit: Limit) -> str:
     """As a text that reads back as the same limit."""
-    if limit.value.replace(".", "").isalnum():
+    if limit.factor is not None or limit.value.replace(".", "").isalnum():
         return str(limit)
     quote = '"' if "'" in limit.value else "'"
     return f"{limit.name} {limit.sign} {quote}{limit.value}{quote}"

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from harness.text import percent, some
+from harness.text import number, percent, some
 
 if TYPE_CHECKING:
     from models.compare.needs import SettingNeed
+    from models.limits import Binding
 
 NEEDS_TITLE = "What the pick needs"
 _OTHERS = {
@@ -24,6 +25,14 @@ def needs_lines(needs: Sequence["SettingNeed"]) -> list[str]:
         if names := [each.option for each in needs if each.verdict == verdict]:
             lines.append(f"{words}: {some(names, 8)}")
     return lines
+
+
+def limit_line(one: "Binding") -> str:
+    """Such as `limit size < 1.05 * best (210.0): size is 204.0 with input=text`."""
+    bound = "" if one.bound is None else f" ({number(one.bound, 4)})"
+    case = " ".join(f"{name}={level}" for name, level in one.conditions.items())
+    value = f"{one.metric} is {number(one.value, 4) or 'unknown'}"
+    return f"limit {one.limit}{bound}: {value}" + (f" with {case}" if case else "")
 
 
 def change(ratio: float, low: float | None = None, high: float | None = None) -> str:

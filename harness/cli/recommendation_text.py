@@ -7,7 +7,7 @@ from typing import Any
 from harness.analysis.advice import Advice, Verification
 from harness.analysis.pick_text import carrying_lines, dependence
 from harness.analysis.question import Question, setting_texts
-from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
+from harness.benchmark.needs_text import NEEDS_TITLE, limit_line, needs_lines
 from harness.cli.output import print_table, print_text, say
 from harness.errors import InputError
 from harness.text import counted, number, percent, some
@@ -36,10 +36,14 @@ def print_advice(question: Question, advice: Advice) -> None:
             lines = ([*each.conditions.values(), each.machine, *_cells(each)] for each in misses)
             header = [*misses[0].conditions, "machine", *_header(misses[0])]
             print_table(header, lines, "What comes nearest to the limits")
+            for each in (x for miss in misses for x in miss.limits if x.bound is not None):
+                print_text(f"The {limit_line(each)}")
     elif advice.best:
         end = "highest" if advice.metric in advice.maximize else "lowest"
         _print_picks(advice.best, f"{advice.benchmark}: {end} {advice.metric} {scope}")
         print_text(_verdict(advice))
+        for each in advice.best[0].limits if _is_hidden(advice) else ():
+            print_text(f"The first, under the {limit_line(each)}")
     else:
         others = some(advice.metrics[1:], 12, prose=True)
         title = f"{advice.benchmark}: {advice.metric} against {others} {scope}"
@@ -94,6 +98,11 @@ def print_commands(question: Question, advice: Advice) -> None:
     say(*advice.command_needs)
     for script in filter(None, [commands.build, commands.service, commands.command]):
         print_text(script)
+
+
+def _is_hidden(advice: Advice) -> bool:
+    """Whether the table lacks a limit's bound, or has a mean in place of the value it binds."""
+    return any(each.conditions or each.bound is not None for each in advice.best[0].limits)
 
 
 def _place(question: Question) -> str:

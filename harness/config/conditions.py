@@ -57,6 +57,6 @@ def _check_limits(layers: Layers, space: Space, metrics: list[str]) -> None:
             if limit.name in space.options:
                 limit.allows(pd.Series(space.options[limit.name], name=limit.name))
             else:
-                limit.holds(0.0)
+                limit.bound(best=0.0)
     except ModelError as error:
         raise layers.error(("objective", "where"), str(error)) from error

@@ -23,7 +23,7 @@ from models.recommend import picks as ranking
 from models.recommend.carrying import CarryOver, carry_over
 from models.recommend.finder import Criteria, Finder
 from models.recommend.picks import ConditionPick, MetricValue, Pick, as_frame
-from models.recommend.scope import Scope
+from models.recommend.scope import Scope, as_texts
 from models.recommend.speeds import machine_speeds
 from models.spaces import SearchSpace
 
@@ -190,12 +190,13 @@ class Advisor:
         """
         scope, goal = self._goal([metric], maximize, self._limits(where, [metric]))
         names, largest, found = self._names(machine, metric), metric in maximize, []
-        for case, levels in zip(scope.by_case(), _texts(scope.cases), strict=True):
+        for case, levels in zip(scope.by_case(), as_texts(scope.cases), strict=True):
             finders = {name: self._finder(case, goal, name) for name in names}
             picks = ranking.merged([each.best(1) for each in finders.values()], metric, largest)
             if misses:
                 nearest = [] if picks else [p for each in finders.values() for p in each.nearest()]
-                picks = sorted(nearest, key=goal.breach)
+                breaches = [finders[pick.machine].breach(pick) for pick in nearest]
+                picks = [nearest[at] for at in np.argsort(breaches, kind="stable")]
             for pick in picks[:1]:
                 own = ConditionPick(**vars(pick), conditions=levels)
                 if overall is not None:
@@ -266,7 +267,7 @@ class Advisor:
 
     def cases(self, where: Where = ()) -> list[dict[str, str]]:
         """The levels of the conditions that an answer within these limits is taken over."""
-        return _texts(self.scope.narrowed(self._on_conditions(where)).cases)
+        return as_texts(self.scope.narrowed(self._on_conditions(where)).cases)
 
     def limited(self, where: Where) -> list[str]:
         """The metrics that these limits are on."""
@@ -441,8 +442,3 @@ class Advisor:
             covariance = self.model(metric).covariance(configurations, machine, cases)
             correlation[at] = covariance[0] / np.sqrt(covariance[0, 0] * covariance.diagonal())
         return correlation
-
-
-def _texts(cases: pd.DataFrame) -> list[dict[str, str]]:
-    rows = cases.to_numpy(dtype=object)
-    return [dict(zip(cases.columns, map(as_text, row), strict=True)) for row in rows]

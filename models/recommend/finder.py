@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from models.arrays import UNKNOWN, Codes, Flags, Floats
+from models.arrays import UNKNOWN, Codes, Flags, Floats, match_rows
 from models.compare.leader import FEWEST_REPEATS, ranked
 from models.compare.needs import SettingNeed, needs
 from models.evidence import over_cases
@@ -16,12 +18,13 @@ from models.lab.grid import OTHER_BENCHMARKS
 from models.levels import as_text
 from models.limits import Limit
 from models.recommend.picks import MetricValue, Pick, tied, undominated
-from models.recommend.scope import Scope, distinct_rows
+from models.recommend.scope import Scope, as_texts, distinct_rows
 from models.spaces import climb
 
 _STARTS, _CLIMBERS = 1000, 6
 _PENALTY = 1e3
 _MIXES = 6
+_CASE = "case.number"
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,6 @@ class Criteria:
     @property
     def involved(self) -> list[str]:
         return list(dict.fromkeys([*self.metrics, *(limit.name for limit in self.limits)]))
-
-    def breach(self, pick: Pick) -> float:
-        values = {name: np.array([each.value]) for name, each in pick.metrics.items()}
-        return sum(limit.breach(values[limit.name]).item() for limit in self.limits)
 
 
 @dataclass(frozen=True)
@@ -84,6 +83,10 @@ class Finder:
         rating = self._rate(choices)
         order = np.lexsort([rating.costs[:, 0], rating.breach])
         return self.describe(choices.iloc[order[rating.runs[order]][:1]])
+
+    def breach(self, pick: Pick) -> float:
+        """How far it misses the limits."""
+        return float(self._rate(pd.DataFrame([pick.levels])).breach[0])
 
     def order(self, choices: pd.DataFrame, among: Flags | bool = True) -> tuple[Codes, Floats]:
         """The positions of the eligible choices, the best first, and the costs of all."""
@@ -150,6 +153,7 @@ class Finder:
             return []
         configurations, shape = self.scope.expand(choices), (len(choices), len(self.scope.cases))
         sure, values, repeats = np.ones(len(choices), dtype=bool), {}, {}
+        bindings, cases = [], as_texts(self.scope.cases) if self.goal.limits else []
         for name, model in self.models.items():
             found, cells = model.estimate(configurations, self.machine)
             (value, low, high), evidence = found.T.reshape(3, *shape), model.data.evidence
@@ -163,7 +167,9 @@ class Finder:
             values[name] = list(map(MetricValue, *columns, bases.tolist()))
             for limit in self.goal.limits:
                 if limit.name == name:
-                    sure &= (limit.holds(low) & limit.holds(high)).all(axis=1)
+                    best = self._bests[limit]
+                    sure &= (limit.holds(low, best) & limit.holds(high, best)).all(axis=1)
+                    bindings.append([limit.binding(each, best, cases) for each in value])
         options, is_held = self.scope.options, self._is_held(choices)
         return [
             Pick(
@@ -174,9 +180,31 @@ class Finder:
                 within_limits_surely=bool(sure[at]),
                 repeats=repeats[self.goal.metrics[0]][at],
                 confirmed=bool(is_held[at]),
+                limits=[each[at] for each in bindings],
             )
             for at, levels in enumerate(choices[options].to_numpy(dtype=object).tolist())
         ]
+
+    @cached_property
+    def _bests(self) -> dict[Limit, Floats]:
+        """For each limit, its metric's best in each case. Options that are set do not narrow it."""
+        unused = np.full(len(self.scope.cases), np.nan)
+        return {x: unused if x.factor is None else self._best(x) for x in self.goal.limits}
+
+    def _best(self, limit: Limit) -> Floats:
+        """The best measured. Only in a case with no measurement is it the best predicted."""
+        model, cases = self.models[limit.name], self.scope.cases.map(as_text)
+        data, best = model.data, np.full(len(cases), np.nan)
+        tried = data.codes[data.rows(data.machines.code(self.machine))]
+        for codes in tried[match_rows(tried, data.space) != UNKNOWN], data.space:
+            open_ = cases.assign(**{_CASE: range(len(cases))})[np.isnan(best)]
+            how: Literal["inner", "cross"] = "inner" if self.scope.conditions else "cross"
+            if len(rows := data.decode(codes).merge(open_, how)):
+                case = rows.pop(_CASE).to_numpy()
+                values, cells = model.estimate(rows, self.machine, with_ends=False)
+                works = ~self.risks.unfit(rows, self.machine, cells != UNKNOWN)
+                best[case] = limit.best(values[:, 0], works, case)
+        return best
 
     def _is_held(self, choices: pd.DataFrame) -> Flags:
         found = np.full(len(choices), self.held is not None)
@@ -231,7 +259,7 @@ class Finder:
             values, cells[name] = values.reshape(shape), found.reshape(shape)
             for limit in self.goal.limits:
                 if limit.name == name:
-                    breach += limit.breach(values).max(axis=1, initial=0)
+                    breach += limit.breach(values, self._bests[limit]).max(axis=1, initial=0)
             scores = np.log(values) if model.data.evidence.is_positive else values
             sign = -1 if name in self.goal.maximize else 1
             costs[name] = sign * scores.sum(axis=1) / max(shape[1], 1)

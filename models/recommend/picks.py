@@ -1,13 +1,14 @@
 """Picks, their order, and the differences that their uncertainty could undo."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from models.arrays import Codes, Flags, Floats
+from models.limits import Binding
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Pick:
     """The successful trials of the ranked metric, in the case that has the fewest."""
     confirmed: bool = False
     """Whether a search ended with this pick."""
+    limits: list[Binding] = field(default_factory=list)
+    """Those on metrics."""
 
     @property
     def predicted(self) -> dict[str, MetricValue]:

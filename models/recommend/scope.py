@@ -84,8 +84,8 @@ class Scope:
 
     def by_case(self) -> list["Scope"]:
         return [
-            self.narrowed([Limit(str(name), "=", as_text(level)) for name, level in case.items()])
-            for case in self.cases.to_dict("records")
+            self.narrowed([Limit(name, "=", level) for name, level in case.items()])
+            for case in as_texts(self.cases)
         ]
 
     @cached_property
@@ -120,6 +120,11 @@ class Membership:
     def __call__(self, codes: Codes) -> Flags:
         columns = [new[column] for new, column in zip(self._recoded, codes.T, strict=True)]
         return _valid(self._lattice, np.column_stack(columns))
+
+
+def as_texts(cases: pd.DataFrame) -> list[dict[str, str]]:
+    rows = cases.to_numpy(dtype=object)
+    return [dict(zip(cases.columns, map(as_text, row), strict=True)) for row in rows]
 
 
 def distinct_rows(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:

@@ -97,10 +97,10 @@ def read_history(
             overall[unfinished] = np.maximum(overall[unfinished], np.quantile(whole, 0.9))
         finite = overall[np.isfinite(overall)]
         overall[np.isinf(overall)] = finite.max() + (np.ptp(finite) or 1) / 10 if len(finite) else 0
-        metrics = [
-            np.fmax.reduce(_excess(limit, read(values).mean).reshape(shape), axis=1)
-            for limit, values in zip(limits, limited, strict=True)
-        ]
+        metrics, case_of_cell = [], np.tile(np.arange(shape[1]), shape[0])
+        for limit, means in zip(limits, (read(each).mean for each in limited), strict=True):
+            excess = _excess(limit, means, limit.best(means, ended.works, case_of_cell))
+            metrics.append(np.fmax.reduce(excess.reshape(shape), axis=1))
         values = np.array(metrics).T.reshape(len(first), len(limits))
         return Experience(codes[rows][first], overall, failed, values)
 
@@ -139,12 +139,12 @@ def _overall(cells: Floats) -> Floats:
     return np.where(np.isinf(cells).any(axis=1), np.inf, np.where(known.any(axis=1), means, np.nan))
 
 
-def _excess(limit: Limit, values: Floats) -> Floats:
+def _excess(limit: Limit, values: Floats, best: Floats) -> Floats:
     """How far each value is on the wrong side of the limit; below 0 on the right side."""
-    holds = limit.holds(values)
-    scaled = np.append(values, float(limit.value))
+    holds = limit.holds(values, best)
+    scaled = np.array(np.broadcast_arrays(values, limit.bound(best)))
     scaled = scaled if (scaled <= 0).any() else np.log(scaled)
-    distance = np.abs(scaled[:-1] - scaled[-1])
+    distance = np.abs(scaled[0] - scaled[1])
     if limit.sign in ("=", "!="):
         distance = distance * 0 + 1
     return np.asarray(np.where(holds, -1, 1) * np.maximum(distance, 1e-12))

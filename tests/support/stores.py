@@ -10,10 +10,11 @@ from harness.store.database import Store
 from harness.store.definitions import IMPORTED, Definition, write_definition
 
 
-def make_store(path, name, frame, metrics=(), space=None):
+def make_store(path, name, frame, metrics=(), space=None, **defined):
     """Store a DataFrame with `machine`, options and `time_s`.
 
     The space is the configurations seen, unless `space` gives each option's levels.
+    `defined` has other fields of the benchmark's definition.
     """
     options = [c for c in frame if c not in RESERVED and c not in metrics and "." not in c]
     levels = space or {option: frame[option].astype(str).unique() for option in options}
@@ -21,7 +22,7 @@ def make_store(path, name, frame, metrics=(), space=None):
     digest = "made-up" if space else IMPORTED
     repeats, trials = Counter(), []
     with Store(path, create=True) as store, store.transaction():
-        write_definition(store, Definition(name, digest, levels, list(metrics)))
+        write_definition(store, Definition(name, digest, levels, list(metrics), **defined))
         origin = rows.origin_id(store, secrets.token_hex())
         for position, row in enumerate(frame.to_dict("records")):
             machine = str(row["machine"])

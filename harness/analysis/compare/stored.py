@@ -46,7 +46,7 @@ def compare_results(
     keys = [
         {str(name): level for name, level in key.items()} for key in matched.keys.to_dict("records")
     ]
-    rows = with_breaches(trials, contrast, measured_rows(judgement, keys))
+    rows = with_breaches(results, trials, contrast, measured_rows(judgement, keys))
     warnings = doubts(judgement, "" if "machine" in contrast.new else remedies.measure)
     failure = new_failure(trials, contrast, rows)
     trials = results.table[having(results.table, contrast.within)]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from models.compare.needs import SettingNeed
+    from models.limits import Binding
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Search:
     unproven: list[str] = field(default_factory=list)
     """The options of `matter` whose worth no trial has shown beyond doubt."""
     needs: list["SettingNeed"] = field(default_factory=list)
+    nearest_miss: Measurement | None = None
+    """If nothing meets the limits."""
+    limits: list["Binding"] = field(default_factory=list)
+    """Of the pick, or of the nearest miss."""
     summary: str = ""
 
     def __repr__(self) -> str:

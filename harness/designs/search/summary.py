@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.benchmark.metric import Metric
-from harness.benchmark.needs_text import NEEDS_TITLE, change, needs_lines
+from harness.benchmark.needs_text import NEEDS_TITLE, change, limit_line, needs_lines
 from harness.designs.search.goal import Goal
 from harness.designs.search.result import Measurement, Search, SearchPoint
 from harness.designs.search.state import SearchState, Stage
@@ -45,9 +45,13 @@ def describe(machine: str, state: SearchState, tried: TriedChoices) -> Search:
     )
     is_final = state.is_final(tried, state.budget)
     for pick in tried.leaders(goal.recalled(state.pick))[:1]:
-        search = replace(search, **vars(_measurement(tried, pick)))
+        search = replace(search, **vars(_measurement(tried, pick)), limits=tried.bindings(pick))
         if is_final:
             search = _with_needs(_with_gain(search, tried, pick), state, tried, pick)
+    nearest = min(tried.values(), key=lambda each: (each.breach, each.loss), default=None)
+    if nearest and 0 < nearest.breach < math.inf:
+        miss = _measurement(tried, nearest)
+        search = replace(search, nearest_miss=miss, limits=tried.bindings(nearest))
     summary = _summary(search, tried) if is_final else _so_far(search, state.stage, goal)
     return replace(search, is_confirmed=is_final and search.levels is not None, summary=summary)
 
@@ -130,7 +134,10 @@ def _summary(search: Search, tried: TriedChoices) -> str:
     )
     if search.levels is None or search.value is None:
         wanted = f"met {' and '.join(search.where)}" if search.where else "worked every time"
-        return f"tried {effort}, and none {wanted}{more}"
+        lines = [f"tried {effort}, and none {wanted}{more}"]
+        if miss := search.nearest_miss:
+            lines.append(f"nearest miss: {_levels(miss.levels)}, with {_figure(search, miss)}")
+        return "\n  ".join([*lines, *map(limit_line, search.limits)])
     first = goal.named(goal.baseline)
     changed = {name: level for name, level in search.levels.items() if level != first[name]}
     rest = " (the rest as in the baseline)" if len(changed) < len(first) else ""
@@ -144,6 +151,7 @@ def _summary(search: Search, tried: TriedChoices) -> str:
         f"tried {effort}{more}",
         f"pick: {_levels(changed)}{rest}" if changed else "pick: the baseline; nothing beat it",
         f"measured: {_figure(search, own)} in {counted(own.repeats, 'repeat')}{over}",
+        *map(limit_line, search.limits),
         *([_gain(search, tried), *_short_form(search, changed)] if changed else []),
         *_untried(tried),
         f"{NEEDS_TITLE}:",

@@ -10,8 +10,9 @@ from harness.benchmark.space import Configuration
 from harness.designs.search.goal import Case, Choice, Goal
 from harness.store.trials import StoredTrials, read_trials
 from harness.store.view import View
-from models.arrays import Codes
+from models.arrays import Codes, Floats
 from models.compare.leader import losses, ranked
+from models.limits import Binding, Limit
 
 _USUAL_NOISE = 0.03
 """It is assumed until this many trials have repeated an earlier one:"""
@@ -32,6 +33,8 @@ class TriedChoice:
     """Whether it meets the limits in every case."""
     is_eligible: bool = False
     """Whether it also works."""
+    breach: float = math.inf
+    """How far it misses the limits on metrics. Infinite if anything else rules it out."""
 
     def doubt(self, other: "TriedChoice") -> float:
         """The standard error of the difference between their losses."""
@@ -78,6 +81,20 @@ class TriedChoices(dict[Choice, TriedChoice]):
     def last_repeat(self, configuration: Configuration) -> int:
         return int(self._last.get(configuration, 0))
 
+    def bindings(self, one: TriedChoice) -> list[Binding]:
+        goal, (cells,) = self.goal, self.cells([one])
+        cases = [dict(zip(goal.conditions, case, strict=True)) for case in goal.cases]
+        found = ((limit, *self._limited(limit)) for limit in goal.metric_limits)
+        return [limit.binding(means[cells], best[cells], cases) for limit, means, best in found]
+
+    def _limited(self, limit: Limit) -> tuple[Floats, Floats]:
+        """For each cell, the mean of the limit's metric, and the best in its case."""
+        means, grid = self.trials.evidence(limit.name).mean, self.cells(list(self.values()))
+        # The cells that the goal is not about share the number 0.
+        cases = np.zeros(len(means), dtype=np.intp)
+        cases[grid[grid >= 0]] = np.nonzero(grid >= 0)[1] + 1
+        return means, limit.best(means, self.evidence.works, cases)
+
     def _rate(self) -> None:
         goal, evidence, every = self.goal, self.evidence, list(self.values())
         cells = self.cells(every)
@@ -89,10 +106,14 @@ class TriedChoices(dict[Choice, TriedChoice]):
         if np.maximum(evidence.count - 1, 0).sum() < _FEWEST_REPEATS:
             error = self.noise / root
         self.noise = float(np.median(error * root))
-        is_within = np.array([goal.permits(every[at].choice) for at in valued])
+        is_permitted = np.array([goal.permits(every[at].choice) for at in valued])
+        breach = np.zeros(len(valued))
         for limit in goal.metric_limits:
-            is_within &= limit.holds(self.trials.evidence(limit.name).mean[cells]).all(axis=1)
-        is_eligible = is_within & evidence.works[cells].all(axis=1)
-        columns = valued, loss, error, evidence.ok[cells].min(axis=1), is_within, is_eligible
+            breach += limit.breach(*(each[cells] for each in self._limited(limit))).max(axis=1)
+        is_within = is_permitted & (breach == 0)
+        works = evidence.works[cells].all(axis=1)
+        breach[~(is_permitted & works)] = math.inf
+        repeats = evidence.ok[cells].min(axis=1)
+        columns = valued, loss, error, repeats, is_within, is_within & works, breach
         for at, *figures in zip(*(each.tolist() for each in columns), strict=True):
             self[every[at].choice] = TriedChoice(every[at].choice, every[at].cells, *figures)

@@ -100,7 +100,7 @@ def _hidden(study: StyledStudy, options: pd.DataFrame, told: list[str]) -> str:
     """The widest effect that goes both ways, which its average hides."""
     if (rows := options[options["verdict"] == "varies"]).empty:
         return ""
-    at = int(rows.index[(rows["most"] - rows["least"]).astype(float).argmax()])
+    at = int((rows["most"] - rows["least"]).astype(float).idxmax())
     return f" An average can hide an effect{study.on(options['machine'][at])}: {told[at]}."
 
 
