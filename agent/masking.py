@@ -11,6 +11,7 @@ _SHORTEST, _SHORTEST_WORD = 4, 6
 _SECRET_NAME = re.compile(r"(?i)key|token|pass|secret|pin|auth|cred|pw")
 # Such as `true`, `1024` and `3.11`, which are in all kinds of output.
 _PLAIN_WORD = re.compile(r"[A-Za-z]+|[\d.]+")
+_PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _ASSIGNMENT = re.compile(r"""(\w+)=(?:'([^']*)'|"([^"$`]*)"|([^\s;&|'"$`]*))""")
 
 
@@ -24,7 +25,11 @@ def masking(*layers: Dict[str, str]) -> Mask:
     """It writes ${NAME} for a value, or for a line of one, also as sh, JSON or a URL quotes it."""
     names = {}
     for name, value in (pair for layer in layers for pair in layer.items()):
-        for text in map(str.strip, [value, *value.splitlines()]):
+        parts = _PASSWORD_IN_URL.findall(value)
+        if _SECRET_NAME.search(name):
+            # Such as the token of `Bearer TOKEN`.
+            parts += [word for word in value.split() if not _PLAIN_WORD.fullmatch(word)]
+        for text in map(str.strip, [value, *value.splitlines(), *parts]):
             is_plain = _PLAIN_WORD.fullmatch(text) and not _SECRET_NAME.search(name)
             quoted = [text.replace("'", "'\\''"), json.dumps(text)[1:-1]]
             for form in [text, *quoted, quote(text, safe="", errors="replace")]:

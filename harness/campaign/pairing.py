@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.analysis.compare.coverage import (
     Demand,
     Named,
+    broken_newcomers,
     expected_rows,
     gaps_in,
     lacking_rows,
@@ -231,7 +232,7 @@ def _judged(
     matched = match(with_lost_metrics(results.trials, contrast), contrast)
     missing, unmeasured = lacking_rows(expected, matched)
     lacks = gaps_in(contrast, [] if asked.allows_missing else missing, unmeasured, remedies.measure)
-    return gated(comparison, remedies.measure, lacks)
+    return gated(comparison, remedies.measure, [*lacks, *broken_newcomers(matched)])
 
 
 def _disturbances(results: Results, contrast: Contrast) -> list[str]:

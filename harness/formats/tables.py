@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from harness.errors import InputError
@@ -38,18 +39,19 @@ class TextTable:
         """Lower it to let rows leave out their last cells."""
         self.notes: list[str] = []
         """Warnings about how the file was read."""
-        self._rows = rows
+        self._rows = iter(rows)
         self._found: dict[str, int] = {}
 
     def __iter__(self) -> Iterator[TextRow]:
-        return iter(self._rows)
+        return itertools.chain(self._head, self._rows)
 
     def sample(self, column: int) -> list[str]:
-        """A look ahead at the column's first cells."""
-        rows = iter(self._rows)
-        head = list(itertools.islice(rows, _SAMPLE_LINES))
-        self._rows = itertools.chain(head, rows)
-        return [cells[column] for _, cells in head]
+        """The column's first cells, also while the rows are being read."""
+        return [cells[column] for _, cells in self._head]
+
+    @cached_property
+    def _head(self) -> list[TextRow]:
+        return list(itertools.islice(self._rows, _SAMPLE_LINES))
 
     def find(self, name: str) -> int | None:
         """The column of exactly that name, else the one that has it in another letter case."""

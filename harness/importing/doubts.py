@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from harness.benchmark.metric import Metric
 from harness.text import counted, some
@@ -15,6 +16,8 @@ _LONG_FRACTION = re.compile(
     r"(?=0*\.?0*[1-9](\.?\d){2})(\d*\.\d{3,}|\d{2,}\.\d\d|\d{3,}\.\d)(e[-+]?\d+)?", re.IGNORECASE
 )
 _COUNTER = re.compile(r"(iteration|iter|sample|round|attempt)(.?(id|no|nr))?", re.IGNORECASE)
+_EXIT_CODE = re.compile(r"rc|ret|retcode|retval|exit", re.IGNORECASE)
+_OUTCOME = re.compile(r"speed.?up|slow.?down|score|accuracy|error", re.IGNORECASE)
 _MOST_LEVELS = 50
 _STAND_IN = re.compile(r"9{4,}(\.9+)?|2147483647|4294967295|9\.22337\d*e\+18|1\.79769\d*e\+308")
 
@@ -80,9 +83,9 @@ def row_doubts(name: str, levels: Collection[str], kept: Collection[str]) -> Ite
 
 
 def column_doubts(
-    name: str, levels: Collection[str], rows: int, options: list[str]
+    name: str, levels: Collection[str], rows: int, options: list[str], first: list[str]
 ) -> Iterator[str]:
-    """Of a column that is an option only for lack of another use."""
+    """Of a column that is an option only for lack of another use. `first` has its first cells."""
     are_whole = all(level.isdecimal() for level in levels if level)
     every, others = (
         shlex.quote(f"--options={','.join(names)}")
@@ -92,12 +95,22 @@ def column_doubts(
         level for level in levels if re.fullmatch(r"[\d.]+(e[-+]?\d+)?", level, re.IGNORECASE)
     ]
     is_varied = len(numbers) > min(max(2, 0.9 * rows), _MOST_LEVELS)
-    direction = Metric.named(name).higher_is_better
+    words = "_".join(re.findall(r"[\w/]+", name))
+    direction = bool(_OUTCOME.fullmatch(words)) or Metric.named(words).higher_is_better
+    are_apart = any(first[:1]) and not any(map(all, pairwise(first)))
     # A size may be an option too, but then its levels are round, or it is the only one.
     looks = _is_uneven if direction is False and options[1:] else _LONG_FRACTION.fullmatch
     measured = sum(bool(looks(level)) for level in numbers)
     if _COUNTER.fullmatch(name) and len(levels) > 1 and are_whole:
         yield f"{name} may count repeats. If so, add {others}; if it is an option, {every}"
+    elif _EXIT_CODE.fullmatch(name) and are_whole and {"0"} < set(levels):
+        code = shlex.quote(f"--column=trial.exit_code={name}")
+        yield f"{name} may be an exit code. If so, add {code}; if it is an option, {every}"
+    elif are_apart and len(set(first) - {""}) > 1:
+        yield (
+            f"{name} is empty below each level, as merged cells are. If so, fill those cells; "
+            f"if empty is a level, add {every}"
+        )
     elif is_varied and (direction or measured > 0.75 * len(numbers)):
         metric = shlex.quote(f"--metrics={name}")
         yield f"{name} looks like a measurement. If so, add {metric}; if it is an option, {every}"

@@ -19,6 +19,7 @@ RAM_UNITS = {"ram_bytes": 1, "ram_kib": 2**10, "ram_mib": 2**20, "ram_gib": 2**3
 _FIELDS = column_types()
 _OF_SPREAD = ("stddev", "count")
 _OWN_PREFIXES = ("trial.", "spec.", "export.")
+_TICKS = re.compile(r"[\W_](cycles|ticks|clocks|jiffies|instructions)\W*$", re.IGNORECASE)
 _MIN = re.compile(r"[\W_]min\W*$", re.IGNORECASE)
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+")
 
@@ -39,6 +40,8 @@ class FileLayout:
     spread: Spread | None = None
     failure_marks: list[FailureMark] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    first_cells: dict[str, list[str]] = field(default_factory=dict)
+    """Of each option, in a plain table."""
 
 
 def read_layout(table: TextTable, request: ImportRequest, declared: Declared) -> FileLayout:
@@ -75,6 +78,7 @@ def read_layout(table: TextTable, request: ImportRequest, declared: Declared) ->
         layout.options = _remaining(table, layout, free)
     if is_plain:
         _name_revision(table, request, layout)
+        layout.first_cells = {name: table.sample(at) for name, at in layout.options.items()}
     _check_names(table, request, layout)
     return layout
 
@@ -98,6 +102,11 @@ def _follow_conventions(
             layout.notes.append(
                 f"read {table.header[time]} in {request.time_unit}, as --time-unit says, "
                 f"though its name says {named}"
+            )
+        if not request.time_unit and _TICKS.search(name := table.header[time]):
+            raise InputError(
+                f"{table.path}: {name} is in no unit of time; import it with --metrics, or give "
+                "its unit with --time-unit"
             )
         if not request.time_unit and layout.unit is None and _MIN.search(table.header[time]):
             raise InputError(

@@ -147,7 +147,8 @@ class StagedRows:
                 name, levels, [each for each in levels if _matches(each, request.keep)]
             )
             if request.options is None and name.casefold() not in {*request.settled, "revision"}:
-                doubts += column_doubts(name, levels, self._rows, list(self.layout.options))
+                first = self.layout.first_cells[name]
+                doubts += column_doubts(name, levels, self._rows, list(self.layout.options), first)
         if doubts:
             raise InputError(f"{self.path}: {'. '.join(doubts[:5])}")
         if self._bad_date and "revision" in self.layout.options and len(self.revision_dates) > 1:

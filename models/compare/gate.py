@@ -20,5 +20,9 @@ def is_far(loss: float, error: float) -> bool:
 
     `loss` is the size of the ratio's logarithm. Its standard `error` is NaN if nothing tells.
     """
-    error = _ASSUMED_ERROR if math.isnan(error) else error
-    return loss >= _FAR or loss + _ERRORS * error >= _DOUBLE
+    return loss >= _FAR or may_double(loss, error)
+
+
+def may_double(loss: float, error: float) -> bool:
+    """`loss` is below zero for a change that looks like a gain."""
+    return loss + _ERRORS * (_ASSUMED_ERROR if math.isnan(error) else error) >= _DOUBLE

@@ -21,7 +21,7 @@ from models.compare.estimates import (
     Standard,
     chance_of,
 )
-from models.compare.gate import is_far
+from models.compare.gate import is_far, may_double
 from models.compare.noise import estimate_noise
 from models.compare.pace import FINAL_RISK
 from models.compare.pairs import Sides, pair_up
@@ -100,9 +100,9 @@ def _suspects(evidence: PairEvidence, rows: list[Finding], standard: Standard) -
     pairs, noise = evidence.pairs, evidence.noise
     errors = np.sqrt(noise.variance + noise.drift**2).tolist()
     is_far_off = [
-        standard.direction(change) == WORSE
-        and standard.is_beyond(change)
-        and is_far(abs(change), error)
+        is_far(abs(change), error)
+        if standard.direction(change) == WORSE and standard.is_beyond(change)
+        else may_double(-change if standard.maximize else change, error)
         for change, error in zip(pairs.change.tolist(), errors, strict=True)
     ]
     works = is_working(pairs.count + pairs.outliers, pairs.failed)

@@ -43,6 +43,21 @@ def test_a_row_that_doubles_never_passes(repeats, rows):
         assert gated(compared(trials), "").status in (4, 5)
 
 
+def test_noise_that_could_hide_a_doubling_does_not_pass():
+    trials = planted(repeats=3, n=["0"])
+    for revision, times in ("old", [1, 4, 9]), ("new", [1.1, 3.8, 8.8]):
+        trials.loc[trials["revision"] == revision, "time_s"] = times
+    assert gated(compared(trials), "").status == 5
+
+
+def test_a_new_row_that_only_fails_does_not_pass(tmp_path):
+    rows = ["old,a,1,ok", "new,a,1,ok"] * 3 + ["new,b,,failed"]
+    (tmp_path / "t.csv").write_text("\n".join(["revision,mode,time_s,status", *rows]))
+    harness("import", "t.csv", "--store", "s.db", "-b", "toy", "--machine", "m", cwd=tmp_path)
+    assert "mode=b" in gate(tmp_path / "s.db", expect=5)
+    gate(tmp_path / "s.db", "--set", "mode=a", expect=0)
+
+
 def test_noise_alone_passes():
     found = [compared(planted(noise=0.1, repeats=5, seed=seed, n=THIRTY)) for seed in range(20)]
     assert sum(gated(each, "").status != 0 for each in found) <= 2

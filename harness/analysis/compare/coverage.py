@@ -88,6 +88,13 @@ def gaps_in(
     return gaps
 
 
+def broken_newcomers(matched: Matched) -> list[str]:
+    """A gap if a row was added that does not work."""
+    if not (rows := _named(matched.broken)):
+        return []
+    return [f"{rows_named(rows)} cannot be judged: new, and failing; `harness show` says why"]
+
+
 def other_hardware(results: Results, contrast: Contrast) -> list[str]:
     """A gap if a machine changed between the sides, as it may in an imported history."""
     trials = results.table[having(results.table, contrast.within)]

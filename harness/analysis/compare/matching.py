@@ -23,6 +23,8 @@ class Matched:
     """How many configurations have trials on one side only."""
     missing: pd.DataFrame
     """Like `keys`, for those that work in the base and have no trial on the new side."""
+    broken: pd.DataFrame
+    """Like `keys`, for those that only the new side has, and that fail there."""
     hopeless: pd.DataFrame
     """Like `keys`, for those that fail on both sides."""
 
@@ -69,5 +71,6 @@ def match(trials: pd.DataFrame, contrast: Contrast) -> Matched:
         sides=sides._replace(pair=(np.cumsum(usable) - 1)[pair]).only(usable[pair]),
         one_sided=int((~is_paired).sum()),
         missing=keys.iloc[first[has_value & (counts[:, 1] == 0)]],
+        broken=keys.iloc[first[~has_value & (counts[:, 0] == 0)]],
         hopeless=keys.iloc[first[is_paired & ~has_value]],
     )
