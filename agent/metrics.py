@@ -19,6 +19,7 @@ _NUMBER_GOES_ON = re.compile("[.,:_'\u2019\u00a0\u202f]?\\d|[eE][-+]?\\d|[kKMG]\
 _NUMBER_BEGAN = re.compile(r"(\d[.,:_'\u2019\u00a0\u202f]?|\d[eE][-+]?|(?<![\w-])[-.])\Z")
 _ENDS_A_NUMBER = re.compile(r"[^-+.,:'\u2019\u00a0\u202f\w]")
 _WORD = re.compile(r"[ \t]*([^\W\d_]+(?:/(?:s|sec|op|iter)\b)?)")
+_IN_DOUBT = re.compile(r"m|[kKMGT]i?b|[kmgt]b(?:ps|/s)?")
 
 Result = TypeVar("Result")
 
@@ -82,7 +83,7 @@ def _captured(text: str, match: Any) -> Reading:
         fix = "let the group take all of it, as (\\S+) does"
         return Reading(None, f"its regex took only {taken} of {whole}; {fix}", is_wrong=True)
     unit = word.group(1) if word and not taken.rstrip()[-1].isalpha() else ""
-    return reading._replace(unit=unit if unit == "m" or scale_of(unit) else "")
+    return reading._replace(unit=unit if _IN_DOUBT.fullmatch(unit) or scale_of(unit) else "")
 
 
 def by_json(path: str, stdout: int) -> Reading:

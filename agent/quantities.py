@@ -17,7 +17,7 @@ _SECONDS = {
 }
 _POWERS = {"": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4}
 _SIZE = re.compile(r"([kKMGT]?)(i?)(B|[Bb]ytes?|[Bb]its?|b(?=ps|/s)|)(?:ps|/s|/sec)?")
-_COUNT = re.compile(r"([kKMGT]?)(?:ops|req|it|items|Hz)(?:/s|/sec)?|[%x]")
+_COUNT = re.compile(r"([kKMGT]?)(?i:(?:i|fl)?ops?|[frqt]ps|req|it|items|hz)(?:/s|/sec)?|[%x]")
 # A comma parts thousands only where it could not be a decimal comma with fewer or more digits.
 _GROUPED = r"[1-9]\d{0,2}(?:[,'\u2019\u00a0\u202f ]\d{3})+(?:\.\d+)?(?!\d)"
 _NUMBER = re.compile(rf"([-+]?(?:{_GROUPED}|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{{1,3}})?))\s*(.*)")

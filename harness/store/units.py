@@ -25,7 +25,7 @@ def mixed_units(view: View) -> dict[str, str]:
         sought = context.metrics_sought(view.definition) if context.is_current else ()
         for configuration, metric, unit in view.store.query(sql, [key]) if sought else ():
             if metric in sought and configuration in view.configurations:
-                found.setdefault(metric, {}).setdefault(scale_of(unit), unit)
+                found.setdefault(metric, {}).setdefault(scale_of(unit) or unit, unit)
     return {
         metric: f"{view.definition.name}: metric {metric} is printed in "
         f"{' and '.join(sorted(units.values()))}, so its numbers cannot be compared; let the "

@@ -57,12 +57,14 @@ class Reading(FolderCase):
         }
         sizes = {"3MiB": 3 << 20, "2 kB/s": 2000, "8 Mbit/s": 1e6}
         plain = {"41.5k": 41500, "12,345": 12345, "1,234.5": 1234.5, "-1e-3": -0.001, "5%": 5}
+        plain["1.5 GFLOP/s"] = 1.5e9
         doubtful = dict.fromkeys(["1,5", "0,345", "3m", "3Mb", "7 apples", "nan", "1e999"])
         for text, value in {**times, **sizes, **plain, **doubtful}.items():
             self.assertEqual(metrics.by_regex("v (.*)", [self.output("v " + text)]).value, value)
 
     def test_a_unit_outside_the_group_is_noted(self):
-        for text, unit in ("9us", "us"), ("9  MiB/s", "MiB/s"), ("9 k", "k"), ("9 of 10", ""):
+        scaled = [(f"9 {unit}", unit) for unit in ("k", "GFLOPS", "Mb")]
+        for text, unit in [("9us", "us"), ("9  MiB/s", "MiB/s"), ("9 of 10", ""), *scaled]:
             reading = metrics.by_regex(r"^(\d+)", [self.output(text)])
             self.assertEqual((reading.value, reading.unit), (9, unit))
 
