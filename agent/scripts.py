@@ -94,6 +94,9 @@ def strict(script: str, notes: str, is_check: bool = False) -> Strict:
     except Unreadable:
         return Strict(f"command set -o pipefail 2>/dev/null; set -e; {script}", [], None)
     parts = list(_parts(statements))
+    # dash would take bash's &> for the start of background work, which never fails.
+    for at, end in (part.both for part in parts if part.both):
+        return strict(f"{script[:at]} {script[at + 1 : end]} 2>&1{script[end:]}", notes, is_check)
     if len(parts) == 1 and parts[0].words[:1] != ["eval"]:
         return Strict(script, [], None)
     writer = _Writer(script, parts, is_check)

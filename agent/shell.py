@@ -5,7 +5,6 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 _BLANK = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|[|&]|[;&|()\n]")
-# To dash, &> is two operators, but they may stand wherever bash's one does.
 _REDIRECTION = re.compile(r"\d*(<<<|<<-?|<&|>&|<>|&?>>|>\||&>|[<>](?!\())")
 _PLAIN = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+|\\.|'[^']*'|\$(?![({]|'[^']*\\')""", re.DOTALL)
 _BACKTICKS = re.compile(r"`(?:\\.|[^`\\])*`", re.DOTALL)
@@ -30,6 +29,7 @@ class ShellCommand(NamedTuple):
     conditions: list  # type: ignore[type-arg]  # the Scripts after `if`, `while` and `until`
     bodies: list  # type: ignore[type-arg]  # the other Scripts inside it
     function: Optional[str] = None  # the one that it defines
+    both: Tuple[int, ...] = ()  # where its &> starts, and where the file's name ends
 
 
 class Pipeline(NamedTuple):
@@ -115,6 +115,8 @@ class _Parser:
             if redirection:
                 self._match(_BLANK)
                 target = self._word(part.substitutions)
+                if redirection.group(1).startswith("&"):
+                    part = part._replace(both=(redirection.start(1), self.place))
                 if redirection.group(1) in ("<<", "<<-"):
                     last = re.sub(r"""['"\\]""", "", target)
                     self._documents.append((last, redirection.group(1) == "<<-"))

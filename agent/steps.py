@@ -177,8 +177,7 @@ class Steps:
     def _left_running(self, subject: str) -> str:
         return (
             f"{subject} left {self.mask(', '.join(self._left[:3]))} running, whose work would not "
-            "be in the time; add `wait`, or start a daemon in 'prepare:' or 'service:'. "
-            "In sh, &> also starts background work"
+            "be in the time; add `wait`, or start a daemon in 'prepare:' or 'service:'"
         )
 
     def last_words(self, step: str, with_stdout: bool = True) -> str:

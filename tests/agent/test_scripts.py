@@ -131,6 +131,11 @@ class Scripts(FolderCase):
             for shell in SHELLS:
                 self.assertEqual(self.judged(shell, f"{line}\ntrue", True)[0], 1)
 
+    def test_both_outputs_go_to_a_file_in_any_shell(self):
+        script = "{ echo a; echo b >&2; }&>f; echo c &>>f\ncat f\nfalse &>/dev/null"
+        for shell in SHELLS:
+            self.assertEqual(self.judged(shell, script)[::2], (1, "a\nb\nc\n"))
+
     def test_any_job_that_wait_is_given_may_fail(self):
         script = "sh -c 'exit 3' & a=$!; true & b=$!\nwait $a $b"
         for shell in SHELLS:
