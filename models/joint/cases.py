@@ -20,7 +20,7 @@ from models.joint.matching import Hasher
 from models.joint.model import JointModel
 from models.joint.response import Response
 from models.joint.sums import CostSum, cost_sum
-from models.lab.grid import Grounds, Surroundings
+from models.lab.grid import NORMAL_REACH, Grounds, Surroundings
 from models.levels import Levels, as_text
 from models.measurements import Measurements, clean, unmeasured_machine
 from models.progress import Progress
@@ -269,15 +269,19 @@ class CaseModel:
             return np.asarray(factor * self.joint.predict(asked, case.name).to_numpy())
         return factor * self.joint.values(asked, case.name)[:, None]
 
+    def scatter(self, measured: pd.DataFrame, machine: str) -> Floats:
+        """Without options, the lab tells how much one trial's `margin` can be. Otherwise NaN."""
+        margin = np.empty(len(measured))
+        for case, at in self.folded.split(measured, machine):
+            margin[at] = self.borrowed.scatter(case)
+        return margin
+
     def _unrepeated(self, asked: pd.DataFrame, machine: str) -> Floats:
         """The `margin` of measured configurations, where too few have repeats to tell it."""
         response, evidence = self.response(machine), self.data.evidence
         if len(evidence.mean) > 2 and not np.ptp(evidence.mean):
             return np.zeros(len(asked))
-        margin = np.empty(len(asked))
-        for case, at in self.folded.split(asked, machine):
-            margin[at] = self.borrowed.scatter(case)
-        if not np.isnan(margin).any():
+        if not np.isnan(margin := self.scatter(asked, machine)).any():
             return margin
         rows = response.find(self.data.encode(asked))
         variance, freedom = (each[rows] for each in response.noise)
@@ -355,6 +359,7 @@ class _AcrossCases(Response):
     def __init__(self, model: CaseModel, machine: int) -> None:
         super().__init__(data := model.data, machine, lambda: model.joint)
         self._data, self._cases, self._case_hasher = data, model, Hasher(data.options)
+        self._name = data.machines.texts[machine]
         self._given = [at for at, each in enumerate(data.options) if each.name in model.conditions]
 
     def covers(self, codes: Codes) -> Flags:
@@ -362,13 +367,22 @@ class _AcrossCases(Response):
         return np.isin(asked, own)
 
     def _split(self, codes: Codes) -> Iterator[tuple[int, Codes]]:
-        model, machine = self._cases, self._data.machines.texts[self._machine]
+        model, machine = self._cases, self._name
         keys = self._case_hasher(codes, self._given)
         for key in np.unique(keys[self.covers(codes)]):
             rows = np.flatnonzero(keys == key)
             given = ((self._data.options[at], codes[rows[0], at]) for at in self._given)
             case = model.folded.case(machine, {each.name: each.texts[code] for each, code in given})
             yield model.joint.data.machine_code(case.name), rows
+
+    def _modelled_noise(self) -> Floats:
+        """A suite has too many cases to fit a process for each."""
+        model = self._cases
+        if not model.borrowed.has_shape:
+            margins = model.scatter(model.tried(self._name), self._name)
+            if not np.isnan(margins).any():
+                return np.asarray((margins / NORMAL_REACH) ** 2)
+        return super()._modelled_noise()
 
     def _places(self, codes: Codes) -> Floats:
         return np.delete(codes, self._given, axis=1).astype(float)

@@ -11,13 +11,13 @@ from models.arrays import UNKNOWN, Codes, Floats
 from models.joint.matching import Hasher
 from models.joint.scale import Scale
 from models.joint.target import Target
+from models.lab.grid import NORMAL_REACH
 from models.measurements import Measurements
 from models.threads import one_thread
 
 _TELLING_REPEATS = 6
 _MANY_ROWS = 100
 _MOST_CASES = 3
-_NORMAL_REACH = 1.645
 
 
 class Fitted(Protocol):
@@ -141,7 +141,7 @@ class Response:
             else:
                 # A fit to few rows takes some noise for effects. Its reach says how much.
                 target = model.target(code)
-                noise[rows] = target.noise * (target.reach / _NORMAL_REACH) ** 2
+                noise[rows] = target.noise * (target.reach / NORMAL_REACH) ** 2
         return np.asarray(noise * (model.scale.slope(self.mean) / self._slope(self.mean)) ** 2)
 
     def _forward(self, values: Floats) -> Floats:

@@ -21,7 +21,7 @@ OTHER_BENCHMARKS = "other benchmarks"
 """The basis of a value in a case that its machine never ran."""
 
 _FEWEST_FOR_SCATTER = 3
-_NORMAL_REACH = 1.645
+NORMAL_REACH = 1.645
 _Column = tuple[str, tuple[tuple[str, str], ...]]
 
 
@@ -178,7 +178,7 @@ class Grid:
             if min(values.shape) >= _FEWEST_FOR_SCATTER:
                 with one_thread():
                     peers = Peers(values, *complete_linked(values, noise, False))
-                    found[columns] = _NORMAL_REACH * np.sqrt(peers.expectation()[1])
+                    found[columns] = NORMAL_REACH * np.sqrt(peers.expectation()[1])
         return found
 
     def _check(self, part: int, by_machine: bool) -> Check:
