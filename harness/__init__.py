@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from harness.analysis.prediction import predict
     from harness.analysis.recommendation import recommend
     from harness.analysis.results import Results, load
+    from harness.campaign.bisecting import bisect
     from harness.campaign.events import Event
+    from harness.campaign.history import history
     from harness.campaign.pairing import compare
     from harness.campaign.running import run
     from harness.campaign.status import status, stop
@@ -19,7 +21,9 @@ __all__ = [
     "Event",
     "HarnessError",
     "Results",
+    "bisect",
     "compare",
+    "history",
     "load",
     "predict",
     "recommend",
@@ -35,6 +39,8 @@ _HOMES = {
     "report": "cli.report_files",
     "recommend": "analysis.recommendation",
     "compare": "campaign.pairing",
+    "bisect": "campaign.bisecting",
+    "history": "campaign.history",
     "Event": "campaign.events",
     "run": "campaign.running",
     **dict.fromkeys(("status", "stop"), "campaign.status"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from harness.analysis.compare.places import places_to_screen, readings_of
+from harness.analysis.compare.places import factors_of, levels_at, places_to_screen, readings_of
 from harness.analysis.compare.question import (
     CompareRequest,
     Contrast,
@@ -16,11 +16,11 @@ from harness.analysis.compare.question import (
 from harness.analysis.compare.records import Change, Why
 from harness.analysis.compare.why import Subject, direction_of
 from harness.analysis.compare.wording import where
+from harness.analysis.question import GivenLevels
 from harness.analysis.results import Results, warned_trials
-from harness.campaign.events import Observer
+from harness.campaign.events import Observer, OnEvent
 from harness.campaign.explaining import WhyRequest, explain
 from harness.campaign.noise import disturbances
-from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
 from harness.config.commit_range import CommitRange, read_range
 from harness.config.locate import Data
@@ -57,6 +57,23 @@ class Bisection:
 def bisect(
     data: Data,
     span: str,
+    benchmark: str | None = None,
+    *,
+    metric: str | None = None,
+    maximize: bool | None = None,
+    threshold: float | str = 0.02,
+    settings: GivenLevels = None,
+    machines: list[str] | None = None,
+    on_event: OnEvent = None,
+) -> Bisection:
+    """The commit in `span`, such as "v1.0..HEAD", as `harness bisect` finds it."""
+    asked = CompareRequest(None, None, metric, maximize, threshold, settings)
+    return answer(data, span, benchmark, asked, machines, Observer.of(on_event))
+
+
+def answer(
+    data: Data,
+    span: str,
     benchmark: str | None,
     asked: CompareRequest,
     machines: list[str] | None,
@@ -75,23 +92,15 @@ def bisect(
         places, readings, trials = readings_of(
             results, contrast, screened, history.commits, history.good
         )
-        factors = np.column_stack([pd.factorize(places[name])[0] for name in places.columns])
-        step = next_step(readings, factors, history, contrast.standard)
+        step = next_step(readings, factors_of(places), history, contrast.standard)
         if isinstance(step, Conclusion):
             break
-        wanted = [
-            (_levels(places, place) | {"revision": history.commits[commit]}, count)
-            for (place, commit), count in step.items()
-        ]
         observer.tell(_progress(step, places, history))
-        if not lab.add(wanted):
-            if lab.exit_status == INTERRUPTED:
-                observer.tell("the same command goes on from here")
-                raise KeyboardInterrupt
+        if not lab.probe(step, places, history.commits):
             raise MachineError("; ".join(lab.problems) or "the machines measured nothing")
         results = lab.results()
 
-    levels = {} if step.place is None else _levels(places, step.place)
+    levels = {} if step.place is None else levels_at(places, step.place)
     own = readings.with_timeouts(history.good, history.bad, contrast.standard.maximize)
     own = own.only(own.place == step.place)
     used = trials[(readings.place == step.place) & (trials["status"] == "ok").to_numpy()]
@@ -132,16 +141,12 @@ def _contrast(
     return Contrast(newest, newest, *standard_of(results, asked), within)
 
 
-def _levels(places: pd.DataFrame, place: int) -> dict[str, str]:
-    return {str(name): level for name, level in places.iloc[place].items()}
-
-
 def _progress(step: Probe, places: pd.DataFrame, history: CommitRange) -> str:
     used, commits = ({key[part] for key in step} for part in (0, 1))
     inner = sorted(commits - {history.good, history.bad})
     what = some([history.commits[each][:10] for each in inner], prose=True) or "both ends"
     if len(used) > 1:
         return f"measuring {what} in {len(used):,} configurations"
-    levels = _levels(places, min(used))
+    levels = levels_at(places, min(used))
     machine, verb = levels.pop("machine"), "measuring" if len(commits) > 1 else "trying"
     return f"{verb} {what} {where(levels, machine)}"

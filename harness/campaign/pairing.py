@@ -105,10 +105,7 @@ def _compared(
     budget: int | None,
     observer: Observer,
 ) -> tuple[Comparison, Remedies, int]:
-    if budget is not None and not (measure and budget >= 2):
-        raise InputError(
-            "--budget is the most trials that --measure may add: give both, and 2 or more"
-        )
+    asked.check_budget(measure, budget)
     if measure:
         return _measured(
             data, Stepwise(asked.question(data, benchmark), "--measure", observer), asked, budget

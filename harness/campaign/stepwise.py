@@ -1,9 +1,12 @@
 """Measures one benchmark in steps, for commands that look at all machines between the steps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import pandas as pd
+
+from harness.analysis.compare.places import levels_at
 from harness.analysis.question import Question, ask
 from harness.analysis.results import Results
 from harness.benchmark.space import Configuration
@@ -16,6 +19,7 @@ from harness.config.locate import is_inventory, label, pick
 from harness.designs.further import Further
 from harness.errors import InputError, MachineError
 from harness.store.database import Store
+from models.compare.ends import Probe
 
 
 class Stepwise:
@@ -64,6 +68,17 @@ class Stepwise:
                 status = state.error.exit_status if state.error else MachineError.exit_status
                 self.exit_status = max(self.exit_status, status)
         return bool(self.machines) and (self.spent > spent or len(self.machines) < machines)
+
+    def probe(self, probe: Probe, places: pd.DataFrame, revisions: Sequence[str]) -> bool:
+        """One run of a search of the commits. Returns whether another may follow."""
+        goes_on = self.add(
+            (levels_at(places, place) | {"revision": revisions[at]}, count)
+            for (place, at), count in probe.items()
+        )
+        if self.exit_status == INTERRUPTED:
+            self._observer.tell("the same command goes on from here")
+            raise KeyboardInterrupt
+        return goes_on
 
     def refuse_if_idle(self, results: Results) -> None:
         """With no trial to show, the machines' problems are the answer."""

@@ -1,9 +1,14 @@
-"""Arguments that `compare`, `time` and `bisect` share."""
+"""Arguments that `compare`, `time`, `bisect` and `history` share."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from harness.cli.files import check_replaceable, replacing
+from harness.errors import HarnessError
 
 Threshold = Annotated[
     str, typer.Option("--threshold", metavar="PERCENT", help="The least change that matters.")
@@ -41,3 +46,30 @@ Direction = Annotated[
         help="Whether more is better. Default: as for the objective, or for a throughput.",
     ),
 ]
+AllowMissing = Annotated[
+    bool, typer.Option("--allow-missing", help="Accept rows that only the base has.")
+]
+Markdown = Annotated[
+    Path | None,
+    typer.Option("--markdown", metavar="FILE", help="Write a summary for a pull request or a job."),
+]
+
+
+@contextmanager
+def summary_file(path: Path | None) -> Iterator[Callable[[str], None]]:
+    """Yields what writes the file of --markdown. After a refusal, the file says why."""
+    from harness.cli.comparison_text import refusal_as_markdown
+    from models.errors import ModelError
+
+    def write(text: str) -> None:
+        if path:
+            with replacing(path) as file:
+                file.write(text.encode(errors="backslashreplace"))
+
+    if path:
+        check_replaceable(path)
+    try:
+        yield write
+    except (HarnessError, ModelError) as error:
+        write(refusal_as_markdown(str(error)))
+        raise

@@ -1,7 +1,7 @@
 """The answer of `harness compare`, for a terminal or as Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.analysis.compare.records import Change, Comparison, Row, Why, spelled
@@ -35,7 +35,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w])|(?<=ww
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;", "\n": " ", "\t": " "}
 
 
-class _Listing(NamedTuple):
+class TitledTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -44,13 +44,7 @@ class _Listing(NamedTuple):
 
 def print_comparison(comparison: Comparison, measure: str, is_gate: bool) -> None:
     """`measure` names what adds trials, if anything does."""
-    for line in _opening(comparison, is_gate):
-        print_text(line)
-    for listing in _listings(comparison):
-        print_text()
-        print_table(listing.header, listing.rows, listing.title)
-        if listing.left_out:
-            print_text(f"--json has {listing.left_out:,} more.")
+    print_listings(_opening(comparison, is_gate), _listings(comparison))
     if text := advice(comparison):
         fix = f"{measure[:1].upper()}{measure[1:]} adds more." if measure else "Import more."
         if not measure and has_drift(comparison):
@@ -59,16 +53,37 @@ def print_comparison(comparison: Comparison, measure: str, is_gate: bool) -> Non
     print_why(comparison.why)
 
 
+def print_listings(opening: Sequence[str], listings: Iterable[TitledTable]) -> None:
+    for line in opening:
+        print_text(line)
+    for listing in listings:
+        print_text()
+        print_table(listing.header, listing.rows, listing.title)
+        if listing.left_out:
+            print_text(f"--json has {listing.left_out:,} more.")
+
+
 def as_markdown(comparison: Comparison, is_gate: bool) -> str:
-    first, *parts = map(_literal, _opening(comparison, is_gate))
+    opening, status = _opening(comparison, is_gate), comparison.status if is_gate else None
+    closing = [advice(comparison), *why_as_markdown(comparison.why)]
+    return markdown_of(opening, _listings(comparison), closing, status, comparison.warnings)
+
+
+def markdown_of(
+    opening: Sequence[str],
+    listings: Iterable[TitledTable],
+    closing: Sequence[str],
+    status: int | None,
+    warnings: Sequence[str],
+) -> str:
+    first, *parts = map(_literal, opening)
     parts.insert(0, f"**{first}**")
-    for title, header, rows, left_out in _listings(comparison):
+    for title, header, rows, left_out in listings:
         parts += [f"#### {title}", _markdown_table(header, rows)]
         parts += [f"And {left_out:,} more."] if left_out else []
-    parts += filter(None, [advice(comparison)])
-    parts += why_as_markdown(comparison.why)
-    parts += [f"The gate's status is {comparison.status}."] if is_gate else []
-    parts += [f"> Warning: {_literal(text)}" for text in comparison.warnings]
+    parts += filter(None, closing)
+    parts += [] if status is None else [f"The gate's status is {status}."]
+    parts += [f"> Warning: {_literal(text)}" for text in warnings]
     return "\n\n".join(parts) + "\n"
 
 
@@ -121,7 +136,7 @@ def _summary(comparison: Comparison) -> str:
     )
 
 
-def _listings(comparison: Comparison) -> Iterator[_Listing]:
+def _listings(comparison: Comparison) -> Iterator[TitledTable]:
     if not comparison.rows:
         return
     causes = comparison.causes
@@ -131,7 +146,7 @@ def _listings(comparison: Comparison) -> Iterator[_Listing]:
             for each in causes[:_MOST_CAUSES]
         ]
         header = ["levels", "machine", "rows", *_FIGURES]
-        yield _Listing("Where it changed", header, lines, len(causes) - len(lines))
+        yield TitledTable("Where it changed", header, lines, len(causes) - len(lines))
     rows = sorted(
         comparison.measured,
         key=lambda row: (_ORDER.index(row.verdict), not row.suspect, -strength(row)),
@@ -147,11 +162,11 @@ def _listings(comparison: Comparison) -> Iterator[_Listing]:
         for row in shown
     ]
     header = ["machine", *options, "base", "new", "trials", *_FIGURES, *([""] if has_notes else [])]
-    yield _Listing("Measured", header, lines, len(rows) - len(shown))
+    yield TitledTable("Measured", header, lines, len(rows) - len(shown))
     if rows := comparison.predicted:
         lines = [[*_place(row, options), *figures(row)] for row in rows[:_MOST_PREDICTED]]
         title = "Predicted to be worse, and not measured"
-        yield _Listing(title, ["machine", *options, *_FIGURES], lines, len(rows) - len(lines))
+        yield TitledTable(title, ["machine", *options, *_FIGURES], lines, len(rows) - len(lines))
 
 
 def _varied(rows: Sequence[Row]) -> list[str]:

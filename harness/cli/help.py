@@ -9,7 +9,7 @@ SECTIONS = {
     "Measure": ("init", "check", "run", "status", "stop", "clean"),
     "Look at results": ("show", "report", "export", "import", "forget"),
     "Predict and choose": ("predict", "suggest", "recommend", "evaluate", "platform"),
-    "Compare": ("time", "compare", "bisect"),
+    "Compare": ("time", "compare", "bisect", "history"),
 }
 
 

@@ -18,6 +18,7 @@ from harness.config.designs import read_design
 from harness.config.layers import Layers, built_in_names
 from harness.config.lint import lint
 from harness.config.options import check_names
+from harness.config.revisions import described
 from harness.config.schema import DesignKeys, InventoryKeys, Repeats
 from harness.config.steps import Templates
 from harness.designs.base import Design
@@ -97,6 +98,7 @@ class Benchmark:
             constraints=self.space.constraints,
             files=files,
             recipe=Recipe.of(self.workload),
+            commits=described(self.repository, self.workload.contents.get("revision", {})),
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.config.git import git
-from harness.config.revisions import commit_of
+from harness.config.revisions import ends_of
 from harness.errors import InputError
 from models.compare.ancestry import Ancestry
 
@@ -51,16 +51,9 @@ def _changed_lines(patch: str) -> set[str]:
 
 
 def read_range(repo: Path, span: str) -> CommitRange:
-    first, dots, last = span.partition("..")
-    if not first or not dots or last.startswith("."):
-        raise InputError(f"{span}: expected GOOD..BAD, such as v1.0..HEAD")
-    last = last or "HEAD"
-    good, bad = (commit_of(repo, name) for name in (first, last))
+    good, bad = ends_of(repo, span)
     if good == bad:
         raise InputError(f"{span}: both ends are the same commit; name an older one first")
-    if git(repo, "rev-list", "-1", f"{bad}..{good}"):
-        fix = f"name the older commit first, or start from `git merge-base {first} {last}`"
-        raise InputError(f"{span}: {first} is not an ancestor of {last}; {fix}")
 
     span_of = f"{good}..{bad}"
     if int(git(repo, "rev-list", "--count", span_of)) > _MOST_COMMITS:

@@ -4,6 +4,7 @@ from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.objective import Objective
 from harness.benchmark.space import Space
 from harness.config.layers import Layers
+from harness.config.revisions import revision_names
 from harness.text import closest
 
 
@@ -13,7 +14,7 @@ def added_options(layers: Layers) -> dict[str, list[str]]:
     if keys.inputs:
         added["input"] = list(keys.inputs)
     if keys.revisions:
-        added["revision"] = keys.revisions.names
+        added["revision"] = revision_names(layers)
     for name, levels in added.items():
         if name in {*keys.options, *keys.params, *keys.metrics}:
             raise layers.error((f"{name}s",), f"the name '{name}' is in use; rename the other one")

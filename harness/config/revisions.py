@@ -3,11 +3,12 @@
 import functools
 import json
 import os
+import re
 import shlex
 import stat
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from harness.benchmark.digest import digest
@@ -21,6 +22,8 @@ from harness.errors import InputError
 
 WORKTREE = "worktree"
 
+_LONGEST_RANGE = 20_000
+
 
 def repository_of(layers: Layers) -> Path | None:
     """The top of the repository that `revisions` names."""
@@ -32,6 +35,64 @@ def repository_of(layers: Layers) -> Path | None:
         return path if is_bare else Path(git(path, "rev-parse", "--show-toplevel"))
     except InputError as error:
         raise layers.error(("revisions", "repo"), str(error)) from error
+
+
+def revision_names(layers: Layers) -> list[str]:
+    """The list, in which `A..B` stands for A and each later commit along B's first parents."""
+    listed = layers.keys.revisions.names if layers.keys.revisions else []
+    if not any(".." in name for name in listed) or not (repo := repository_of(layers)):
+        return listed
+    names: dict[str, str] = {}
+    for index, name in enumerate(listed):
+        try:
+            if ".." in name:
+                found = _along_first_parents(repo, name)
+            else:
+                found = {name if name == WORKTREE else commit_of(repo, name): name}
+        except InputError as error:
+            raise layers.error(("revisions", "list", index), str(error)) from error
+        names |= {commit: each for commit, each in found.items() if commit not in names}
+    return list(names.values())
+
+
+def _along_first_parents(repo: Path, span: str) -> dict[str, str]:
+    """The name of each commit. It is its hash, which never moves, unless a tag starts the range."""
+    first, last = ends_of(repo, span)
+    listing = ("rev-list", "--first-parent", f"--max-count={_LONGEST_RANGE + 1}")
+    later = git(repo, *listing, f"{first}..{last}").split()
+    if len(later) > _LONGEST_RANGE:
+        raise InputError(f"{span} has over {_LONGEST_RANGE:,} commits; start it later")
+    start = span.partition("..")[0]
+    is_tag = re.fullmatch(r"[^~^@]+", start) and look_up(repo, [f"refs/tags/{start}"])[0]
+    return {first: start if is_tag else first} | {commit: commit for commit in reversed(later)}
+
+
+def ends_of(repo: Path, span: str) -> tuple[str, str]:
+    """The commits of `OLD..NEW`."""
+    first, dots, last = span.partition("..")
+    if not first or not dots or last.startswith("."):
+        raise InputError(f"{span}: expected GOOD..BAD, such as v1.0..HEAD")
+    last = last or "HEAD"
+    old, new = commit_of(repo, first), commit_of(repo, last)
+    if git(repo, "rev-list", "-1", f"{new}..{old}"):
+        fix = f"name the older commit first, or start from `git merge-base {first} {last}`"
+        raise InputError(f"{span}: {first} is not an ancestor of {last}; {fix}")
+    return old, new
+
+
+def described(repo: Path | None, contents: Mapping[str, Content]) -> dict[str, dict[str, str]]:
+    """The `commit`, `date` and `subject` of each revision that is a commit."""
+    commits = {name: each.commit for name, each in contents.items() if each.commit}
+    if not repo or not commits:
+        return {}
+    listing = ("rev-list", "--no-walk", "--stdin", "--format=%H%x00%cI%x00%s")
+    text = git(repo, *listing, given="".join(f"{each}\n" for each in commits.values()))
+    lines = os.fsencode(text).decode(errors="replace").split("\n")[1::2]
+    notes = (
+        dict(zip(("commit", "date", "subject"), each.split("\0"), strict=False)) for each in lines
+    )
+    by_commit = {note["commit"]: note for note in notes}
+    return {name: by_commit[commit] for name, commit in commits.items()}
 
 
 def commit_of(repo: Path, name: str) -> str:

@@ -41,6 +41,8 @@ class Definition:
     """The metrics that are stated to have no noise."""
     revision_dates: dict[str, dict[str, str]] = field(default_factory=dict)
     """Every imported revision, oldest first, with when it was `committed` and first `measured`."""
+    commits: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The `commit`, `date` and `subject` of each listed revision."""
 
     def metric_records(self, given: Mapping[str, bool]) -> dict[str, Metric]:
         """All that the benchmark has, by name. `given` says of some whether higher is better."""

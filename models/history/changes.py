@@ -275,8 +275,8 @@ class _Move:
 def _far_at_the_end(fit: Fit, variance: Floats, standard: Standard) -> Iterator[Shift]:
     """The rows whose newest value is far worse than the fit, which one value cannot prove."""
     series, known = fit.series, fit.series.is_known
-    rows = np.flatnonzero(known.sum(axis=1) > 1)
-    last = known.shape[1] - 1 - known[rows, ::-1].argmax(axis=1)
+    rows = np.flatnonzero((known.sum(axis=1) > 1) & known[:, -1])
+    last = np.full(len(rows), known.shape[1] - 1)
     earlier = known[rows] & (np.arange(known.shape[1]) < last[:, None])
     previous = known.shape[1] - 1 - earlier[:, ::-1].argmax(axis=1)
     residual, is_unknown = fit.residual, fit.scatter.freedom < 1

@@ -22,6 +22,10 @@ class Allowance(NamedTuple):
     """The revisions that may be measured."""
     budget: int
     left: int
+    rows: Codes
+    """Those that can be measured."""
+    needs_all: bool = False
+    """Whether every row must be measured at both ends, even if that takes the whole budget."""
     settled: int = 0
     """The revision up to which an earlier search has finished."""
 
@@ -30,14 +34,15 @@ def next_probe(
     readings: Readings, found: Timeline | None, factors: Codes, allowance: Allowance
 ) -> Probe:
     """The trials of one run, or none if the search is over. `found` is what the readings show."""
-    line, budget, left, settled = allowance
-    stages = [_Search(readings, factors, line).survey(budget)]
+    line, _, left, usable, _, settled = allowance
+    stages = [_Search(readings, factors, line).survey(allowance)]
     search = _Search(readings, factors, range(max(line.start, settled), line.stop))
     if found:
         stages += [search.narrow(found, left), search.confirm(found), search.fill(found)]
+    can_run = set(usable.tolist())
     for wishes in stages:
         probe: Probe = {}
-        for wish in wishes:
+        for wish in (each for each in wishes if all(row in can_run for row, _ in each)):
             more = {
                 cell: count
                 for cell, count in search.anchored(wish, probe).items()
@@ -50,16 +55,18 @@ def next_probe(
     return {}
 
 
-def settled_until(
-    readings: Readings, found: Timeline | None, factors: Codes, line: range, budget: int
-) -> int:
-    """The newest measured revision, if newer ones follow and every change so far has its commit."""
+def resumed(
+    readings: Readings, found: Timeline | None, factors: Codes, allowance: Allowance
+) -> Allowance:
+    """If new revisions follow a search that has finished, only those are measured."""
+    line = allowance.line
     newest = int(readings.commit.max(initial=line.start))
     if not found or not line.start < newest < line[-1]:
-        return 0
+        return allowance
     search = _Search(readings, factors, range(line.start, newest + 1))
-    is_open = any(search.survey(budget)) or any(search.halves(found, budget, is_new=True))
-    return 0 if is_open else newest
+    if any(search.survey(allowance)) or any(search.halves(found, allowance.budget, is_new=True)):
+        return allowance
+    return allowance._replace(settled=newest)
 
 
 class _Search:
@@ -72,7 +79,9 @@ class _Search:
         self._runs = Counter(
             cell for cell, _ in set(zip(cells, readings.run.tolist(), strict=True))
         )
-        self._tried: Flags = np.zeros((self._rows, line.stop), dtype=bool)
+        self._tried: Flags = np.zeros(
+            (self._rows, max(line.stop, readings.commit.max(initial=0) + 1)), dtype=bool
+        )
         self._works = self._tried.copy()
         self._tried[readings.place, readings.commit] = True
         is_ok = ~np.isnan(readings.value)
@@ -98,14 +107,17 @@ class _Search:
                 )
         return wish
 
-    def survey(self, budget: int) -> Iterator[Probe]:
+    def survey(self, allowance: Allowance) -> Iterator[Probe]:
         """Both ends in all rows, and evenly spaced revisions between them, with rows in turns."""
-        first, last, trials = self._line[0], self._line[-1], max(_SURVEY * budget, 1)
-        stops = min(max(math.sqrt(len(self._line)), trials / self._rows), trials)
+        first, last, rows, budget = self._line[0], self._line[-1], allowance.rows, allowance.budget
+        if 2 * len(rows) > _SURVEY * budget and not allowance.needs_all:
+            rows = np.random.default_rng(0).permutation(rows)[: math.ceil(_SURVEY * budget / 3)]
+        trials = max(min(_SURVEY * budget, 0.6 * budget - 2 * len(rows)), 0.15 * budget, 1)
+        stops = min(max(math.sqrt(len(self._line)), trials / max(len(rows), 1)), trials)
         spacing = math.ceil(len(self._line) / stops)
-        turns = math.ceil(self._rows * (len(self._line) / spacing - 1) / trials - 1e-9) or 1
+        turns = max(math.ceil(len(rows) * (len(self._line) / spacing - 1) / trials - 1e-9), 1)
         ends, inner = [], []
-        for row, turn in enumerate(_turns(self._factors, turns)):
+        for row, turn in zip(rows.tolist(), _turns(self._factors[rows], turns), strict=True):
             ends.append([(row, at) for at in {first, last} if not self._tried[row, at]])
             known = np.union1d(np.flatnonzero(self._tried[row, first:]) + first, [first, last])
             own = np.arange(first + spacing * (turn + 1), last - spacing // 2, spacing * turns)
@@ -124,7 +136,7 @@ class _Search:
         halvings = sum(math.log2(max(high - low, 1)) + 2 for _, low, high in stretches)
         for shift, low, high in stretches:
             rows, count = _effort(shift, int(left / (2 * halvings)))
-            is_open = np.ones(self._line.stop, dtype=bool)
+            is_open = np.ones(self._tried.shape[1], dtype=bool)
             if shift.kind == STEP:
                 is_open = ~(self._tried & ~self._works)[rows[0]]
                 for other in found.changes:

@@ -3,12 +3,11 @@ import pandas as pd
 import pytest
 from scipy.stats import fisher_exact, hypergeom
 
-from harness.analysis.compare.history import over_revisions
 from harness.analysis.compare.wording import advice, headline
 from harness.errors import InputError
 from models.compare.judgement import chance_of_failures
 from models.compare.pace import EARLY_RISK, FINAL_RISK, more_runs, risk_of_look, share_out
-from tests.support.comparisons import compared, planted, results_of
+from tests.support.comparisons import compared, planted
 
 SPACE = {"mode": ["list", "hash", "tree"], "size": ["1", "2", "3", "4"]}
 
@@ -157,14 +156,6 @@ def test_two_machines_are_compared_like_two_levels():
     trials = trials.assign(machine=trials.pop("revision"))
     found = compared(trials, base="machine=old")
     assert found.new == {"machine": "new"} and found.ratio == pytest.approx(1.5, 0.02)
-
-
-def test_the_history_has_each_revision_against_the_first_and_the_one_before():
-    trials = planted(lambda row: 1.2, 0.002, **SPACE)
-    trials = pd.concat([trials, trials[new_with(trials)].assign(revision="newest")])
-    steps = over_revisions(results_of(trials))
-    assert [step.since_previous.verdict for step in steps] == ["same", "worse", "same"]
-    assert steps[2].since_first.ratio == pytest.approx(1.2, 0.01)
 
 
 def test_all_looks_together_keep_to_the_risk():

@@ -9,7 +9,7 @@ from models.compare.causes import matching
 from models.compare.ends import Readings
 from models.compare.estimates import Standard
 from models.history.changes import find_changes
-from models.history.probes import Allowance, next_probe, settled_until
+from models.history.probes import Allowance, next_probe, resumed
 
 STANDARD = Standard(0.02)
 NEAR = 2
@@ -82,19 +82,16 @@ class Nights:
 
     def search(self, length, budget, most_runs=100):
         """Returns what is found, and the trials that were added."""
-        before, line, settled = len(self.trials), range(length), None
+        before, rows = len(self.trials), np.arange(len(self.factors))
+        allowance = Allowance(range(length), budget, budget, rows)
         for _ in range(most_runs):
             table = np.array(self.trials).reshape(-1, 4).T
             known = readings(*table[:3].astype(int), table[3])
             found = find_changes(known, self.factors, STANDARD) if self.trials else None
-            if settled is None:
-                settled = settled_until(known, found, self.factors, line, budget)
-            left = budget - len(self.trials) + before
-            if not (
-                probe := next_probe(
-                    known, found, self.factors, Allowance(line, budget, left, settled)
-                )
-            ):
+            if len(self.trials) == before:
+                allowance = resumed(known, found, self.factors, allowance)
+            allowance = allowance._replace(left=budget - len(self.trials) + before)
+            if not (probe := next_probe(known, found, self.factors, allowance)):
                 break
             self.runs += 1
             speed = self.rng.normal(0, self.drift)

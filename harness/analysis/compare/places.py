@@ -1,4 +1,4 @@
-"""What `bisect` knows: where it may look, and the stored trials of the commits."""
+"""What a search of the commits knows: where it may look, and the stored trials of the commits."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,6 +9,9 @@ from harness.analysis.compare.matching import having
 from harness.analysis.compare.predicted import candidates
 from harness.analysis.compare.question import Contrast
 from harness.analysis.results import Results
+from harness.benchmark.space_frame import configuration_frame, space_frame
+from harness.config.benchmark import Benchmark
+from models.arrays import Codes
 from models.compare.ends import Readings
 from models.outcomes import marked
 
@@ -60,14 +63,38 @@ def readings_of(
     places = places.drop_duplicates(ignore_index=True)
     place = pd.MultiIndex.from_frame(places).get_indexer(pd.MultiIndex.from_frame(trials[columns]))
     trials = trials[place >= 0]
+    commit = trials["trial.commit"].map(position).to_numpy().astype(np.intp)
+    return places, readings_at(trials, place[place >= 0], commit, contrast.metric), trials
+
+
+def readings_at(trials: pd.DataFrame, place: Codes, commit: Codes, metric: str) -> Readings:
     is_timeout = (trials["status"] == "timeout").to_numpy()
-    has_value = (trials["status"] == "ok") | (is_timeout & (contrast.metric == "time_s"))
-    readings = Readings(
-        place=place[place >= 0],
-        commit=trials["trial.commit"].map(position).to_numpy().astype(np.intp),
-        run=pd.factorize(trials["trial.run"])[0],
-        value=np.array(trials[contrast.metric].where(has_value), dtype=float),
+    has_value = (trials["status"] == "ok") | (is_timeout & (metric == "time_s"))
+    return Readings(
+        place=place,
+        commit=commit,
+        run=pd.factorize(trials["trial.run"], use_na_sentinel=False)[0],
+        value=np.array(trials[metric].where(has_value), dtype=float),
         is_disturbed=marked(trials, "trial.disturbed"),
         is_timeout=is_timeout,
     )
-    return places, readings, trials
+
+
+def planned_places(benchmark: Benchmark, machines: Sequence[str]) -> pd.DataFrame:
+    """The design's rows at the newest revision. If it fixes none, a sample with every level."""
+    space = benchmark.space
+    newest = space.options.get("revision", [""])[-1:]
+    rows = configuration_frame(benchmark.configurations, list(space.options))
+    rows = rows[having(rows, {"revision": newest})]
+    if rows.empty:
+        rows = space_frame(space.narrowed({"revision": newest} if newest[0] else {}), ())
+        rows = covering(rows, 0) if len(rows) > _ALL_UP_TO else rows
+    return rows.merge(pd.DataFrame({"machine": machines}), how="cross")
+
+
+def factors_of(places: pd.DataFrame) -> Codes:
+    return np.column_stack([pd.factorize(places[name])[0] for name in places.columns])
+
+
+def levels_at(places: pd.DataFrame, place: int) -> dict[str, str]:
+    return {str(name): level for name, level in places.iloc[place].items()}

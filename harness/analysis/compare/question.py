@@ -30,6 +30,13 @@ class CompareRequest:
         """Without the settings, which may name machines too."""
         return Question(data, benchmark, metric=self.metric, higher_is_better=self.maximize)
 
+    @staticmethod
+    def check_budget(measure: bool, budget: int | None) -> None:
+        if budget is not None and not (measure and budget >= 2):
+            raise InputError(
+                "--budget is the most trials that --measure may add: give both, and 2 or more"
+            )
+
 
 @dataclass(frozen=True)
 class Contrast:

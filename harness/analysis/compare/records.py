@@ -134,14 +134,5 @@ class Comparison(Change):
         return any(each.verdict == "worse" for each in (self, *self.measured, *self.causes))
 
 
-@dataclass(frozen=True)
-class RevisionStep:
-    machine: str
-    revision: str
-    since_first: Change
-    """Against the first revision that the machine measured."""
-    since_previous: Change
-
-
 def spelled(levels: Mapping[str, str]) -> str:
     return " ".join(f"{name}={level}" for name, level in levels.items())

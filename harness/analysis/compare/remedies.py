@@ -25,7 +25,11 @@ class Remedies:
 
 
 def remedies_for(
-    data: Data, results: Results, asked: CompareRequest, budget: int | None = None
+    data: Data,
+    results: Results,
+    asked: CompareRequest,
+    budget: int | None = None,
+    command_name: str = "compare",
 ) -> Remedies:
     is_mapping = isinstance(data, Mapping)
     show = command("show", store_path(data) if is_mapping else data, "-b", results.benchmark)
@@ -39,7 +43,7 @@ def remedies_for(
             "--measure",
             *(["--budget", budget] if budget else []),
         ]
-        measure = f"`{command('compare', inventory, '-b', results.benchmark, *flags)}`"
+        measure = f"`{command(command_name, inventory, '-b', results.benchmark, *flags)}`"
     elif results.options == ["command"]:
         measure = f"timing the same commands again, into {label(data)},"
     else:

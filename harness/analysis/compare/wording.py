@@ -111,9 +111,13 @@ def amount(comparison: Comparison, change: Change) -> str:
     """Such as `15% slower`, or `size_bytes 3.0% lower`."""
     if change.ratio is None:
         return getattr(change, "note", "") or _without_ratio(comparison, change)
-    ratio, is_time = change.ratio, comparison.metric == "time_s"
+    return size_text(comparison.metric, change.ratio)
+
+
+def size_text(metric: str, ratio: float) -> str:
+    is_time = metric == "time_s"
     if ratio <= 0:
-        return f"{comparison.metric} {'is 0' if ratio == 0 else 'changed its sign'}"
+        return f"{metric} {'is 0' if ratio == 0 else 'changed its sign'}"
     if ratio == 1:
         return "no change"
     if is_time and not 0.5 < ratio < 2:
@@ -121,7 +125,7 @@ def amount(comparison: Comparison, change: Change) -> str:
         return f"{size} as {'slow' if ratio > 1 else 'fast'}"
     if is_time:
         return f"{percent(ratio - 1)} slower" if ratio > 1 else f"{percent(1 - ratio)} less time"
-    return f"{comparison.metric} {percent(abs(ratio - 1))} {'higher' if ratio > 1 else 'lower'}"
+    return f"{metric} {percent(abs(ratio - 1))} {'higher' if ratio > 1 else 'lower'}"
 
 
 def place(part: Row | Cause) -> str:

@@ -54,7 +54,7 @@ def bisect(
 
     asked = CompareRequest(None, None, metric, maximize, threshold, settings)
     explaining = WhyRequest.of(why, why_for, stacks)
-    found = bisecting.bisect(
+    found = bisecting.answer(
         path, span, benchmark, asked, machines or None, StepTerminal(), explaining
     )
     if as_json:

@@ -1,25 +1,25 @@
 """`harness compare`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from harness.cli.arguments import AsJson, BenchmarkName, Data
 from harness.cli.comparison_arguments import (
+    AllowMissing,
     AskWhy,
     ComparedMetric,
     Direction,
     FailIfWorse,
+    Markdown,
     Stacks,
     Threshold,
     WhyFor,
+    summary_file,
 )
-from harness.cli.files import check_replaceable, replacing
 from harness.cli.model_arguments import LevelSettings
 from harness.cli.output import print_json, warn
-from harness.errors import HarnessError
 
 
 def register(app: typer.Typer) -> None:
@@ -53,14 +53,9 @@ def compare(
             help="The most trials that --measure adds. Default: 20 a row, and at least 200.",
         ),
     ] = None,
-    markdown: Annotated[
-        Path | None,
-        typer.Option("--markdown", metavar="FILE", help="Write a summary for a pull request."),
-    ] = None,
+    markdown: Markdown = None,
     fail_if_worse: FailIfWorse = False,
-    allow_missing: Annotated[
-        bool, typer.Option("--allow-missing", help="Accept rows that only the base has.")
-    ] = False,
+    allow_missing: AllowMissing = False,
     why: AskWhy = False,
     why_for: WhyFor = None,
     stacks: Stacks = None,
@@ -71,24 +66,18 @@ def compare(
     from harness.campaign.explaining import WhyRequest
     from harness.campaign.pairing import answer
     from harness.campaign.running import INTERRUPTED
-    from harness.cli.comparison_text import as_markdown, print_comparison, refusal_as_markdown
+    from harness.cli.comparison_text import as_markdown, print_comparison
     from harness.cli.step_terminal import StepTerminal
-    from models.errors import ModelError
 
-    if markdown:
-        check_replaceable(markdown)
     asked = CompareRequest(
         base, new, metric, maximize, threshold, settings, fail_if_worse, allow_missing
     )
     explaining = WhyRequest.of(why, why_for, stacks)
-    try:
+    with summary_file(markdown) as write:
         comparison, fixes, status = answer(
             data, benchmark, asked, measure, budget, StepTerminal(), explaining
         )
-    except (HarnessError, ModelError) as error:
-        _write(markdown, refusal_as_markdown(str(error)))
-        raise
-    _write(markdown, as_markdown(comparison, fail_if_worse))
+        write(as_markdown(comparison, fail_if_worse))
     if as_json:
         print_json(asdict(comparison))
     else:
@@ -96,9 +85,3 @@ def compare(
     warn(*comparison.warnings)
     gate = comparison.status if fail_if_worse and status != INTERRUPTED else None
     raise typer.Exit(gate or status)
-
-
-def _write(path: Path | None, text: str) -> None:
-    if path:
-        with replacing(path) as file:
-            file.write(text.encode(errors="backslashreplace"))

@@ -1,0 +1,1 @@
+"""How a benchmark has changed over its revisions."""

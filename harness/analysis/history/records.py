@@ -1,0 +1,64 @@
+"""The answer of `history`. docs/history.md defines the fields, which are its JSON's keys."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Revision:
+    name: str
+    commit: str | None
+    subject: str | None
+    date: str | None
+
+
+@dataclass(frozen=True)
+class HistoryChange:
+    revision: str
+    commit: str | None
+    subject: str | None
+    date: str | None
+    after: str
+    ratio: float | None
+    low: float | None
+    high: float | None
+    verdict: str
+    holds: bool
+    machine: str | None
+    levels: dict[str, str]
+    kind: str
+    rows: int
+    clearest: dict[str, str]
+    """The levels and the `machine` of the row that shows it best."""
+    among: list[dict[str, str]]
+    """The clearest of its rows, if they are only some of those with its levels."""
+    until: str | None
+    undone_at: str | None
+    skipped: int
+    """How many revisions lie between `after` and `revision`."""
+    may_be_machine: bool
+    new_specs: list[str]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class History:
+    benchmark: str
+    metric: str
+    maximize: bool
+    threshold: float
+    first: str
+    newest: str
+    revisions: int
+    measured_revisions: int
+    rows: int
+    trials: int
+    changes: list[HistoryChange]
+    undecided: list[HistoryChange]
+    new_trials: int = 0
+    status: int | None = None
+    reason: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def regressions(self) -> list[HistoryChange]:
+        return [each for each in self.changes if each.verdict == "worse" and each.holds]

@@ -1,0 +1,154 @@
+"""`harness.history`, and its `--measure`: the revisions and rows that show where changes lie."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from harness.analysis.compare.places import planned_places
+from harness.analysis.compare.question import CompareRequest
+from harness.analysis.compare.remedies import inventory_of, remedies_for
+from harness.analysis.history.course import Course
+from harness.analysis.history.gate import gated
+from harness.analysis.history.records import History
+from harness.analysis.history.wording import short
+from harness.analysis.question import GivenLevels, ask
+from harness.analysis.results import Results, warned_trials
+from harness.campaign.events import Observer, OnEvent
+from harness.campaign.noise import disturbances
+from harness.campaign.stepwise import Stepwise
+from harness.config.benchmark import Benchmark
+from harness.config.inventory import read_inventory
+from harness.config.locate import Data, is_inventory, label
+from harness.config.revisions import commit_of
+from harness.errors import InputError, NotMeasuredError
+from harness.text import closest, counted
+from models.history.probes import Allowance, next_probe, resumed
+
+_FEWEST_TRIALS, _TRIALS_A_ROW = 300, 30
+
+
+def history(
+    data: Data,
+    benchmark: str | None = None,
+    *,
+    metric: str | None = None,
+    maximize: bool | None = None,
+    threshold: float | str = 0.02,
+    settings: GivenLevels = None,
+    since: str | None = None,
+    measure: bool = False,
+    budget: int | None = None,
+    fail_if_worse: bool = False,
+    allow_missing: bool = False,
+    on_event: OnEvent = None,
+) -> History:
+    """The changes over all revisions, as `harness history` finds them.
+
+    The arguments are those of `compare`. `since` leaves out what that revision already has.
+    """
+    asked = CompareRequest(
+        None, None, metric, maximize, threshold, settings, fail_if_worse, allow_missing
+    )
+    return answer(data, benchmark, asked, since, measure, budget, Observer.of(on_event))[0]
+
+
+def answer(
+    data: Data,
+    benchmark: str | None,
+    asked: CompareRequest,
+    since: str | None,
+    measure: bool,
+    budget: int | None,
+    observer: Observer,
+) -> tuple[History, int]:
+    """The history, and the exit status of measuring for it."""
+    asked.check_budget(measure, budget)
+    spent = status = 0
+    if measure:
+        lab = Stepwise(asked.question(data, benchmark), "--measure", observer)
+        course, warnings = _measured(lab, asked, since, budget, observer)
+        plan: Benchmark | None = lab.benchmark
+        spent, status, gaps = lab.spent, lab.exit_status, list[str]()
+    else:
+        topic = ask(asked.question(data, benchmark), by_plan=True)
+        plan, planned, gaps = _as_planned(data, topic.results)
+        machines = [] if planned is None else list(planned["machine"].unique())
+        course, warnings = Course(topic.results, asked, planned, machines), topic.warnings
+    found = course.history(_position(course, since, plan))
+    fix = remedies_for(data, course.results, asked, command_name="history").measure
+    if not asked.is_gate and (not course.timeline or len(course.timeline.revisions) < 2):
+        problem = f"{found.benchmark} does not have {found.metric} in two revisions"
+        remedy = f"{fix} measures them" if fix else "import more of them"
+        raise NotMeasuredError("\n".join([f"{problem}; {remedy}", *warnings]))
+    warnings += [*warned_trials(course.trials), *disturbances(course.trials)]
+    found = replace(found, new_trials=spent, warnings=warnings)
+    return gated(found, course, fix, asked.allows_missing, gaps), status
+
+
+def _measured(
+    lab: Stepwise, asked: CompareRequest, since: str | None, budget: int | None, observer: Observer
+) -> tuple[Course, list[str]]:
+    machines = list(lab.machines)
+    planned = planned_places(lab.benchmark, machines)
+    course = Course(lab.results(), asked, planned, machines)
+    line = range(_position(course, since, lab.benchmark), len(course.revisions))
+    budget = budget or max(_TRIALS_A_ROW * len(course.places), _FEWEST_TRIALS)
+    allowance = Allowance(line, budget, budget, np.arange(len(course.places)), asked.is_gate)
+    allowance = resumed(course.readings, course.timeline, course.factors, allowance)
+    while True:
+        known = course.readings, course.timeline, course.factors
+        rows = np.flatnonzero(course.places["machine"].isin(lab.machines))
+        allowance = allowance._replace(left=budget - lab.spent, rows=rows)
+        if not (probe := next_probe(*known, allowance)):
+            break
+        names = [each.name for each in course.revisions]
+        revisions = counted(len({at for _, at in probe}), "revision")
+        observer.tell(f"measuring {counted(sum(probe.values()), 'trial')} in {revisions}")
+        goes_on = lab.probe(probe, course.places, names)
+        course = Course(lab.results(), asked, planned, machines)
+        if not goes_on:
+            break
+    lab.refuse_if_idle(course.results)
+    warnings = list(lab.problems)
+    if not warnings and next_probe(*known, allowance._replace(left=budget + 100)):
+        warnings.append(f"spent the budget of {counted(budget, 'trial')}; the same command goes on")
+    return course, warnings
+
+
+def _as_planned(
+    data: Data, results: Results
+) -> tuple[Benchmark | None, pd.DataFrame | None, list[str]]:
+    """The inventory's benchmark, its rows, and why the stored trials may not be its newest."""
+    if results.is_imported or not results.definition or not (path := inventory_of(data)):
+        return None, None, []
+    try:
+        inventory = read_inventory(path)
+    except InputError as error:
+        gap = f"the trials may be out of date, because of {error}"
+        return None, None, [gap] if is_inventory(data) else []
+    for each in inventory.benchmarks:
+        if each.name != results.benchmark or not each.repository:
+            continue
+        now, then = each.definition, results.definition
+        newest = f"revision {now.options['revision'][-1]}"
+        if now.files[newest] != then.files.get(newest):
+            return each, None, [f"the newest revision has moved; give {label(path)} and --measure"]
+        machines = [machine.name for machine in inventory.machines]
+        is_same = now.options == then.options
+        return each, planned_places(each, machines) if is_same else None, []
+    return None, None, []
+
+
+def _position(course: Course, since: str | None, plan: Benchmark | None) -> int:
+    """A name of the history, the start of a hash, or whatever git takes for a commit."""
+    names = [each.name for each in course.revisions]
+    if since is None or since in names:
+        return 0 if since is None else names.index(since)
+    commits = [each.commit or each.name for each in course.revisions]
+    wanted = commit_of(plan.repository, since) if plan and plan.repository else since
+    found = [at for at, each in enumerate(commits) if len(wanted) > 3 and each.startswith(wanted)]
+    if len({commits[at] for at in found}) != 1:
+        fix = closest(since, map(short, names[-8:]))
+        raise InputError(f"--since {since}: not one of the history's revisions; {fix}")
+    return found[0]

@@ -1,0 +1,141 @@
+"""`harness history` on imported nights, and on a real repository."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness as package
+from harness.campaign.stepwise import Stepwise
+from harness.config.inventory import read_inventory
+from harness.errors import InputError
+from tests.support.comparisons import git, make_repository, printing, printing_benchmark
+from tests.support.inline import harness
+from tests.support.lab import Lab
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with Lab(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def nights(tmp_path):
+    """Imports a file for each of 30 nights. `time_of(night, test)` is None for no result."""
+
+    def imported(time_of, cpu_of=lambda night: "old"):
+        rng, store = np.random.default_rng(0), tmp_path / "nights.db"
+        for night in range(30):
+            times = {test: time_of(night, test) for test in "abcd"}
+            rows = [
+                {"name": test, "time_s": time * rng.lognormal(0, 0.005), "commit": name(night)}
+                | {"date": f"2026-03-{night + 1:02}T02:00:00Z", "cpu_model": cpu_of(night)}
+                for test, time in times.items()
+                if time
+            ]
+            pd.DataFrame(rows).to_csv(tmp_path / f"{night}.csv", index=False)
+        files = sorted(tmp_path.glob("*.csv"))
+        harness("import", *files, "--store", store, "-b", "suite", "--machine", "ci")
+        return store
+
+    return imported
+
+
+def name(night):
+    return f"{night + 1:02}" * 20
+
+
+def answer(*arguments, **options):
+    return json.loads(harness("history", *arguments, "--json", **options).stdout)
+
+
+def test_nightly_files_give_changes_with_their_dates_and_a_gate(nights, tmp_path):
+    store = nights(lambda n, test: 1.3 if (test, n >= 20) == ("b", True) else 1 + (8 <= n < 14) / 5)
+    found = answer(store)
+    general, undoing, own = found["changes"]
+    assert found["trials"] == 120 and not general["holds"] and undoing["verdict"] == "better"
+    assert "cannot be told from a change of the machine" in general["note"]
+    assert (own["revision"], own["commit"], own["after"]) == (name(20), name(20), name(19))
+    assert (own["levels"], own["machine"], own["holds"]) == ({"name": "b"}, None, True)
+    assert own["date"].startswith("2026-03-21") and own["ratio"] == pytest.approx(1.3, 0.02)
+
+    summary = tmp_path / "summary.md"
+    done = harness("history", store, "--fail-if-worse", "--markdown", summary, expect=4)
+    assert "30% slower with name=b since 2121212121" in done.stdout.partition("\n")[0]
+    assert "| 2121212121 | 2026-03-21 | name=b | 1 | 30% slower | worse |" in summary.read_text()
+    harness("history", store, "--fail-if-worse", "--set", "name=a")
+    harness("history", store, "--fail-if-worse", "--threshold", "40%")
+    harness("history", store, "--fail-if-worse", "--since", name(20)[:8])
+    assert [each.revision for each in package.history(store, since=name(19)).changes] == [name(20)]
+    assert "not one of" in harness("history", store, "--since", "v9", expect=2).stderr
+
+
+def test_new_hardware_is_named_and_no_commit_is_blamed(nights):
+    store = nights(lambda n, _: 1 + (n >= 15) / 4, lambda n: "new" if n >= 15 else "old")
+    found = answer(store, "--fail-if-worse", expect=5)
+    [change] = found["changes"]
+    assert (change["verdict"], change["new_specs"]) == ("unclear", ["cpu_model"])
+    assert f"add --since {name(15)[:10]}" in found["reason"]
+
+
+@pytest.mark.parametrize(("last", "flags"), [(None, ["--allow-missing"]), (3, ["--set", "name=a"])])
+def test_the_gate_cannot_tell_of_a_missing_row_or_one_far_value(nights, last, flags):
+    store = nights(lambda night, test: last if (night, test) == (29, "c") else 1)
+    assert "name=c" in harness("history", store, "--fail-if-worse", expect=5).stdout
+    harness("history", store, "--fail-if-worse", *flags)
+
+
+def test_a_range_lists_the_first_parents(lab):
+    commits = make_repository(repo := lab.folder / "repo", ["true"] * 4)
+    git(repo, "tag", "v1", commits[1])
+    git(repo, "checkout", "-qb", "side", commits[2])
+    git(repo, "commit", "-qm", "Aside", "--allow-empty")
+    git(repo, "checkout", "-q", "-")
+    git(repo, "merge", "-q", "--no-ff", "-m", "Merge", "side")
+
+    def listed(*names):
+        lab.write(printing_benchmark(repo, list(names)))
+        return read_inventory(lab.inventory).benchmarks[0].space.options["revision"]
+
+    later = [*commits[2:], git(repo, "rev-parse", "HEAD")]
+    assert listed("v1..HEAD") == listed("v1..HEAD~1", "HEAD~1..") == ["v1", *later]
+    assert listed("HEAD~2..HEAD", "worktree") == [*later, "worktree"]
+    for span, message in ("HEAD..v1", "not an ancestor"), ("v0..HEAD", "no revision 'v0'"):
+        with pytest.raises(InputError, match=message):
+            listed(span)
+
+
+def test_measuring_resumes_finds_the_commits_and_then_takes_only_what_is_new(lab, monkeypatch):
+    fast, slow = printing(100, noise=0.005), printing(100, 130, 0.005)
+    scripts = [fast] * 6 + [slow] * 7 + [fast] * 4 + ["if"] * 3 + [fast] * 4
+    commits = make_repository(repo := lab.folder / "repo", scripts)
+    lab.write(printing_benchmark(repo, [f"{commits[0]}..HEAD"]))
+    assert "--measure" in harness("history", lab.inventory, expect=2).stderr
+
+    def interrupted(self, wanted, add=Stepwise.add):
+        add(self, wanted)
+        self.exit_status = 130
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Stepwise, "add", interrupted)
+        harness("history", lab.inventory, "--measure", "--budget", 120, expect=130)
+    found = answer(lab.inventory, "--measure", "--budget", 120, "--fail-if-worse")
+    assert 0 < found["new_trials"] < found["trials"] <= 120
+    assert [(c["subject"], c["kind"], c["levels"], c["holds"]) for c in found["changes"]] == [
+        ("Change 6", "step", {"mode": "hash"}, False),
+        ("Change 13", "step", {"mode": "hash"}, True),
+        ("Change 17", "fails", {}, False),
+    ]
+    assert answer(lab.store)["changes"] == found["changes"]
+
+    (repo / "prog.sh").write_text(printing(120, noise=0.005))
+    git(repo, "commit", "-qam", "Slow down")
+    for data in lab.inventory, lab.store:
+        assert "--measure" in harness("history", data, "--fail-if-worse", expect=5).stdout
+    after = package.history(lab.inventory, measure=True, budget=120, since="HEAD~1")
+    assert after.status == 4 and [each.subject for each in after.changes] == ["Slow down"]
+    added = package.load(lab.store).trials.sort_values("started_at").tail(after.new_trials)
+    assert set(added["revision"]) == {commits[-1], git(repo, "rev-parse", "HEAD")}
+    assert package.bisect(lab.inventory, "HEAD~3..HEAD").commit == after.changes[0].commit
