@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes a new folder with a git repository to try `compare` and `bisect` on.
+# Makes a new folder with a git repository to try `compare`, `bisect` and `history` on.
 # Its program only sleeps, and from the 13th commit on it sleeps longer in mode hash.
 set -eu
 folder=${1:?name a new folder}
@@ -28,3 +28,4 @@ benchmarks:
       mode: [list, hash, tree]
     command: sh prog {mode}
 END
+sed 's/v1.0, HEAD/v1.0..HEAD/' lab.yaml > history.yaml

@@ -196,7 +196,8 @@ class _Move:
             parts, groups = kept, [is_left] if is_left.any() else []
         else:
             groups = [np.arange(len(told)) == row for row in np.flatnonzero(is_left)]
-        found = [(rule, told[inside], False) for rule, inside in parts]
+        found = [(rule, told[inside], False) for rule, inside in parts if rule or inside.all()]
+        groups += [inside for rule, inside in parts if not (rule or inside.all())]
         for inside in filter(size_of, groups):
             rule = shared_levels(factors, np.flatnonzero(inside))
             found.append((rule, told[inside], bool(matching(factors, rule).sum() > inside.sum())))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.arrays import Floats
-from models.compare.estimates import UNCLEAR, Standard
+from models.compare.estimates import UNCLEAR, WORSE, Standard
 from models.history.fit import Sizes
 from models.history.records import Shift
 
@@ -28,7 +28,9 @@ class _Account:
             return False
         limit = standard.limit(way)
         slack = min(3 * float(np.linalg.norm(error)) / len(rows), abs(self.size) / 2)
-        return bool(rest.mean() <= max(limit, slack) and (rest <= limit + 4 * error).all())
+        # A gate must not lose sight of a single row that stays worse.
+        is_kept = self.shift.finding.verdict == WORSE and (rest > limit + 4 * error).any()
+        return bool(rest.mean() <= max(limit, slack) and not is_kept)
 
 
 def mark_undone(changes: Sequence[tuple[Shift, Sizes]], standard: Standard) -> None:

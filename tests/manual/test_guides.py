@@ -67,6 +67,11 @@ def test_comparing(tmp_path):
     assert "revision=HEAD is worse than revision=v1.0" in printed and " Change 13\n" in printed
 
 
+def test_history(tmp_path):
+    printed = follow(Reader(tmp_path, {"hash, tree]": "hash]"}), "history.md")
+    assert "slower with mode=hash" in printed and " Change 13\n" in printed
+
+
 def test_choosing_a_platform(tmp_path):
     needs("cc", "gcc")
     reader = Reader(tmp_path, {"[50, 100]": "[1]"})

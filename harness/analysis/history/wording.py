@@ -23,7 +23,7 @@ def headline(history: History) -> str:
         return f"{start} No change for the worse still holds."
     most = max(worse, key=lambda each: max(each.ratio, 1 / each.ratio) if each.ratio else 1e300)
     which = (
-        "One is worse and still holds"
+        f"{'It' if count == 1 else 'One'} is worse and still holds"
         if len(worse) == 1
         else (f"{len(worse):,} are worse and still hold, most of all")
     )

@@ -124,7 +124,7 @@ def _panel(study: StyledStudy, course: Course, axes: Axes, row: int) -> pd.DataF
         | {study.metric: values, "series.fitted": fitted}
         | {"series.changes": np.isin(x, [each.revision for each in own])}
     )
-    return table.loc[has_value]
+    return table.dropna(subset=study.metric)
 
 
 def _revisions(course: Course) -> Table:

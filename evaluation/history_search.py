@@ -1,0 +1,33 @@
+"""How often a simulated `history --measure` finds three planted changes, one of them undone.
+
+    python -m evaluation.history_search [--histories 20] [--budget 288]
+
+There are 120 commits and 8 configurations, so a full sweep with three repeats takes 2,880 trials.
+"""
+
+import argparse
+
+import numpy as np
+
+from tests.support.histories import Nights, factorial, three_changes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--histories", type=int, default=20)
+    parser.add_argument("--budget", type=int, default=288)
+    asked, factors, scores = parser.parse_args(), factorial(3), []
+    for seed in range(asked.histories):
+        rng = np.random.default_rng([1, seed])
+        logs, planted = three_changes(rng, factors)
+        found, trials = Nights(rng, logs, factors).search(120, asked.budget)
+        told = {(each.revision, each.rule) for each in found.changes}
+        commits = {revision for revision, _ in told} == {each.revision for each in planted}
+        scores.append((commits, told == {each[:2] for each in planted}, len(trials)))
+    commits, levels, trials = np.sum(scores, axis=0)
+    print(f"of {asked.histories}: exactly the commits in {commits}, also their levels in {levels}")
+    print(f"{trials / asked.histories:.0f} trials on average")
+
+
+if __name__ == "__main__":
+    main()
