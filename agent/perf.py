@@ -17,13 +17,20 @@ Span = Tuple[float, float]
 
 COUNTERS = ["instructions", "cycles", "branch-misses", "cache-misses"]
 
-_HEAD = re.compile(r"\s*(.*?)\s+(\d+)\s+(\d+\.\d+):")
+_HEAD = re.compile(r"\s*(.*?)\s+(\d+)\s+([A-Za-z]*)\s*(\d+\.\d+):")
 _FRAME = re.compile(r"\s*[0-9a-f]+ (.*?) \(([/\[].*?)(?: \(deleted\))?\)$")
 _PATIENCE_S = 60
 
 
 class PerfFailed(Exception):
     """With what perf said."""
+
+
+class Samples:
+    def __init__(self) -> None:
+        self.stacks: Counter[str] = collections.Counter()
+        self.in_kernel = 0
+        """How many of them. A user gets none."""
 
 
 class Perf:
@@ -48,9 +55,9 @@ class Perf:
     def recorded_bytes(self) -> int:
         return os.path.getsize(self._data) if os.path.exists(self._data) else 0
 
-    def stacks(self, spans: Sequence[Span]) -> List[Counter[str]]:
-        """The folded stacks of each span. The programs must be at the paths where they ran."""
-        words = ["script", "-i", self._data, "--no-inline", "-F", "comm,pid,time,ip,sym,dso"]
+    def samples(self, spans: Sequence[Span]) -> List[Samples]:
+        """Those of each span. The programs must be at the paths where they ran."""
+        words = ["script", "-i", self._data, "--no-inline", "-F", "comm,pid,misc,time,ip,sym,dso"]
         with self._start([*words, "--kallsyms", os.devnull]) as script:
             assert script.stdout
             lines = (line.decode(errors="replace") for line in script.stdout)
@@ -103,9 +110,9 @@ class Perf:
             )
 
 
-def fold(lines: Iterable[str], spans: Sequence[Span], left_out: int) -> List[Counter[str]]:
+def fold(lines: Iterable[str], spans: Sequence[Span], left_out: int) -> List[Samples]:
     """From `perf script`. Code without a symbol is named after its file, in brackets."""
-    found: List[Counter[str]] = [collections.Counter() for _ in spans]
+    found = [Samples() for _ in spans]
     starts = [start for start, _ in spans]
     frames: List[str] = []
     names: Dict[str, str] = {}
@@ -117,13 +124,15 @@ def fold(lines: Iterable[str], spans: Sequence[Span], left_out: int) -> List[Cou
         elif line.strip():
             head = _HEAD.match(line)
             if head and int(head.group(2)) != left_out:
-                program, time_s = head.group(1).replace(";", ":"), float(head.group(3))
+                program, time_s = head.group(1).replace(";", ":"), float(head.group(4))
                 at = bisect.bisect(starts, time_s) - 1
                 at = at if at >= 0 and time_s <= spans[at][1] else -1
+                if at >= 0:
+                    found[at].in_kernel += "K" in head.group(3)
         elif at >= 0:
             # Without frame pointers, the walk up a stack goes astray.
             callers = [name for name in frames[:0:-1] if name != "[unknown]"]
-            found[at][";".join([program, *callers, *(frames[:1] or ["[unknown]"])])] += 1
+            found[at].stacks[";".join([program, *callers, *(frames[:1] or ["[unknown]"])])] += 1
             frames, at = [], -1
     return found
 

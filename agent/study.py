@@ -10,7 +10,7 @@ from typing import Callable, Counter, Dict, Iterator, List, Optional, Tuple
 
 from agent.layout import read_text, remove_tree
 from agent.output import KEPT_BYTES
-from agent.perf import Perf, PerfFailed, Span
+from agent.perf import Perf, PerfFailed, Samples, Span
 from agent.records import PlannedBenchmark, PlannedConfiguration, StudiedSide, StudyLine, Task
 from agent.steps import StepFailed, Steps
 from agent.trial import Bench
@@ -20,6 +20,7 @@ _MOST_ROUNDS = 100
 _SAMPLES, _LEAST_HERTZ, _MOST_HERTZ = 40000, 97, 4999
 _READING_S, _READING_S_PER_BYTE = 0.2, 3e-7
 """About what perf's recording costs to read, on an idle machine."""
+_COVERED, _FINE_S = 0.9, 0.001
 _MOST_STACKS = 20000
 _FOLDED = re.compile(r"(?m)^([^\0-\x1f\ufffd]*\S) +(\d{1,18})\r?$")
 
@@ -30,6 +31,17 @@ class _Side:
         self.runs: List[Resources] = []
         self.spans: List[Span] = []
         self.profiles: List[Counter[str]] = []
+
+    def take(self, samples: List[Samples], period_s: float) -> None:
+        """Samples that cover the kernel too split the CPU time more finely than its ticks do."""
+        self.profiles = [each.stacks for each in samples]
+        counts = [sum(each.values()) for each in self.profiles]
+        times_s = [run["user_s"] + run["system_s"] for run in self.runs]
+        is_covered = period_s * sum(counts) > _COVERED * sum(times_s) and period_s < _FINE_S
+        if is_covered and all(counts) and any(each.in_kernel for each in samples):
+            for run, each, count, cpu_s in zip(self.runs, samples, counts, times_s):
+                system_s = cpu_s * each.in_kernel / count
+                run.update(user_s=cpu_s - system_s, system_s=system_s)
 
 
 class Profiling:
@@ -98,7 +110,7 @@ class Profiling:
             # Builds take turns under one path, where perf looks for their symbols.
             try:
                 with self._bench.prepared(side.task):
-                    side.profiles = perf.stacks(side.spans)
+                    side.take(perf.samples(side.spans), self._period_s or 0)
             except PerfFailed as failure:
                 self._problem, self._detail = "perf_failed", str(failure)
 

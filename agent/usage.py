@@ -88,6 +88,7 @@ class Probe:
         }
         found.update({key: found.get(key, 0) + value for key, value in own.items()})
         seen = list(self._last.items())
+        found["threads"] = len(seen)
         for at, key in enumerate(("watched_s", "queued_s")):
             found[key] = 1e-9 * sum(
                 now[at] - self._first.get(thread, (0, 0))[at] for thread, now in seen

@@ -11,21 +11,21 @@ from agent.study import read_folded
 from tests.agent.case import AgentCase, FolderCase, python, sh
 
 SCRIPT = """\
-my prog;1  7   10.500000:
+my prog;1  7 U   10.500000:
 \t            1170 std::map<int (*)(int)>::at (/work/my prog (deleted))
 \t        deadbeef [unknown] ([unknown])
 \t            1200 main (/work/my prog)
 
-python3     1   10.600000:
+python3     1 U   10.600000:
 \t            1170 agent (/usr/bin/python3)
 
-prog  8   11.500000:
+prog  8 U   11.500000:
 \t            1170 between (/work/prog)
 
-prog  8   12.500000:
+prog  8 U   12.500000:
 \t            1170 [unknown] (/usr/lib/libz.so.1)
 
-prog  8   12.600000:
+prog  8 K   12.600000:
 
 """
 BUSY = "import time\nwhile time.process_time() < 0.05: pass"
@@ -34,8 +34,9 @@ BUSY = "import time\nwhile time.process_time() < 0.05: pass"
 class Formats(FolderCase):
     def test_samples_fall_to_the_run_of_their_time(self):
         found = perf.fold(SCRIPT.splitlines(True), [(10, 11), (12, 13)], 1)
-        self.assertEqual(found[0], {"my prog:1;main;std::map<int (*)(int)>::at": 1})
-        self.assertEqual(found[1], {"prog;[libz.so.1]": 1, "prog;[unknown]": 1})
+        self.assertEqual(found[0].stacks, {"my prog:1;main;std::map<int (*)(int)>::at": 1})
+        self.assertEqual(found[1].stacks, {"prog;[libz.so.1]": 1, "prog;[unknown]": 1})
+        self.assertEqual([each.in_kernel for each in found], [0, 1])
 
     def test_counters_that_the_machine_lacks_are_left_out(self):
         text = (

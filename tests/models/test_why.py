@@ -88,7 +88,7 @@ def resources(base, new, load=0.0, seed=0, rounds=10, watched=1.0):
     return [each.name for each in Usage(*sides, True).changes()]
 
 
-@pytest.mark.parametrize("watched", [1.0, 0.7])
+@pytest.mark.parametrize("watched", [1.0, 0.7, 0.05])
 def test_the_queue_of_a_busy_machine_is_not_waiting(watched):
     assert resources({"user_s": 1}, {"user_s": 1.3}, 3, watched=watched) == ["user_s"]
 
