@@ -4,14 +4,15 @@
 
 DATA holds x264.csv in icpe2017/tidy (means) and icpe2017/raw (trials). With CHECKOUT, a folder with
 another version of the source, the two versions take turns, each on a store that it imported itself.
-Exits with 1 if an x264 page has 3 MB or takes over half of the other version's time, or if a page
-refers to anything outside itself.
+Exits with 1 if a page has 3 MB or refers to anything outside itself, or if the large lab takes over
+half of the other version's time. With Chromium, it also times the typing of a filter.
 """
 
 import argparse
 import itertools
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from playwright.sync_api import sync_playwright
 
 MOST_SHARE, MOST_MB = 0.5, 3
 HERE = Path(__file__).resolve().parents[1]
@@ -73,6 +75,21 @@ def timed(source: Path, folder: Path, *arguments: object) -> tuple[float, float]
     return time.perf_counter() - start, sum(os.times()[2:4]) - cpu
 
 
+def typing(chromium: str, page: Path) -> float:
+    """The seconds that 16 keys take in the filter of the table of measured configurations."""
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=chromium).new_page()
+        tab.goto(page.as_uri())
+        table = tab.locator("details.table", has_text="Every measured configuration")
+        table.locator("summary").click()
+        table.locator("input").focus()
+        start = time.perf_counter()
+        for key in "ref=1 no_mbtree=":
+            tab.keyboard.type(key)
+            tab.evaluate("document.body.offsetHeight")
+        return time.perf_counter() - start
+
+
 def measure(
     name: str, file: Path, flags: Sequence[str], sources: list[Path], folder: Path, rounds: int
 ) -> bool:
@@ -97,7 +114,10 @@ def measure(
         shares = f"{wall / old_wall:.2f} of its time, {cpu / old_cpu:.2f} of its CPU"
         print(f"  the release: {old_wall:.1f} s, {old_cpu:.1f} s of CPU; this takes {shares}")
     is_quick = all(wall <= MOST_SHARE * old_wall for old_wall, _ in others)
-    return not outside and (name == "lab200" or (is_quick and size_mb < MOST_MB))
+    if name == "x264" and (chromium := shutil.which("chromium")):
+        times = (f"{typing(chromium, folder / f'{stem}.html'):.2f} s" for stem in stems)
+        print(f"  typing a filter: {', and in the release '.join(times)}")
+    return not outside and (is_quick or name != "lab200") and size_mb < MOST_MB
 
 
 def warm_up(sources: list[Path], folder: Path) -> None:

@@ -12,7 +12,7 @@ from models.evidence import MOST_FAILED
 from models.failures.causes import FailureCause, FailureModel
 from models.levels import as_text
 from models.measurements import Measurements, only_failed
-from models.outcomes import marked, row_outcomes
+from models.outcomes import marked, row_outcomes, statuses
 
 _RAN = "trial.ran"
 _LIKELY = 0.5
@@ -120,6 +120,10 @@ class Prospects:
         data = self._data
         return FailureModel(data.table, [option.name for option in data.options], data.metric)
 
+    @cached_property
+    def _has_timeouts(self) -> bool:
+        return bool(statuses(self._data.table, [each.name for each in self._data.options])[1].any())
+
     def of(self, machine: object) -> Unmeasured:
         if (name := as_text(machine)) not in self._latest:
             self._latest = {name: self._sort(machine)}
@@ -132,7 +136,9 @@ class Prospects:
             return Unmeasured(free, free[:0], free[:0])
         configurations = data.decode(data.space[free])
         chance = self.failures.chance(configurations, machine)
-        tried = only_failed(data.table_of(machine), configurations, machine) | (chance == 1)
+        tried = chance == 1
+        if self._has_timeouts:
+            tried |= only_failed(data.table_of(machine), configurations, machine)
         chance = chance[~tried]
         left, order = free[~tried], np.argsort(chance, kind="stable")
         # Failures that no levels explain make every configuration somewhat risky.

@@ -49,7 +49,7 @@ def compared(
 ):
     results = results_of(trials, space, metrics)
     question = Question("s.db", metric=metric, higher_is_better=maximize)
-    results = replace(results, objective=Topic(question, results.definition, None).objective)
+    results = replace(results, objective=Topic(question, results.definition, None, None).objective)
     return compare_results(
         results, contrast_of(results, CompareRequest(**request)), predict=predict
     )

@@ -201,6 +201,8 @@ def _level_chart(study: StyledStudy, levels: pd.DataFrame, order: list[str]) -> 
 
 def _table(study: StyledStudy, options: pd.DataFrame, ranges: list[str]) -> Table:
     best, worst = ("highest", "lowest") if study.maximize else ("lowest", "highest")
+    # A machine's accuracy takes long to work out, and an effect has an interval of its own.
+    is_told = options["machine"].map(lambda x: x in study.shown or study.lab.has_too_few(x))
     titles = {"ratio": f"{study.unit.name} ratio", "low": "Low", "high": "High"}
     columns = [
         machine_column(options["machine"]),
@@ -214,7 +216,7 @@ def _table(study: StyledStudy, options: pd.DataFrame, ranges: list[str]) -> Tabl
         *filled([Column("Single pairs", ranges)]),
         *filled([Column("Depends on", list(options["depends_on"]), "level")]),
         Column("Basis", list(options["basis"])),
-        *study.cautions(options["machine"], options["basis"] == "measured"),
+        *study.cautions(options["machine"], (options["basis"] == "measured") | ~is_told),
         counts("Measured pairs", options["pairs"]),
         *filled([Column("Cannot be parted from", list(options["entangled"]), "prose")]),
     ]
