@@ -80,6 +80,7 @@ class StudiedSide(NamedTuple):
     runs: List[Dict[str, float]]  # the resources of each
     profiles: List[Dict[str, int]]  # for each profiled run, the samples in each function itself
     stacks: Dict[str, int]  # folded, of all of them
+    profiled_s: float = 0.0  # the CPU time of what `profile` wraps, in a run without it
 
 
 class StudyLine(NamedTuple):

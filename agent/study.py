@@ -30,6 +30,8 @@ class _Side:
         self.task = Task(index, index, 1)
         self.runs: List[Resources] = []
         self.spans: List[Span] = []
+        self.cpu_s = {"command": 0.0, "service": 0.0}
+        """Of all runs, with the service's start and stop."""
         self.profiles: List[Counter[str]] = []
 
     def take(self, samples: List[Samples], period_s: float) -> None:
@@ -155,6 +157,8 @@ class Profiling:
         peaks = {key: getattr(line, key) for key in ("max_rss_bytes", "service_max_rss_bytes")}
         side.runs.append(dict(probe.resources, **{k: n for k, n in peaks.items() if n}))
         side.spans.append(probe.span)
+        side.cpu_s["command"] += (line.user_s or 0) + (line.system_s or 0)
+        side.cpu_s["service"] += line.service_cpu_s or 0
 
     def _profile(self, side: _Side) -> None:
         """One more run, under the benchmark's `profile`."""
@@ -192,7 +196,8 @@ class Profiling:
             for profile in side.profiles
         ]
         levels = self._benchmark.configurations[side.task.configuration].levels
-        return StudiedSide(levels, side.runs, own, stacks)
+        profiled_s = sum(side.cpu_s[step] for steps in self._wrappings[:1] for step in steps)
+        return StudiedSide(levels, side.runs, own, stacks, profiled_s / max(len(side.runs), 1))
 
 
 def _added(pairs: Iterator[Tuple[str, int]]) -> Dict[str, int]:

@@ -1,6 +1,7 @@
 """`harness bisect`: measures the commits that the search asks for, until it concludes."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -65,10 +66,14 @@ def bisect(
     settings: GivenLevels = None,
     machines: list[str] | None = None,
     on_event: OnEvent = None,
+    why: bool = False,
+    why_for: float | None = None,
+    stacks: Path | str | None = None,
 ) -> Bisection:
     """The commit in `span`, such as "v1.0..HEAD", as `harness bisect` finds it."""
     asked = CompareRequest(None, None, metric, maximize, threshold, settings)
-    return answer(data, span, benchmark, asked, machines, Observer.of(on_event))
+    explaining = WhyRequest.of(why, why_for, stacks)
+    return answer(data, span, benchmark, asked, machines, Observer.of(on_event), explaining)
 
 
 def answer(

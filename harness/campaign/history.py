@@ -1,6 +1,8 @@
 """`harness.history`, and its `--measure`: the revisions and rows that show where changes lie."""
 
+import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pandas as pd
 from harness.analysis.compare.places import planned_places
 from harness.analysis.compare.question import CompareRequest
 from harness.analysis.compare.remedies import inventory_of, remedies_for
+from harness.analysis.compare.why import Subject, direction_of
 from harness.analysis.history.course import Course
 from harness.analysis.history.gate import gated
 from harness.analysis.history.records import History
@@ -15,7 +18,9 @@ from harness.analysis.history.wording import short
 from harness.analysis.question import GivenLevels, ask
 from harness.analysis.results import Results, warned_trials
 from harness.campaign.events import Observer, OnEvent
+from harness.campaign.explaining import WhyRequest, explain
 from harness.campaign.noise import disturbances
+from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
 from harness.config.benchmark import Benchmark
 from harness.config.inventory import read_inventory
@@ -42,6 +47,9 @@ def history(
     fail_if_worse: bool = False,
     allow_missing: bool = False,
     on_event: OnEvent = None,
+    why: bool = False,
+    why_for: float | None = None,
+    stacks: Path | str | None = None,
 ) -> History:
     """The changes over all revisions, as `harness history` finds them.
 
@@ -50,7 +58,8 @@ def history(
     asked = CompareRequest(
         None, None, metric, maximize, threshold, settings, fail_if_worse, allow_missing
     )
-    return answer(data, benchmark, asked, since, measure, budget, Observer.of(on_event))[0]
+    observer, explaining = Observer.of(on_event), WhyRequest.of(why, why_for, stacks)
+    return answer(data, benchmark, asked, since, measure, budget, observer, explaining)[0]
 
 
 def answer(
@@ -61,6 +70,7 @@ def answer(
     measure: bool,
     budget: int | None,
     observer: Observer,
+    why: WhyRequest | None = None,
 ) -> tuple[History, int]:
     """The history, and the exit status of measuring for it."""
     asked.check_budget(measure, budget)
@@ -83,7 +93,19 @@ def answer(
         raise NotMeasuredError("\n".join([f"{problem}; {remedy}", *warnings]))
     warnings += [*warned_trials(course.trials), *disturbances(course.trials)]
     found = replace(found, new_trials=spent, warnings=warnings)
+    if why and status != INTERRUPTED:
+        found = replace(found, why=explain(data, found.benchmark, _largest(found), why, observer))
     return gated(found, course, fix, asked.allows_missing, gaps), status
+
+
+def _largest(found: History) -> Subject | None:
+    """The clearest row of the largest change. Those that are worse and still hold come first."""
+    if not (changes := found.regressions or found.changes):
+        return None
+    change = max(changes, key=lambda each: abs(math.log(each.ratio)) if each.ratio else -1)
+    base, new = (change.clearest | {"revision": each} for each in (change.after, change.revision))
+    problem = "" if change.ratio else "The change has no ratio, so there is nothing to profile."
+    return Subject(base, new, direction_of(found.metric, change.ratio), problem=problem)
 
 
 def _measured(

@@ -85,6 +85,9 @@ def time_commands(asked: TimeRequest, observer: Observer) -> Timed:
             base, new = (s | {"script": scripts[s["command"]]} for s in (subject.base, subject.new))
             subject = replace(subject, base=base, new=new)
         why = explain(inventory, benchmark.name, subject, asked.why, observer)
+    if why:
+        base, new = ({k: v for k, v in s.items() if k != "script"} for s in (why.base, why.new))
+        why = replace(why, levels={}, base=base, new=new)
     return replace(timed, comparison=replace(timed.comparison, why=why))
 
 

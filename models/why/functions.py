@@ -23,7 +23,7 @@ _DECORATION = re.compile(
 _SMALLEST = 0.002
 """Functions with less of the time are judged together, as the rest."""
 _LEAST_OF_OWN, _LEAST_OF_MOVED, _LEAST_OF_ADJUSTED = 0.03, 0.05, 0.08
-_ABSENT, _CANCELS = 0.1, 0.15
+_ABSENT, _CANCELS, _LEAST_MATCH = 0.1, 0.15, 0.2
 _LEAST_STEADY, _LEAST_STEADY_SAMPLES = 0.1, 10
 
 
@@ -128,7 +128,10 @@ def _moves(
         left, size = abs(change[:, None] + change), np.maximum(abs(change[:, None]), abs(change))
         cancels = left < _CANCELS * size + np.minimum(np.hypot(error[:, None], error), size / 3)
         # A function that is new may well be new work, unless another clearly gave up time.
-        gives = is_open[:, None] & (is_sure | cancels | (is_linked & (change > 0)))
+        lone = change[is_open & is_moving]
+        gone, added = -lone[lone < 0].sum(), lone[lone > 0].sum()
+        is_matched = _LEAST_MATCH * abs(change) < np.where(change > 0, gone, added)
+        gives = is_open[:, None] & ((is_sure & is_matched) | cancels | (is_linked & (change > 0)))
         may_join = (change[:, None] * change < 0) & is_moving[:, None] & is_moving
         may_join &= gives | (cancels & is_sure[:, None] & is_sure)
         if not may_join.any():

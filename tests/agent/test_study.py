@@ -79,6 +79,14 @@ class Runs(AgentCase):
         (profile,) = found["sides"][0].profiles
         self.assertTrue(0 < sum(profile.values()) * found["period_s"] < 0.09)
 
+    def test_a_forbidden_perf_leaves_the_resources(self):
+        self.write({"bin/perf": "#!/bin/sh\necho 'perf_event_paranoid setting is 3' >&2; exit 1"})
+        (self.path / "bin/perf").chmod(0o755)
+        path = f"{self.path}/bin:/usr/bin:/bin"
+        found = self.study(sh("true"), before=f"import os; os.environ['PATH'] = {path!r}")
+        self.assertEqual(found["problem"], "perf_forbidden")
+        self.assertTrue(found["sides"][0].runs and not found["sides"][0].profiles)
+
     def test_a_run_that_fails_ends_it(self):
         found = self.study(sh("true"), sh("echo broken >&2; exit 3"))
         self.assertEqual(found["problem"], "failed")

@@ -60,17 +60,23 @@ def test_over_ssh_it_names_the_function_with_the_builds_of_the_trials_and_stores
     assert not lab.processes()
 
 
-def test_bisect_explains_the_commit_that_it_finds(lab):
+def test_bisect_and_history_explain_the_commit_that_they_find(lab):
     require("perf")
     repo = Repo(lab.folder / "repo")
     commits = [
         repo.commit({"p.c": f"// {n}\n#define N {n // 2 * 9 + 1}\n{STAGES}"}) for n in range(4)
     ]
     keys = {"revisions": {"repo": str(repo.folder), "list": ["HEAD"]}, "build": "gcc -O1 p.c"}
+    every = {"repo": str(repo.folder), "list": [f"{commits[0]}..HEAD"]}
     lab.write({"name": "p", "command": "./a.out", **keys})
     found = lab.json("bisect", f"{commits[0]}..HEAD", "--threshold", "50%", "--why-for", "4")
     assert_explained(found["why"])
     assert [found["why"][side]["revision"] for side in ("base", "new")] == commits[1:3]
+    lab.write({"name": "p", "command": "./a.out", **keys} | {"revisions": every})
+    flags = "--measure", "--budget", "24", "--threshold", "50%", "--why-for", "4"
+    why = lab.json("history", *flags)["why"]
+    assert_explained(why)
+    assert why["new"]["revision"] == commits[2]
 
 
 def test_time_tells_waiting_and_what_would_give_functions(lab):

@@ -60,6 +60,11 @@ def test_a_function_that_is_renamed_and_slower_is_held_against_its_old_name():
     assert found.base_s == pytest.approx(0.25, rel=0.1)
 
 
+def test_many_small_functions_may_be_inlined_into_one():
+    small = {f"small{n}": 30 for n in range(10)}
+    assert changed(BASE | {"main": 400}, BASE | small) == []
+
+
 def test_a_new_function_is_new_work():
     (found,) = changed(BASE | {"verify": 120}, stacks=["main;verify"])
     assert (found.name, found.base_s) == ("verify", 0)

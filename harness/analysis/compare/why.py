@@ -15,6 +15,7 @@ from models.why.resources import Usage
 
 _UNNAMED = re.compile(r"\[.*\]")
 _MUCH_UNNAMED, _MUCH_QUEUED = 0.25, 0.1
+_ENOUGH_ROUNDS = 5
 _PROBLEMS = {
     "failed": "A run on {machine} failed: {detail}",
     "no_perf": "To see functions, install perf on {machine} (Debian's linux-perf), "
@@ -37,7 +38,7 @@ class Subject:
     direction: int = 0
     """1 if `new` is known to take longer, -1 if less long, and 0 if another metric changed."""
     measured_s: float = 0.0
-    """How long the trials took that showed the change."""
+    """How long the first few of the trials took that showed the change."""
     problem: str = ""
     """Why running it again would show nothing."""
 
@@ -66,7 +67,7 @@ def most_changed(comparison: Comparison) -> Subject | None:
                 chosen, key=lambda row: (None not in (row.base_mean, row.new_mean), strength(row))
             )
             means = row.base_mean or 0, row.new_mean or 0
-            measured_s = means[0] * row.base_trials + means[1] * row.new_trials
+            measured_s = sum(means) * min(row.base_trials, row.new_trials, _ENOUGH_ROUNDS)
             fails = "One side fails, so there is nothing to profile."
             return Subject(
                 row.key | comparison.base,
@@ -137,8 +138,9 @@ def _sample_s(base: StudiedSide, new: StudiedSide, usage: Usage) -> float:
     def misfit(times: Sequence[float]) -> float:
         return abs(math.log((times[1] + 1e-9) / (times[0] + 1e-9) * counts[0] / counts[1]))
 
-    cpu_s, time_s = usage.cpu_s.mean(axis=1).tolist(), usage.time_s.mean(axis=1).tolist()
-    return float(sum(time_s if misfit(time_s) < misfit(cpu_s) / 2 else cpu_s) / sum(counts))
+    cpu_s, time_s = [base.profiled_s, new.profiled_s], usage.time_s.mean(axis=1).tolist()
+    is_whole = misfit(time_s) < misfit(cpu_s) / 2 or not sum(cpu_s)
+    return float(sum(time_s if is_whole else cpu_s) / sum(counts))
 
 
 def _unnamed(found: Sequence[FunctionChange], profiles: Sequence[Mapping[str, int]]) -> list[str]:

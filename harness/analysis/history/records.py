@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from harness.analysis.compare.records import Why
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -58,6 +60,7 @@ class History:
     status: int | None = None
     reason: str = ""
     warnings: list[str] = field(default_factory=list)
+    why: Why | None = None
 
     @property
     def regressions(self) -> list[HistoryChange]:

@@ -8,11 +8,14 @@ import typer
 from harness.cli.arguments import AsJson, BenchmarkName, Data
 from harness.cli.comparison_arguments import (
     AllowMissing,
+    AskWhy,
     ComparedMetric,
     Direction,
     FailIfWorse,
     Markdown,
+    Stacks,
     Threshold,
+    WhyFor,
     summary_file,
 )
 from harness.cli.model_arguments import LevelSettings
@@ -55,29 +58,38 @@ def history(
     markdown: Markdown = None,
     fail_if_worse: FailIfWorse = False,
     allow_missing: AllowMissing = False,
+    why: AskWhy = False,
+    why_for: WhyFor = None,
+    stacks: Stacks = None,
     as_json: AsJson = False,
 ) -> None:
     """List every change over the revisions, with the levels and the machine that have it."""
     from harness.analysis.compare.question import CompareRequest
     from harness.analysis.history.wording import extent, headline
+    from harness.campaign.explaining import WhyRequest
     from harness.campaign.history import answer
-    from harness.cli.comparison_text import markdown_of, print_listings
+    from harness.cli.comparison_text import markdown_of, print_listings, why_as_markdown
     from harness.cli.step_terminal import StepTerminal
+    from harness.cli.why_text import print_why
 
     asked = CompareRequest(
         None, None, metric, maximize, threshold, settings, fail_if_worse, allow_missing
     )
+    explaining = WhyRequest.of(why, why_for, stacks)
     with summary_file(markdown) as write:
-        found, status = answer(data, benchmark, asked, since, measure, budget, StepTerminal())
+        found, status = answer(
+            data, benchmark, asked, since, measure, budget, StepTerminal(), explaining
+        )
         opening = [found.reason if fail_if_worse else headline(found), extent(found)]
         parts = {"Changes": found.changes, "Undecided": found.undecided}
         listings = [_listing(found, title, each) for title, each in parts.items() if each]
         gate = found.status if fail_if_worse else None
-        write(markdown_of(opening, listings, [], gate, found.warnings))
+        write(markdown_of(opening, listings, why_as_markdown(found.why), gate, found.warnings))
     if as_json:
         print_json(asdict(found))
     else:
         print_listings(opening, listings)
+        print_why(found.why)
     warn(*found.warnings)
     raise typer.Exit(gate or status)
 
