@@ -209,7 +209,7 @@ def test_time_warns_of_disturbed_runs(monkeypatch):
     read = timing.View.details
 
     def loaded(*arguments):
-        return [(status, error, "load") for status, error, _ in read(*arguments)]
+        return [(*fields, "load") for *fields, _ in read(*arguments)]
 
     monkeypatch.setattr(timing.View, "details", loaded)
     done = harness("time", "true", "--runs", 2, "--json")

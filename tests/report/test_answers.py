@@ -253,3 +253,26 @@ def test_no_row_of_a_front_looks_beaten_after_rounding(chapter_of):
     (table,) = chapter_of(pd.DataFrame(rows), "tradeoffs", ["size"]).tables.values()
     assert table["Time (s)"] == ["1.00000", "1.00002", "3.00000"]
     assert table["size"][:2] == ["90,001.0", "90,000.6"]
+
+
+def test_the_card_of_needs_has_the_levels_that_are_about_as_good(chapter_of):
+    frame = pd.DataFrame({"machine": "a", "x": np.repeat([*"abc"], 8)})
+    noise = np.random.default_rng(0).lognormal(0, 0.002, len(frame))
+    frame["time_s"] = frame["x"].map({"a": 1, "b": 1.01, "c": 3}) * noise
+    assert chapter_of(frame, "needs").answers["needs"].headline == "x=a or b"
+
+
+def test_a_trifling_cost_is_not_given_as_a_number(tmp_path, reported):
+    rows = {"machine": "a", "x": [1, 2] * 2, "input": [*"ssll"], "time_s": [1, 4, 2.0001, 2]}
+    store = make_store(tmp_path / "lab.db", "zip", pd.DataFrame(rows), conditions=["input"])
+    answers = reported(store, only="conditions").json["benchmarks"]["zip"]
+    assert answers["conditions"]["headline"] == "It costs next to nothing"
+    assert "as good (2.000, measured)" in inline.harness("recommend", store).stdout
+
+
+def test_a_configuration_that_fails_on_every_input_counts_once(planted, tmp_path):
+    frame = pd.concat([planted({"a": 1}).assign(input=name) for name in "st"])
+    frame["status"] = np.where((frame["mode"] == "rich") & (frame["idle"] != "a"), "failed", "ok")
+    store = make_store(tmp_path / "lab.db", "zip", frame, conditions=["input"])
+    said = "8 of 8 configurations with mode=rich and idle other than a failed"
+    assert said in str(harness.recommend(store).warnings)

@@ -197,3 +197,14 @@ def test_the_card_of_a_search(tmp_path, reported, visit):
     values = map(number, (search.value, search.baseline.value))
     expected = [f"{search.ratio:.1f}", search.configurations, search.trials, *values]
     assert_cards(visit(reported(lab.store, only="search")), {"search": expected})
+
+
+def test_the_card_of_a_suite(tmp_path, reported, visit):
+    frame = planted(revision=["old", "new"], input=["text"]).query("machine == 'quick'")
+    frame = frame.query("mode == 'lean' and flip == 'off'").rename(columns={"level": "name"})
+    frame = frame[["machine", "name", "revision", "time_s"]]
+    store = make_store(tmp_path / "lab.db", "zip", frame, conditions=["name", "revision"])
+    rows = pd.DataFrame(said("compare", store)["rows"])
+    tally = [(rows["verdict"] == each).sum() for each in ("worse", "better", "unclear")]
+    expected = [len(rows), *filter(None, tally), percent(rows["ratio"].max() - 1)]
+    assert_cards(visit(reported(store, only="suite")), {"suite": expected})
