@@ -100,7 +100,7 @@ def _hidden(study: StyledStudy, options: pd.DataFrame, told: list[str]) -> str:
     """The widest effect that goes both ways, which its average hides."""
     if (rows := options[options["verdict"] == "varies"]).empty:
         return ""
-    at = int((rows["most"] - rows["least"]).astype(float).idxmax())
+    at = rows.index[int((rows["most"] - rows["least"]).astype(float).argmax())]
     return f" An average can hide an effect{study.on(options['machine'][at])}: {told[at]}."
 
 
