@@ -63,7 +63,7 @@ def _bests(results: Results, limit: Limit, *sides: pd.DataFrame) -> list[Floats 
         Cells(results.trials, results.options, limit.name),
         ["machine", *results.conditions],
     )
-    cases, works = cells.keys.groupby(names).ngroup().to_numpy(np.intp), cells.evidence.works
+    cases, works = np.asarray(cells.keys.groupby(names).ngroup(), np.intp), cells.evidence.works
     if results.definition and results.definition.space:
         # A commit of `bisect` is no level of the space.
         space = results.definition.space.without(results.conditions)
