@@ -6,10 +6,10 @@ PYTHON36 := .tools/python36/bin/python
 WORKERS ?= 4
 
 # Each is PROGRAM:PACKAGE.
-DEMO_PROGRAMS := xz:xz-utils x264:x264
+DEMO_PROGRAMS := xz:xz-utils x264:x264 gcc:gcc libc6-dev perf:linux-perf
 TEST_PROGRAMS := $(DEMO_PROGRAMS) sshd:openssh-server ssh:openssh-client tcsh:tcsh fish:fish \
-	ip:iproute2 gcc:gcc g++:g++ hyperfine:hyperfine redis-server:redis-server zstd:zstd \
-	chromium:chromium firefox-esr:firefox-esr cmake:cmake cargo:cargo perf:linux-perf \
+	ip:iproute2 g++:g++ hyperfine:hyperfine redis-server:redis-server zstd:zstd \
+	chromium:chromium firefox-esr:firefox-esr cmake:cmake cargo:cargo \
 	pdftotext:poppler-utils \
 	slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 

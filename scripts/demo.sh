@@ -1,5 +1,5 @@
 #!/bin/sh
-# Measures the demo's inventory, and asks one question of each benchmark.
+# Measures the demo's inventory, and asks one question of each benchmark. Then finds a slowdown.
 set -e
 lab=inventories/local.yaml
 
@@ -15,7 +15,9 @@ step "Measure xz, SQLite and x264 on this machine" harness run "$lab" || test $?
 
 if command -v xz >/dev/null; then
     step "Predict: xz on a second input, from 12 of its 160 configurations" \
-        harness predict "$lab" -b xz --target here --set input=video --top 5
+        harness predict "$lab" -b xz --target here --set input=video --top 3
+    step "Check: measure those three predictions" \
+        harness recommend "$lab" -b xz --set input=video --top 3 --verify
 fi
 
 step "Tune: the fastest SQLite settings that the search found" \
@@ -26,5 +28,11 @@ if command -v x264 >/dev/null; then
         harness compare "$lab" -b x264 --base ref=1 --new ref=5
 fi
 
-step "Put it all on one page" harness report "$lab" -o report.html
+if command -v cc >/dev/null; then
+    sh inventories/slowdown/make-repo.sh
+    step "Explain: which of 20 commits made a C program slower, and why?" \
+        harness history inventories/slowdown/lab.yaml --measure --budget 60 --why
+fi
+
+step "Put xz, SQLite and x264 on one page" harness report "$lab" -o report.html
 printf '\nOpen the report in a browser: %s\n' "$PWD/report.html"

@@ -80,8 +80,9 @@ def test_choosing_a_platform(tmp_path):
 
 
 def test_the_demo_answers_its_questions_and_names_the_report(tmp_path):
-    needs("xz", "x264")
+    needs("xz", "x264", "cc", "perf")
     smaller = {
+        "local: true}": f"local: true, workdir: {tmp_path}}}",
         "local: true\nbenchmarks": f"local: true\n    workdir: {tmp_path}\nrepeats: 1\nbenchmarks",
         "scale: 0.5": "scale: 0.05",
         "repeats: 5": "repeats: 2",
@@ -100,10 +101,13 @@ def test_the_demo_answers_its_questions_and_names_the_report(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert re.search(r"^here +done", done.stdout, re.M)
-    assert re.findall(r"^== (\w+):", done.stdout, re.M) == ["Predict", "Tune", "Compare"]
+    steps = re.findall(r"^== (\w+):", done.stdout, re.M)
+    assert steps == ["Predict", "Check", "Tune", "Compare", "Explain"]
+    assert re.search(r"mode=hash .* worse .* Save memory$", done.stdout, re.M)
+    assert re.search(r"^is_known ", done.stdout, re.M)
     assert Path(done.stdout.rpartition(": ")[2].strip()).stat().st_size > 10_000
 
-    opening = next(block for block in blocks(ROOT / "README.md") if block.language == "console")
-    [(command, shown)] = opening.commands()
-    assert f"$ {command}\n" in done.stdout
-    assert set() < table_headers(shown) <= table_headers(done.stdout)
+    opening = [block for block in blocks(ROOT / "README.md") if block.language == "console"]
+    for command, shown in (each for block in opening[:2] for each in block.commands()):
+        assert f"$ {command}\n" in done.stdout
+        assert set() < table_headers(shown) <= table_headers(done.stdout)

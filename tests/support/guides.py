@@ -22,7 +22,7 @@ class Reader:
     def __init__(self, folder, smaller=None):
         self._home, self._smaller = folder, smaller or {}
         self.folder = folder / "clone"
-        ignored = shutil.ignore_patterns("__pycache__", "*.db*", "platform-model.json")
+        ignored = shutil.ignore_patterns("__pycache__", "*.db*", "platform-model.json", "repo")
         for name in ("benchmarks", "docs", "harness", "inventories", "scripts"):
             shutil.copytree(ROOT / name, self.folder / name, ignore=ignored)
 
