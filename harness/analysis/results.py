@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -23,7 +23,9 @@ from harness.store.definitions import IMPORTED, Definition, read_definitions
 from harness.store.table import TrialTable
 from harness.store.view import View
 from harness.text import brief, counted, some
-from models.lab.grid import Surroundings
+
+if TYPE_CHECKING:
+    from models.lab.grid import Surroundings
 
 COMMIT_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -53,7 +55,7 @@ class Results:
     """What the optimize design has found, by machine."""
     maximized: frozenset[str] = frozenset()
     """The metrics of which more is better."""
-    lab: Surroundings | None = field(default=None, repr=False)
+    lab: "Surroundings | None" = field(default=None, repr=False)
     """The other benchmarks, for a question that may draw on them."""
     metric: Metric | None = field(default=None, repr=False)
     """That of the objective."""

@@ -14,7 +14,9 @@ from tests.support.programs import require
 def table_headers(text):
     """Lines that are only column names. They stay the same whatever is measured."""
     is_header = re.compile(r" *[a-z_]+( [a-z]+)?(  +(90% )?[a-z_]+( [a-z]+)?){3,}").fullmatch
-    return {" ".join(line.split()) for line in text.splitlines() if is_header(line)}
+    headers = {" ".join(line.split()) for line in text.splitlines() if is_header(line)}
+    # A few trials may show no effect, and so no table of effects.
+    return {each for each in headers if not each.startswith("option share ")}
 
 
 def follow(reader, page, may_fail=(), until=None):

@@ -25,7 +25,7 @@ def with_breaches(
     found = {tuple(row.key.values()): row for row in rows}
     for limit in contrast.limits:
         for key, value, is_clear in _breaches(results, trials, contrast, limit):
-            if (row := found.get(key)) and row.verdict != "worse":
+            if (row := found.get(key)) and (is_clear or row.verdict != "worse"):
                 found[key] = replace(
                     row,
                     verdict="worse" if is_clear else "unclear",
