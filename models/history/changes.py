@@ -67,16 +67,27 @@ def _fitted(series: Series) -> Fit:
             fit.refit()
             columns = [column for column in fit.steps if column in columns or column not in before]
 
-    def add_steps() -> None:
-        for _ in range(_MOST_SCANS):
+    def scan() -> bool:
+        scanner.tried.clear()
+        for number in range(_MOST_SCANS):
             if not (proposed := list(scanner.propose(fit))):
-                break
+                return number > 0
             for column, step in proposed:
                 fit.add(column, step)
             fit.refit()
             settle(list(dict.fromkeys(column for column, _ in proposed)))
-        fit.drop_bursts()
-        settle(sorted(fit.steps, key=lambda column: len(fit.steps[column].rows)))
+        return True
+
+    def add_steps() -> None:
+        # A step that is dropped late may have stood in for another.
+        for is_first in (True, False):
+            if not scan() and not is_first:
+                return
+            fit.drop_bursts()
+            before = set(fit.steps)
+            settle(sorted(fit.steps, key=lambda column: len(fit.steps[column].rows)))
+            if set(fit.steps) == before:
+                return
 
     add_steps()
     for _ in range(3):

@@ -46,7 +46,7 @@ class Scanner:
         self._add = sparse.csr_array(
             (np.ones(len(members)), members, np.append(0, self._size.cumsum()))
         )
-        self._tried: set[tuple[int, int, int]] = set()
+        self.tried: set[tuple[int, int, int]] = set()
 
     def propose(self, fit: Fit) -> Iterator[tuple[int, Break]]:
         """The clearest steps that have no bearing on each other. None is proposed twice."""
@@ -85,9 +85,9 @@ class Scanner:
         is_taken = np.zeros(weight.shape, dtype=bool)
         for group, column in _peaks(best):
             rows, width = self._rows[group], int(widths[group, column])
-            if is_taken[rows, column].any() or (group, column, width) in self._tried:
+            if is_taken[rows, column].any() or (group, column, width) in self.tried:
                 continue
-            self._tried.add((group, column, width))
+            self.tried.add((group, column, width))
             start, stop = first[rows, column].min(), end[rows, column].max()
             # A large group moves what its revisions share, and so it moves all other rows.
             is_taken[rows if 10 * len(rows) < len(weight) else slice(None), start:stop] = True

@@ -5,6 +5,7 @@ import pytest
 
 from models.compare.estimates import Standard
 from models.history.changes import find_changes
+from models.history.probes import Allowance, next_probe
 from tests.support.histories import (
     STANDARD,
     Nights,
@@ -193,3 +194,25 @@ def test_the_search_finds_both_ends_of_a_stretch_that_fails_and_a_change_inside_
     assert [(each.kind, each.after, each.revision, each.until) for each in found.changes] == [
         *(("fails", 20, 21, 32), ("step", 20, 33, None))
     ]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_any_ragged_table_gets_an_answer_in_order(seed):
+    for number in range(15):
+        rng = np.random.default_rng([seed, number])
+        factors = np.unique(rng.integers(0, rng.integers(1, 4), (rng.integers(1, 9), 3)), axis=0)
+        length, trials = rng.choice([1, 2, 3, 9, 60]), rng.choice([1, 5, 40, 400])
+        place, commit = rng.integers(0, len(factors), trials), rng.integers(0, length, trials)
+        run = rng.choice([0 * commit, commit, rng.integers(0, 5, trials)])
+        value = 10 + rng.choice([0, 0.1, 3]) * rng.standard_t(3, trials)
+        value += rng.choice([0, 3, -10]) * (commit > length / 2) * (factors[place, 0] == 0)
+        value = value.round(rng.choice([0, 6]))
+        value[1:][rng.random(trials - 1) < rng.choice([0, 0.1, 0.7])] = np.nan
+        known = readings(place, commit, run, value)
+        found = find_changes(known, factors, STANDARD)
+        for change in (*found.changes, *found.undecided):
+            assert change.after < change.revision <= (change.undone_at or length)
+            assert change.finding.ratio is None or 0 < change.finding.ratio < np.inf
+        allowance = Allowance(range(length), 50, 50, np.arange(len(factors)))
+        assert sum(next_probe(known, found, factors, allowance).values()) <= 50

@@ -74,7 +74,8 @@ def _series(study: StyledStudy, course: Course) -> Chart:
     # The clearest row of each change comes first, and then those that have a value.
     by_size = sorted(timeline.changes, key=lambda each: -abs(np.log(each.finding.ratio or 9)))
     wanted = [*(each.rows[0] for each in by_size), *np.flatnonzero(timeline.ok.any(axis=1))]
-    rows = sorted(list(dict.fromkeys(map(int, wanted)))[:most])
+    rows = list(dict.fromkeys(map(int, wanted)))[:most]
+    rows.sort(key=lambda row: list(course.levels(row).values()))
     figure = Figure(figsize=(4.3, 1 + 0.85 * len(rows)), layout="constrained")
     panels = figure.subplots(len(rows), sharex=True, squeeze=False)[:, 0]
     frames = [_panel(study, course, axes, row) for axes, row in zip(panels, rows, strict=True)]
