@@ -95,7 +95,7 @@ def answer(
     found = replace(found, new_trials=spent, warnings=warnings)
     if why and status != INTERRUPTED:
         found = replace(found, why=explain(data, found.benchmark, _largest(found), why, observer))
-    return gated(found, course, fix, asked.allows_missing, gaps), status
+    return gated(found, course, fix, asked, gaps), status
 
 
 def _largest(found: History) -> Subject | None:

@@ -43,6 +43,9 @@ def find_changes(readings: Readings, factors: Codes, standard: Standard) -> Time
     variance = 1 / np.maximum(fit.scatter.weight, 1e-300) + fit.scatter.shared[series.machine]
     strays = abs(residual) / np.sqrt(variance)
     strays *= (strays > _CLEAR) & (abs(residual) > standard.limit(1))
+    common, mass = fit.common(residual, False)[0], series.on_machine @ fit.scatter.weight
+    together = common**2 * mass / (1 + mass * fit.scatter.shared) > _CLEAR**2
+    strays += (together & (abs(common) > standard.limit(1)))[series.machine] & series.is_known
     is_log = series.has_ratio[:, None]
     values, fitted = (
         np.where(series.is_known, np.where(is_log, np.exp(table * is_log), table), np.nan)
@@ -53,6 +56,11 @@ def find_changes(readings: Readings, factors: Codes, standard: Standard) -> Time
         [shift for shift in found if shift.finding.verdict != UNCLEAR],
         [*undecided, *_far_at_the_end(fit, variance, standard)],
         *(series.revisions, values, fitted, series.ok, series.failed, strays),
+        is_noisy=bool(
+            (fit.scatter.weight / np.maximum(series.count, 1)).max(axis=1).mean()
+            * standard.limit(1) ** 2
+            < 1
+        ),
     )
 
 

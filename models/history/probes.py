@@ -38,7 +38,12 @@ def next_probe(
     stages = [_Search(readings, factors, line).survey(allowance)]
     search = _Search(readings, factors, range(max(line.start, settled), line.stop))
     if found:
-        stages += [search.narrow(found, left), search.confirm(found), search.fill(found)]
+        stages += [
+            search.narrow(found, left),
+            search.ends(found),
+            search.confirm(found),
+            search.fill(found),
+        ]
     can_run = set(usable.tolist())
     for wishes in stages:
         probe: Probe = {}
@@ -167,6 +172,13 @@ class _Search:
                 others = np.setdiff1d(np.flatnonzero(self._works[row]), cell[1])
                 nearest = others[np.argsort(abs(others - cell[1]))[:1]].tolist()
                 yield {(row, at): 2 if self._works[cell] else 1 for at in (cell[1], *nearest)}
+
+    def ends(self, found: Timeline) -> Iterator[Probe]:
+        """On a noisy machine, single trials would let a lasting change pass."""
+        for row in range(self._rows if found.is_noisy else 0):
+            cells = [(row, self._line[0]), (row, self._line[-1])]
+            if all(self._works[cell] for cell in cells) and self._trials[cells[1]] < _ENOUGH:
+                yield dict.fromkeys(cells, _ENOUGH)
 
     def confirm(self, found: Timeline) -> Iterator[Probe]:
         """Both sides of each change in one run."""

@@ -52,7 +52,9 @@ class Timeline:
     failed: Codes
     """Numbers of trials."""
     strays: Floats
-    """For a cell that is far from the fit, how many standard deviations; for others 0."""
+    """Above 0 where a cell, or its whole revision, is far from the fit. More is further."""
+    is_noisy: bool
+    """Whether a trial typically strays by more than the threshold."""
 
 
 def shared_levels(factors: Codes, rows: Codes) -> Rule:

@@ -139,3 +139,14 @@ def test_measuring_resumes_finds_the_commits_and_then_takes_only_what_is_new(lab
     added = package.load(lab.store).trials.sort_values("started_at").tail(after.new_trials)
     assert set(added["revision"]) == {commits[-1], git(repo, "rev-parse", "HEAD")}
     assert package.bisect(lab.inventory, "HEAD~3..HEAD").commit == after.changes[0].commit
+
+
+def test_a_newly_broken_limit_fails_the_gate(lab):
+    commits = make_repository(
+        repo := lab.folder / "repo", [f"echo cost 9 size {n}" for n in (1, 5)]
+    )
+    metrics = {name: {"regex": rf"{name} (\S+)"} for name in ("cost", "size")}
+    keys = {"metrics": metrics, "objective": {"minimize": "cost", "where": ["size < 3"]}}
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], **keys))
+    flags = "--measure", "--fail-if-worse", "--set", "mode=list"
+    assert "breaks the limit size < 3" in harness("history", lab.inventory, *flags, expect=4).stdout

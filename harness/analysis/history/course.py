@@ -118,6 +118,7 @@ class Course:
         until, undone_at = (
             None if at is None else self.revisions[at].name for at in (shift.until, shift.undone_at)
         )
+        is_blurred = shift.kind == "step" and shift.bracket != (shift.after, shift.revision)
         return HistoryChange(
             *(revision.name, revision.commit, revision.subject, revision.date),
             self.revisions[shift.after].name,
@@ -132,6 +133,7 @@ class Course:
             until=until,
             undone_at=undone_at,
             skipped=shift.revision - shift.after - 1,
+            within=[self.revisions[at].name for at in shift.bracket] if is_blurred else [],
             may_be_machine=shift.may_be_machine,
             new_specs=self._new_specs(shift, clearest["machine"]),
         )

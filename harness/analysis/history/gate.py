@@ -7,20 +7,24 @@ from dataclasses import replace
 import numpy as np
 
 from harness.analysis.compare.gate import rows_named
-from harness.analysis.compare.question import unknown_direction
+from harness.analysis.compare.question import CompareRequest, contrast_of, unknown_direction
+from harness.analysis.compare.stored import compare_results
+from harness.analysis.compare.wording import place
 from harness.analysis.history.course import Course
 from harness.analysis.history.records import History, HistoryChange
 from harness.analysis.history.wording import headline, short, told
-from models.compare.gate import CANNOT_TELL, gate_status, is_far
+from harness.analysis.question import setting_texts
+from harness.errors import NotMeasuredError
+from models.compare.gate import CANNOT_TELL, FAILED, gate_status, is_far
 
 
 def gated(
-    history: History, course: Course, measure: str, allows_missing: bool, gaps: Sequence[str]
+    history: History, course: Course, measure: str, asked: CompareRequest, gaps: Sequence[str]
 ) -> History:
     """`measure` names what adds trials, if anything does. `gaps` are further reasons to doubt."""
     if doubt := unknown_direction(course.results):
         return replace(history, status=CANNOT_TELL, reason=f"Cannot tell: {doubt}.")
-    gaps = [*gaps, *_unmeasured(course, measure, allows_missing)]
+    gaps = [*gaps, *_unmeasured(course, measure, asked.allows_missing)]
     if doubts := [
         each for each in (*history.changes, *history.undecided) if _is_open(history, each)
     ]:
@@ -29,10 +33,29 @@ def gated(
         if last.may_be_machine and not measure:
             fix = f"if so, add --since {short(last.until or last.revision)}"
         gaps.append(f"a change ({told(history, last)}) {why}; {fix}")
+    if not history.regressions and (broken := _broken_limit(history, course, asked)):
+        return replace(history, status=FAILED, reason=broken)
     status = gate_status(bool(history.regressions), not gaps)
     if status != CANNOT_TELL:
         return replace(history, status=status, reason=headline(history))
     return replace(history, status=status, reason=f"Cannot tell: {'. Also, '.join(gaps)}.")
+
+
+def _broken_limit(history: History, course: Course, asked: CompareRequest) -> str:
+    """Empty unless the newest revision breaks a limit of the objective that the first keeps."""
+    if not course.results.objective.where or history.revisions < 2:
+        return ""
+    kept = [text for text in setting_texts(asked.settings, {}) if not text.startswith("revision=")]
+    ends = {"revision": history.first}, {"revision": history.newest}
+    asked = replace(asked, base=ends[0], new=ends[1], settings=kept)
+    contrast = contrast_of(course.results, asked, list(course.places["machine"].unique()))
+    try:
+        rows = compare_results(course.results, contrast).measured
+    except NotMeasuredError:
+        return ""
+    for row in (each for each in rows if each.breaks and each.verdict == "worse"):
+        return f"{short(history.newest)} breaks the limit {row.breaks} {place(row)}."
+    return ""
 
 
 def _is_open(history: History, change: HistoryChange) -> bool:
@@ -47,19 +70,19 @@ def _is_open(history: History, change: HistoryChange) -> bool:
 
 
 def _unmeasured(course: Course, measure: str, allows_missing: bool) -> Iterator[str]:
-    place, commit = course.readings.place, course.readings.commit
+    at, commit = course.readings.place, course.readings.commit
     last, newest = len(course.revisions) - 1, short(course.revisions[-1].name)
     fix = f"{measure} measures that" if measure else "import that"
-    earlier, has_newest = commit < last, np.unique(place[commit == last])
-    if not np.isin(has_newest, place[earlier]).any():
+    earlier, has_newest = commit < last, np.unique(at[commit == last])
+    if not np.isin(has_newest, at[earlier]).any():
         yield f"no row is measured both at {newest} and before it; {fix}"
         return
     planned = np.arange(course.planned)
-    lacking = np.setdiff1d(planned, np.intersect1d(has_newest, place[earlier]))
+    lacking = np.setdiff1d(planned, np.intersect1d(has_newest, at[earlier]))
     if len(lacking):
         rows = rows_named(list(map(course.levels, lacking)))
         yield f"{rows} must be measured at {newest} and before it; {fix}"
-    previous = place[commit == commit[earlier].max()]
+    previous = at[commit == commit[earlier].max()]
     if (
         len(missing := np.setdiff1d(previous, np.append(has_newest, planned)))
         and not allows_missing

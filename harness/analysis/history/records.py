@@ -37,6 +37,8 @@ class HistoryChange:
     undone_at: str | None
     skipped: int
     """How many revisions lie between `after` and `revision`."""
+    within: list[str]
+    """If noise leaves its place open, a revision that lacks it and one that has it."""
     may_be_machine: bool
     new_specs: list[str]
     note: str = ""

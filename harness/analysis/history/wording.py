@@ -67,7 +67,9 @@ def note_on(change: HistoryChange) -> str:
         parts.append(f"works again at {short(change.undone_at)}")
     if change.undone_at and change.kind != "fails":
         parts.append(f"undone at {short(change.undone_at)}")
-    if change.skipped and change.kind != "creep":
+    if change.within:
+        parts.append(f"may lie elsewhere in {'..'.join(map(short, change.within))}")
+    elif change.skipped and change.kind != "creep":
         parts.append(f"or {counted(change.skipped, 'revision')} earlier")
     if change.new_specs:
         specs = some((name.removeprefix("spec.") for name in change.new_specs), prose=True)
