@@ -8,7 +8,7 @@ from models.arrays import Codes, Flags, Floats
 from models.lab.peers import Filled, Peers
 
 # Until a lab shows otherwise, a machine is about this far from its usual speed in any one case.
-_DEPARTURE, _DEPARTURE_WORTH = 0.2, 1.0
+DEPARTURE, _DEPARTURE_WORTH = 0.2, 1.0
 _SLIGHT = 0.15  # a smaller share of a prediction is not worth the work
 
 
@@ -49,7 +49,7 @@ def one_speed(values: Floats) -> tuple[Filled, float]:
     rows = inverse @ (known.sum(axis=1) - shares @ known.sum(axis=0))
     mean = rows[:, None] + (shares * (known - rows[:, None])).sum(axis=0)
     freedom = seen.sum() - sum(values.shape) + 1
-    squares = np.nansum((values - mean) ** 2) + _DEPARTURE_WORTH * _DEPARTURE**2
+    squares = np.nansum((values - mean) ** 2) + _DEPARTURE_WORTH * DEPARTURE**2
     departure = float(squares / (freedom + _DEPARTURE_WORTH))
     links = inverse @ shares
     doubt = inverse.diagonal()[:, None] - 2 * links + (shares * links).sum(axis=0)

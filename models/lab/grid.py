@@ -15,6 +15,7 @@ from models.lab.choice import telling_gaps
 from models.lab.completion import complete, complete_linked, linked_parts, row_share
 from models.lab.peers import Filled, Peers
 from models.lab.replay import Check, replay
+from models.lab.strangers import stranger_variance
 from models.threads import one_thread
 
 OTHER_BENCHMARKS = "other benchmarks"
@@ -22,6 +23,7 @@ OTHER_BENCHMARKS = "other benchmarks"
 
 _FEWEST_FOR_SCATTER = 3
 NORMAL_REACH = 1.645
+_ASSUMED = Check(reach=2.02, error=0.95, machines=0)  # Student's t with 5 degrees of freedom
 _Column = tuple[str, tuple[tuple[str, str], ...]]
 
 
@@ -56,7 +58,7 @@ class Grounds:
     def __str__(self) -> str:
         own = listing(self.benchmarks, 6)
         own = own if self.cases == len(self.benchmarks) else f"{self.cases:,} cases of {own}"
-        check = "is assumed, as the lab is too small to check it"
+        check = "is assumed, as the lab has too few such machines to check it"
         if self.checked_on:
             check = f"was found on {self.checked_on:,} left-out machine" + (
                 "s" if self.checked_on > 1 else ""
@@ -106,7 +108,9 @@ class Grid:
         place = self._place(cell)
         spread = float(np.sqrt(self._filled.variance[place]))
         check = self._check(int(self._parts[place]), bool(self._by_machine[place]))
-        value = float(self._filled.mean[place])
+        value, least = float(self._filled.mean[place]), float(np.sqrt(self._strangers[place]))
+        if _ASSUMED.reach * least > check.reach * spread:
+            check, spread = _ASSUMED, least
         return ExpectedLevel(value, check.reach * spread, check.error * spread, check.machines)
 
     def scatter(self, cell: Cell) -> float:
@@ -126,7 +130,8 @@ class Grid:
         values[place] = np.nan
         with one_thread():
             filled = complete(values, self._noise, np.isnan(values) & self._seen)
-        return float(filled.mean[place]), float(filled.variance[place])
+            variance = max(filled.variance[place], stranger_variance(values)[place])
+        return float(filled.mean[place]), float(variance)
 
     def grounds(self, cells: Sequence[Cell], error: float) -> Grounds:
         """Of some linked gaps of one machine."""
@@ -161,6 +166,11 @@ class Grid:
     def _filled(self) -> Filled:
         with one_thread():
             return complete(self._values, self._noise)
+
+    @cached_property
+    def _strangers(self) -> Floats:
+        with one_thread():
+            return stranger_variance(self._values)
 
     @cached_property
     def _by_machine(self) -> Flags:

@@ -56,6 +56,19 @@ def test_a_lab_that_shows_no_departure_yet_gives_a_wide_interval():
     assert value == pytest.approx(20) and low < 12 and high > 33
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_lab_of_alike_machines_is_sure_only_of_a_newcomer_like_them(count):
+    rng, table = np.random.default_rng(0), made_up(9, 12)
+    first = table[table["machine"] == "m0"]
+    clones = lab(*(first.assign(machine=name) for name in "abcde"))
+    clones["time_s"] *= rng.lognormal(0, 0.02, len(clones))
+    alike, new = clones[clones["machine"] != "e"], clones[clones["machine"] == "e"]
+    assert score(lab(alike, new[:count]), new[count:])["stated"] < 0.05
+    others = table.drop(first.index).groupby("machine")
+    found = pd.DataFrame(score(lab(alike, own[:count]), own[count:]) for _, own in others).mean()
+    assert found["held"] > 0.75 and found["stated"] > found["error"] / 2
+
+
 def test_what_nothing_links_is_refused_with_what_to_measure():
     model = models.fit_lab(lab(rows("x", "ab"), rows("y", "cd")))
     for asked in rows("y", "a"), rows("z", "a"), rows("x", "a").assign(machine="e"):

@@ -87,7 +87,7 @@ def _grounds(lab: LabTable, bases: pd.DataFrame) -> Table:
     ]
     note = (
         "The error was found by hiding as much from other machines, and predicting them. "
-        "Where no machine could be left out, it is assumed."
+        "Where no such machine could be left out, it is assumed."
     )
     return Table("What the predictions rest on", columns, note)
 
