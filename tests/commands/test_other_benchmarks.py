@@ -90,6 +90,19 @@ def test_the_report_tells_measured_from_predicted(store, tmp_path):
     assert "rests on what new did in p, q" in page
 
 
+def test_the_report_does_not_call_an_average_measured_that_rests_on_one_configuration(tmp_path):
+    rows = [(m, n, SPEEDS[m] * n) for m in "ab" for n in (1, 10, 100)] + [("new", 1, 1)]
+    table = pd.DataFrame(rows, columns=["machine", "n", "time_s"])
+    imported(tmp_path, table, "-b", "tuned")
+    store = imported(tmp_path, table[table["n"] == 1].drop(columns="n"), "-b", "plain")
+    cells = answer("report", store, "-o", tmp_path / "r.html")["lab"]["cells"]
+    doubted = [
+        (c["benchmark"], c["machine"], c["basis"]) for c in cells if c["basis"] != "measured"
+    ]
+    assert doubted == [("tuned", "new", "partly measured")]
+    assert " *</td>" in (tmp_path / "r.html").read_text()
+
+
 def test_many_programs_may_be_the_cases_of_one_benchmark(tmp_path):
     table = made_up(10, 12).rename(columns={"benchmark": "name"})
     own = table[table["machine"] == "m0"]

@@ -12,6 +12,8 @@ from models.lab.case_levels import Cell
 from models.lab.grid import OTHER_BENCHMARKS, Grid, Grounds
 
 PREDICTED = OTHER_BENCHMARKS
+PARTLY = "partly measured"
+"""The basis of a cell with fewer configurations than another machine has measured."""
 _COLUMNS = ["benchmark", "given", "machine", "basis", "value", "low", "high", "relative"]
 
 
@@ -44,11 +46,13 @@ def lab_table(grid: Grid, shown: Sequence[Definition], maximize: bool) -> LabTab
     for benchmark, levels in cases:
         cells = [Cell(benchmark, Case(machine, levels)) for machine in grid.machines]
         measured = [grid.levels[cell].value for cell in cells if cell in grid.levels]
+        most = max(grid.levels[cell].configurations for cell in cells if cell in grid.levels)
         best = max(measured) if maximize else min(measured)
         for cell in cells:
             basis, value, margin = "failed" if cell in grid.failed else "unknown", np.nan, np.nan
             if cell in grid.levels:
-                basis, value = "measured", grid.levels[cell].value
+                own = grid.levels[cell]
+                basis, value = "measured" if own.configurations == most else PARTLY, own.value
             elif grid.links(cell):
                 level = grid.forecast(cell)
                 basis, value, margin = OTHER_BENCHMARKS, level.value, level.margin

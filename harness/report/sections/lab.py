@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.colors import LogNorm
 
-from harness.analysis.study.lab import PREDICTED, LabTable
+from harness.analysis.study.lab import PARTLY, PREDICTED, LabTable
 from harness.benchmark.metric import Metric
 from harness.report import drawing
 from harness.report.content import Answer, Block, Chart, Column, Section, Table, Text
@@ -17,6 +17,7 @@ from harness.text import command, counted, number, some
 TITLE = "Machines against benchmarks"
 _MOST_NAMED_ROWS, _MOST_NAMED_COLUMNS = 40, 25
 _MOST_CELLS = 20_000
+_MARKS = {PREDICTED: " ~", PARTLY: " *"}
 
 
 def section(lab: LabTable, metric: Metric, data: str) -> Section:
@@ -31,7 +32,7 @@ def section(lab: LabTable, metric: Metric, data: str) -> Section:
     meaning = f"Each cell is a machine's {metric.name} over the best that was measured in its row."
     blocks: list[Block] = [
         Text(f"{meaning} A benchmark with options counts by its average configuration."),
-        _chart(relative, bases == PREDICTED, metric, lab.cells),
+        _chart(relative, bases.isin(_MARKS.keys()), metric, lab.cells),
         _table(
             relative,
             bases,
@@ -51,6 +52,8 @@ def _answer(lab: LabTable, bases: pd.DataFrame) -> Answer:
     kinds = lab.cells["basis"].value_counts()
     headline = f"{kinds.get('measured', 0):,} of {counted(bases.size, 'cell')} measured"
     detail = f"{counted(len(bases), 'case')} on {counted(bases.shape[1], 'machine')}."
+    if PARTLY in kinds:
+        detail += f" {kinds[PARTLY]:,} {PARTLY}."
     if lab.rests_on:
         detail += f" {kinds[PREDICTED]:,} predicted from other benchmarks."
     records = lab.cells.astype(object).where(lab.cells.notna(), None).to_dict("records")
@@ -64,7 +67,10 @@ def _table(relative: pd.DataFrame, bases: pd.DataFrame, best: "pd.Series[float]"
     for machine in relative:
         texts = map(_cell, relative[machine][shown], bases[machine][shown])
         columns.append(Column(str(machine), list(texts), "number"))
-    note = "A value with ~ is predicted from other benchmarks. The others are measured."
+    note = (
+        "A value with ~ is predicted from other benchmarks, and one with * from fewer "
+        "configurations than another machine ran. The others are measured."
+    )
     if len(shown) < len(relative):
         note += f" These are the first {len(shown):,} rows; the JSON has all."
     return Table("Each machine in each case", columns, note, len(shown) > _MOST_NAMED_ROWS)
@@ -73,7 +79,7 @@ def _table(relative: pd.DataFrame, bases: pd.DataFrame, best: "pd.Series[float]"
 def _cell(value: float, basis: str) -> str:
     if np.isnan(value):
         return basis
-    return number(value, 3, table=True) + (" ~" if basis == PREDICTED else "")
+    return number(value, 3, table=True) + _MARKS.get(basis, "")
 
 
 def _grounds(lab: LabTable, bases: pd.DataFrame) -> Table:
