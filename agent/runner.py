@@ -100,8 +100,6 @@ class Runner:
         self, benchmark: PlannedBenchmark, env: Dict[str, str], folders: Folders, steps: Steps
     ) -> Optional[str]:
         """Returns why the benchmark was left unfinished."""
-        with self._turn():
-            context = self._context(benchmark, env, folders, None)
 
         def bench_for(benchmark: PlannedBenchmark) -> Bench:
             return Bench(benchmark, env, folders, steps, self._tick, self._lock.note)
@@ -109,9 +107,13 @@ class Runner:
         if benchmark.study:
             place = os.path.join(self._scratch, "trials", self._plan.store, self._plan.id)
             with self._turn():
+                # It only sets up, since a context in the journal could outdate stored trials.
+                self._versions(benchmark, env, folders, None)
                 found = Profiling(benchmark, steps, bench_for, env, place, self._check).run()
             self.journal.append(found)
             return None
+        with self._turn():
+            context = self._context(benchmark, env, folders, None)
         bench = bench_for(benchmark)
         if benchmark.tools.version and context.specs["version"] is None:
             bench.warnings.append("version: its program was not found, so an upgrade goes unseen")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent.records import PlannedStudy
+from agent.records import PlannedStudy, StudiedSide
 from harness.analysis.compare.records import Why
 from harness.benchmark.space import Configuration
 from harness.campaign.events import Observer
@@ -15,7 +15,7 @@ from harness.campaign.running import INTERRUPTED, measure
 from harness.config.inventory import Inventory, read_inventory
 from harness.config.locate import Data, is_inventory
 from harness.designs.given import Given
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 
 if TYPE_CHECKING:
     from harness.analysis.compare.why import Subject
@@ -63,7 +63,7 @@ def explain(
         return subject.answer("To run both sides again, give the inventory in place of the store.")
     sides = subject.base, subject.new
     try:
-        inventory = data if isinstance(data, Inventory) else read_inventory(data)
+        inventory = data if isinstance(data, Inventory) else read_inventory(data, only=[benchmark])
         inventory = inventory.select([side["machine"] for side in sides], [benchmark])
     except InputError as error:
         return subject.answer(f"The inventory cannot run both sides again: {error}.")
@@ -78,7 +78,7 @@ def explain(
     observer.tell("running both sides again, to see why")
     try:
         outcome = measure(replace(inventory, benchmarks=[studied]), observer)
-    except InputError as error:
+    except HarnessError as error:
         return subject.answer(f"The inventory cannot run both sides again: {error}.")
     if outcome.exit_status == INTERRUPTED:
         raise KeyboardInterrupt
@@ -87,9 +87,23 @@ def explain(
             problem = state.error or "; ".join(state.skipped.values())
             return subject.answer(f"{state.name} could not run it again: {problem}")
     lines = {state.name: state.studies[study.id] for state in outcome.states}
-    for name, studied_side in zip(("base", "new"), sides_of(subject, lines), strict=True):
-        if asked.stacks and studied_side.stacks:
-            asked.stacks.mkdir(parents=True, exist_ok=True)
-            rows = (f"{stack} {count}\n" for stack, count in sorted(studied_side.stacks.items()))
-            (asked.stacks / f"{name}.folded").write_text("".join(rows), encoding="utf-8")
-    return explained(subject, lines)
+    why = explained(subject, lines)
+    try:
+        if asked.stacks:
+            _keep_stacks(asked.stacks, sides_of(subject, lines))
+    except OSError as error:
+        note = f"The stacks could not be written to {asked.stacks}: {error.strerror}."
+        return replace(why, note=f"{why.note} {note}".lstrip())
+    return why
+
+
+def _keep_stacks(folder: Path, sides: list[StudiedSide]) -> None:
+    for name, side in zip(("base", "new"), sides, strict=True):
+        path = folder / f"{name}.folded"
+        if side.stacks:
+            folder.mkdir(parents=True, exist_ok=True)
+            rows = (f"{stack} {count}\n" for stack, count in sorted(side.stacks.items()))
+            path.write_text("".join(rows), encoding="utf-8")
+        else:
+            # An earlier answer's file would pass for this one's.
+            path.unlink(missing_ok=True)

@@ -145,7 +145,7 @@ def _as_planned(
     if results.is_imported or not results.definition or not (path := inventory_of(data)):
         return None, None, []
     try:
-        inventory = read_inventory(path)
+        inventory = read_inventory(path, only=[results.benchmark])
     except InputError as error:
         gap = f"the trials may be out of date, because of {error}"
         return None, None, [gap] if is_inventory(data) else []

@@ -72,7 +72,7 @@ class Planner:
             placement = placement_of(self._machine)
             is_moved = standing.identity and standing.identity.placement != placement
             is_free &= benchmark.name not in self._state.skipped
-            if is_free and (missing.needs or is_moved):
+            if is_free and (missing.needs or (is_moved and not benchmark.study)):
                 parts.append((benchmark, standing, missing))
             elif benchmark.name not in running:
                 self._campaign.rounds.settle(benchmark, self._machine.name)
@@ -136,7 +136,12 @@ class Planner:
                 late = dict(known.late) if known and is_same else {}
                 late |= {"filesystem": found["specs"]["filesystem"]} if benchmark.uses_disk else {}
                 identity = with_late_facts(self._store, name, machine.name, identity, late)
-            if identity:
+            if identity and benchmark.study:
+                # It explains the stored trials, so it may neither outdate them nor run other code.
+                if known and known.fingerprint != identity.fingerprint:
+                    changes = ", ".join(identity.changes_from(known))
+                    self._tracker.skip(name, f"{changes}; measure both sides again")
+            elif identity:
                 adopt_identity(self._store, name, machine.name, identity, self._tracker.tell)
 
     def _start(self, session: Session, parts: Sequence[plan.Shortfall]) -> str:

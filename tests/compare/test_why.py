@@ -161,3 +161,36 @@ def test_without_a_change_or_without_the_inventory_nothing_runs(lab):
     assert harness.compare(lab.inventory, **sides, threshold="10000%").why is None
     assert "give the inventory" in harness.compare(lab.store, **sides).why.note
     assert len(lab.executions()) == 8
+
+
+def test_after_an_upgrade_it_outdates_no_trial_and_explains_no_other_program(lab):
+    (version := lab.folder / "version").write_text("1")
+    lab.write(sleeper(version=f"cat {version}"), repeats=4)
+    lab.do("run")
+    version.write_text("2")
+    why = lab.json("compare", *SIDES, "--why-for", "0.1")["why"]
+    assert "the version was '1' and is '2'" in why["note"] and not why["runs"]
+    assert len(lab.rows()) == 8
+
+
+def test_it_runs_setup_and_outdates_no_trial_by_what_that_makes(lab):
+    (source := lab.folder / "source").write_text("1")
+    keys = {"setup": f"cp {source} made", "version": "cat made", "prepare": "test -f made"}
+    lab.write(sleeper(**keys), repeats=4)
+    lab.do("run")
+    source.write_text("2")
+    shutil.rmtree(lab.workdir("a"))
+    assert lab.json("compare", *SIDES, "--why-for", "0.1")["why"]["runs"]
+    assert len(lab.rows()) == 8
+
+
+def test_neither_the_stacks_folder_nor_another_benchmark_costs_the_answer(lab):
+    lab.write(sleeper(profile="{command}"), repeats=4)
+    lab.do("run")
+    other = {"name": "other", "files": ["gone.txt"], "command": "true"}
+    lab.write([sleeper(profile="{command}"), other], repeats=4)
+    (stale := lab.folder / "base.folded").write_text("main 1\n")
+    (lab.folder / "new.folded").mkdir()
+    flags = "-b", "nap", "--fail-if-worse", "--why-for", "0.1", "--stacks", lab.folder
+    text = " ".join(lab.do("compare", *SIDES, *flags, expect=4).split())
+    assert "more run" in text and "could not be written" in text and not stale.exists()
