@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -179,9 +179,8 @@ def open_question(
             stack.enter_context(_checked(path)) if path.exists() or not is_inventory(data) else None
         )
         stored = read_definitions(store) if store else {}
-        planned, settings, warnings = _read_plan(
-            data, bool(stored), benchmarks or question.benchmark
-        )
+        only = benchmarks or question.benchmark
+        planned, settings, warnings = _read_plan(data, bool(stored), only)
         known = stored | {name: each.definition for name, each in planned.items()}
         if benchmarks is not None:
             names = list(
@@ -193,9 +192,18 @@ def open_question(
             is_planned = planned and (by_plan or len(planned) == 1 or not stored)
             names = [pick({name: name for name in (planned if is_planned else stored)}, None, data)]
 
+        @cache
+        def unasked() -> dict[str, "Benchmark"]:
+            """Their files may be large, so they are read only if the answer draws on them."""
+            from harness.config.inventory import readable_benchmarks
+
+            return {each.name: each for each in readable_benchmarks(data)}
+
         def view_of(opened: Store, name: str) -> View:
-            workload = planned[name].workload if name in planned else None
-            return View(opened, known[name], workload=workload, settings=settings)
+            listed = planned.get(name) or (unasked().get(name) if planned and only else None)
+            if not listed:
+                return View(opened, stored[name], settings=settings)
+            return View(opened, listed.definition, workload=listed.workload, settings=settings)
 
         machines = lab_machines(store) if store else []
         lab = WholeLab(path, stored, view_of, machines, list(settings), question.seed)

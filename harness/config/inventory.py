@@ -113,6 +113,18 @@ def _keys(document: Document, with_benchmarks: bool) -> InventoryKeys:
     return document.validate(InventoryKeys, data)
 
 
+def readable_benchmarks(data: Data) -> list[Benchmark]:
+    """Without designs. One that has a mistake, or whose files are gone, is left out."""
+    document = Document(data)
+    keys, found = _keys(document, True), []
+    machines, store = list(_machines(document, keys)), _store(document, keys)
+    for index, entry in enumerate(keys.benchmarks):
+        with suppress(InputError):
+            layers = Layers(document, ("benchmarks", index), entry, store)
+            found.append(read_benchmark(layers, keys, machines, False))
+    return found
+
+
 def _store(document: Document, keys: InventoryKeys) -> Path:
     if not document.is_file:
         if not keys.store:
