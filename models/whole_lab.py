@@ -1,7 +1,7 @@
 """One table of many benchmarks: predictions in any of them on any machine, and what to measure."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -41,9 +41,16 @@ class LabModel:
             name: Levels(name, [value for each in frames for value in distinct(each[name])[1]])
             for name in self._names
         }
-        self._table = table.assign(**self._texts(table, "the table"))
-        self._data = data = clean(self._table, self._table[self._names[1:]][:0], metric)
-        data.require_positive("a model of the whole lab")
+        self._table = table = table.assign(**self._texts(self._whole(table), "the table"))
+        data = clean(table, space := table[self._names[1:]][:0], metric)
+        signed = data.codes[data.trial_row[data.trial_value <= 0], 0]
+        self._signed = {data.options[0].texts[code] for code in np.unique(signed)}
+        """The benchmarks whose values reach zero. They have no ratios to tell or be told by."""
+        if len(self._signed) == len(data.options[0]):
+            data.require_positive("a model of the whole lab")
+        if self._signed:
+            data = clean(table[~table["benchmark"].isin(self._signed)], space, metric)
+        self._data = data
         self._cells = data.decode(data.codes).assign(
             machine=np.array(data.machines.texts, dtype=object)[data.machine]
         )
@@ -65,14 +72,15 @@ class LabModel:
         known = pd.MultiIndex.from_frame(self._table[self._names])
         free = np.flatnonzero(~texts.duplicated() & ~pd.MultiIndex.from_frame(texts).isin(known))
         offers = {cell: free[at] for cell, at in self._by_cell(texts.iloc[free])}
-        had = {cell: level.configurations for cell, level in self._grid.levels.items()}
+        tried = self._table[self._names].drop_duplicates()
+        had = {cell: len(at) for cell, at in self._by_cell(tried)}
         sizes = {cell: Offer(had.get(cell, 0), len(at)) for cell, at in offers.items()}
         order = turns(sizes, count, lambda: self._grid)
-        picks = {}
+        picks, model_of = {}, self._models_for(texts)
         for cell in dict.fromkeys(order):
             at = offers[cell]
             if len(at) > 1:
-                model = self._model(cell.benchmark, texts[texts["benchmark"] == cell.benchmark])
+                model = model_of(cell.benchmark)
                 case = model.folded.case(cell.case.machine, texts.iloc[at[0]].to_dict())
                 at = at[model.joint.among(texts.iloc[at], case.name, order.count(cell))]
             picks[cell] = iter(at)
@@ -80,10 +88,8 @@ class LabModel:
 
     def _answers(self, rows: pd.DataFrame, with_errors: bool = False) -> Floats:
         """A value, its interval's ends, and the error to expect unless it is measured."""
-        texts, answers = (
-            pd.DataFrame(self._texts(rows, "the rows")),
-            np.full((len(rows), 4), np.nan),
-        )
+        texts = pd.DataFrame(self._texts(rows, "the rows"))
+        answers, model_of = np.full((len(rows), 4), np.nan), self._models_for(texts)
         data, plain = self._data, texts["benchmark"].isin(self._plain).to_numpy()
         codes = np.column_stack([data.machines.encode(texts["machine"]), data.encode(texts)])
         found = match_rows(codes, np.column_stack([data.machine, data.codes]))
@@ -105,8 +111,7 @@ class LabModel:
                 ends = np.exp(level.value + np.array([0, -level.margin, level.margin]))
                 answers[at] = *ends, level.error
                 continue
-            model = self._model(cell.benchmark, texts[texts["benchmark"] == cell.benchmark])
-            machine = cell.case.machine
+            model, machine = model_of(cell.benchmark), cell.case.machine
             answers[at, :3] = model.estimate(texts.iloc[at], machine)[0]
             if with_errors and len(open_rows := at[~is_measured[at]]):
                 case = model.folded.case(machine, texts.iloc[at[0]].to_dict())
@@ -116,7 +121,14 @@ class LabModel:
     def _require_link(self, cell: Cell) -> None:
         what = cell.benchmark + (f" with {cell.case.given}" if cell.case.levels else "")
         machine = cell.case.machine
-        if cell in self._grid.failed:
+        if cell.benchmark in self._signed:
+            raise ModelError(
+                f"a model of the whole lab needs positive values, and {cell.benchmark} has "
+                f"{self.metric} of zero or less",
+                "models.fit predicts it on the machines that ran it",
+            )
+        if self._grid.is_barred(cell):
+            what = what if cell in self._grid.barred else cell.benchmark
             raise ModelError(f"no trial of {what} on {machine} has {self.metric}", "find out why")
         if not self._grid.links(cell):
             raise ModelError(
@@ -136,14 +148,23 @@ class LabModel:
             name, codes = cells["benchmark"].iat[at[0]], self._data.codes[at][:, free]
             levels |= cell_levels(name, cases[at].tolist(), codes.tolist(), self._data.mean[at])
         tried = {cell for cell, _ in self._by_cell(self._table)} if self._data.left_out else set()
-        return Grid(levels, self._seed, failed=tried - levels.keys())
+        return Grid(levels, self._seed, barred=dict.fromkeys(tried - levels.keys(), "failed"))
 
     @cached_property
     def _plain(self) -> set[str]:
         """The benchmarks without options, but for conditions."""
-        free = [name for name in self.options if name not in self._conditions]
-        has_options = (self._table[free] != "").any(axis=1)
-        return set(self._table["benchmark"]) - set(self._table["benchmark"][has_options])
+        free = (self._having[name] for name in self.options if name not in self._conditions)
+        return set(self._table["benchmark"]).difference(*free)
+
+    @cached_property
+    def _having(self) -> dict[str, set[str]]:
+        """The benchmarks that have each option."""
+        names = self._table["benchmark"]
+        return {name: set(names[self._table[name] != ""]) for name in self.options}
+
+    def _models_for(self, texts: pd.DataFrame) -> Callable[[str], CaseModel]:
+        """Each benchmark's model, which has heard of these rows' levels."""
+        return cache(lambda name: self._model(name, texts[texts["benchmark"] == name]))
 
     def _model(self, benchmark: str, asked: pd.DataFrame) -> CaseModel:
         """It is made anew for a level that it has not heard of."""
@@ -166,7 +187,8 @@ class LabModel:
         rows = keys.to_numpy(dtype=object)
         for _, at in groups(np.column_stack([distinct(keys[name])[0] for name in keys])):
             machine, benchmark, *levels = rows[at[0]]
-            given = tuple(pair for pair in zip(self._conditions, levels, strict=True) if pair[1])
+            pairs = zip(self._conditions, levels, strict=True)
+            given = tuple((c, each) for c, each in pairs if each or benchmark in self._having[c])
             yield Cell(benchmark, Case(machine, given)), at
 
     def _whole(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -175,6 +197,7 @@ class LabModel:
     def _texts(self, rows: pd.DataFrame, what: str) -> dict[str, np.ndarray]:
         """The machine, the benchmark and the options, as the table spells them."""
         require(rows, what, [*_KEYS, *(name for name in self.options if name in rows)])
+        absent = [name for name in self.options if name not in rows]
         rows, texts = self._whole(rows), {}
         for name, levels in self._levels.items():
             positions, values = distinct(rows[name])
@@ -182,6 +205,10 @@ class LabModel:
         for name in _KEYS:
             if (empty := texts[name] == "").any():
                 raise ModelError(f"row {listing(rows.index[empty][:1])} of {what} names no {name}")
+        for name in absent:
+            may_lack = self._table["benchmark"][self._table[name] == ""]
+            if needing := self._having[name].difference(may_lack).intersection(texts["benchmark"]):
+                raise ModelError(f"no column {name!r} in {what}, which {min(needing)} needs")
         return texts
 
 

@@ -1,12 +1,13 @@
 """The other benchmarks of the data. They are read only if an answer needs them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.store.database import Store
 from harness.store.definitions import Definition
+from harness.store.standings import outdated_standings
 from harness.store.view import View
 
 if TYPE_CHECKING:
@@ -31,10 +32,16 @@ class WholeLab:
 
     def grid(self, asking: Definition, metric: str) -> "Grid":
         from harness.store.lab import read_grid
+        from models.lab.grid import Grid
 
+        if not self._stored:
+            return Grid({}, self._seed)
         key = metric, asking.metric_records({})[metric].maximize
         if key not in self._grids:
-            self._grids[key] = read_grid(self._views(), metric, asking, self._seed)
+            with Store(self._path) as store:
+                views = (self._view_of(store, name) for name in self._stored)
+                outdated = outdated_standings(store)
+                self._grids[key] = read_grid(views, metric, asking, self._seed, outdated)
         return self._grids[key]
 
     def around(self, definition: Definition) -> "Surroundings | None":
@@ -44,8 +51,3 @@ class WholeLab:
         if not (self._stored.keys() - {definition.name} or definition.conditions):
             return None
         return Surroundings(definition.name, self.measured, partial(self.grid, definition))
-
-    def _views(self) -> Iterator[View]:
-        if self._stored:
-            with Store(self._path) as store:
-                yield from (self._view_of(store, name) for name in self._stored)

@@ -12,6 +12,7 @@ from harness.benchmark.space import Configuration, Space
 from harness.errors import InputError
 from harness.store.database import Store
 from harness.store.definitions import Definition, read_definitions
+from harness.store.standings import outdated_standings, read_standing
 from harness.store.table import TrialTable
 from harness.store.view import View, lab_machines
 
@@ -87,17 +88,19 @@ class Situation:
         return pd.DataFrame(columns).astype(dict.fromkeys(metrics, float))
 
     def lab(self) -> "Surroundings | None":
-        """The store's other benchmarks, if it has any."""
+        """The store's other benchmarks. They never stand in for trials that `--fresh` asks for."""
         from harness.store.lab import read_grid
         from models.lab.grid import Surroundings
 
         store, own = self.store, self.definition
-        if len(every := read_definitions(store) | {own.name: own}) == 1:
+        every = read_definitions(store) | {own.name: own}
+        if len(every) == 1 or read_standing(store, own.name, self.machine).pass_number > 1:
             return None
 
         @cache
         def grid(metric: str) -> "Grid":
-            return read_grid((View(store, each) for each in every.values()), metric, own, self.seed)
+            views = (View(store, each) for each in every.values())
+            return read_grid(views, metric, own, self.seed, outdated_standings(store, own.name))
 
         return Surroundings(own.name, lab_machines(store), grid)
 

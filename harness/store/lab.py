@@ -1,6 +1,6 @@
 """All the benchmarks of a store, as one grid of machines against cases."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -13,9 +13,18 @@ from models.lab.case_levels import Cell, Level, cell_levels
 from models.lab.grid import Grid
 
 
-def read_grid(views: Iterable[View], metric: str, asking: Definition, seed: int) -> Grid:
-    """Of the benchmarks in which the metric has the direction that it has in the `asking` one."""
-    levels, failed = dict[Cell, Level](), set[Cell]()
+def read_grid(
+    views: Iterable[View],
+    metric: str,
+    asking: Definition,
+    seed: int,
+    outdated: Collection[tuple[str, str]],
+) -> Grid:
+    """Of the benchmarks in which the metric has the direction that it has in the `asking` one.
+
+    `outdated` has benchmarks and machines whose trials tell nothing of the machine as it is now.
+    """
+    levels, barred = dict[Cell, Level](), dict[Cell, str]()
     for view in views:
         definition = view.definition
         is_alike = _direction(definition, metric) == _direction(asking, metric)
@@ -29,11 +38,15 @@ def read_grid(views: Iterable[View], metric: str, asking: Definition, seed: int)
             for machine, own in trials.cells
         ]
         means = trials.evidence(metric).mean
-        kept = np.flatnonzero(~np.isnan(means))
+        is_old = np.array([(definition.name, each.machine) in outdated for each in cases], bool)
+        kept = np.flatnonzero(~np.isnan(means) & ~is_old)
         choices = [[trials.cells[row][1][at] for at in free] for row in kept]
         levels |= cell_levels(definition.name, [cases[row] for row in kept], choices, means[kept])
-        failed |= {Cell(definition.name, case) for case in set(cases) - {cases[at] for at in kept}}
-    return Grid(levels, seed, failed=failed)
+        ran = {cases[row] for row in np.unique(trials.cell[trials.is_ok])}
+        for case in set(cases).difference(cases[row] for row in kept):
+            why = "outdated" if (definition.name, case.machine) in outdated else "no value"
+            barred[Cell(definition.name, case)] = why if case in ran else "failed"
+    return Grid(levels, seed, barred=barred)
 
 
 def _direction(definition: Definition, metric: str) -> bool | None:

@@ -62,6 +62,23 @@ def read_standing(store: Store, benchmark: str, machine: str) -> Standing:
     return Standing()
 
 
+def outdated_standings(store: Store, running: str | None = None) -> set[tuple[str, str]]:
+    """Each benchmark and machine that last met before the machine's hardware or settings changed.
+
+    A machine is as the `running` benchmark finds it, or else as the last measured one did.
+    """
+    rows = store.query(
+        "SELECT benchmark, machine, identity FROM standings LEFT JOIN "
+        "(SELECT benchmark, machine, max(id) AS last FROM contexts WHERE fingerprint != '' "
+        "GROUP BY 1, 2) USING (benchmark, machine) "
+        "WHERE identity IS NOT NULL ORDER BY benchmark IS ?, last",
+        [running],
+    )
+    known = {(name, machine): store.record(Identity, text) for name, machine, text in rows}
+    now = {machine: (each.hardware, each.settings) for (_, machine), each in known.items()}
+    return {key for key, each in known.items() if (each.hardware, each.settings) != now[key[1]]}
+
+
 def with_late_facts(
     store: Store, benchmark: str, machine: str, identity: Identity, facts: Mapping[str, str | None]
 ) -> Identity:

@@ -77,10 +77,14 @@ class Grid:
         levels: Mapping[Cell, Level],
         seed: int = 0,
         more: Iterable[Cell] = (),
-        failed: Collection[Cell] = (),
+        barred: Mapping[Cell, str] | None = None,
     ) -> None:
-        """`more` adds machines and cases that may have no measurement. `failed` gave no value."""
-        self.levels, self.failed, self._seed = levels, failed, seed
+        """`more` adds machines and cases that may have no measurement.
+
+        `barred` says why some cells that have trials have no level. They are not predicted.
+        """
+        self.levels, self.barred, self._seed = levels, barred or {}, seed
+        self._never_ran = set(map(_pair, self.barred)).difference(map(_pair, levels))
         cells = [*levels, *more]
         self.machines = sorted({cell.case.machine for cell in cells})
         self._rows = {name: at for at, name in enumerate(self.machines)}
@@ -93,10 +97,14 @@ class Grid:
         self._seen = ~np.isnan(self._values)
         self._checks: dict[tuple[int, bool], Check] = {}
 
+    def is_barred(self, cell: Cell) -> bool:
+        """A benchmark that has failed in every case that a machine tried may fail in the rest."""
+        return cell in self.barred or _pair(cell) in self._never_ran
+
     def links(self, cell: Cell) -> bool:
         """Whether measurements lead from the cell's machine to its case, and it may run."""
         if (
-            cell in self.failed
+            self.is_barred(cell)
             or cell.case.machine not in self._rows
             or _column(cell) not in self._columns
         ):
@@ -233,6 +241,10 @@ def turns(offers: Mapping[Cell, Offer], count: int, grid: Callable[[], Grid]) ->
         for turn in range(min(count, offers[cell].left))
     )
     return [cell for _, _, cell in heapq.nsmallest(count, every)]
+
+
+def _pair(cell: Cell) -> tuple[str, str]:
+    return cell.benchmark, cell.case.machine
 
 
 def _column(cell: Cell) -> _Column:

@@ -149,3 +149,26 @@ def test_a_new_machine_joins_over_ssh_with_one_command(tmp_path):
         name = min({"nap1", "nap2", "nap3"} - measured)
         (check,) = real.json("recommend", "-b", name, "--verify")["verified"]
         assert check["machine"] == "new" and check["measured"] > 0.01
+
+
+def test_only_current_trials_of_the_other_benchmarks_count(tmp_path):
+    def ask(expect):
+        arguments = "-b", "r", "--target", "new", "--json"
+        return harness("predict", real.inventory, *arguments, expect=expect).stdout
+
+    with Lab(tmp_path) as real:
+        p, q, r = ({"name": name, "command": "true"} for name in "pqr")
+        real.write([p, q, r], ["a"], repeats=1)
+        real.do()
+        real.write([p, q], ["new"], repeats=1)
+        real.do()
+        edited, broken = q | {"command": "sleep 0"}, {"name": "s", "command": "echo {lost}"}
+        real.write([p, edited, r, broken], ["a", "new"], repeats=1)
+        assert json.loads(ask(0))[0]["rests_on"]["benchmarks"] == ["p"]
+        real.write([p | {"command": "sleep 0"}, edited, r], ["a", "new"], repeats=1)
+        ask(2)
+
+        real.write([p, q, r], ["a", real.machine("new", env={"MODE": "slow"})], repeats=1)
+        real.do("run", "-b", "q")
+        (row,) = answer("predict", real.store, "-b", "r", "--target", "new")
+        assert row["rests_on"]["benchmarks"] == ["q"]

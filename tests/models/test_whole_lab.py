@@ -82,6 +82,36 @@ def test_a_benchmark_that_only_failed_on_a_machine_is_not_predicted_there():
         models.fit_lab(table).predict(rows("y", "c"))
 
 
+def test_nor_is_an_input_of_it_that_the_machine_has_not_tried():
+    stopped = rows("y", "c", input=["small"]).assign(status="timeout")
+    table = lab(rows("x", "abc"), rows("y", "ab", input=["small", "large"]), stopped)
+    with pytest.raises(models.ModelError, match="no trial of y on c"):
+        models.fit_lab(table).predict(rows("y", "c", input=["large"]))
+
+
+def test_a_benchmark_whose_values_reach_zero_leaves_the_others_their_answers():
+    table = lab(rows("x", "abc"), rows("y", "ab", 10), rows("z", "ab", 0, level=range(3)))
+    model = models.fit_lab(table)
+    assert np.allclose(model.predict(rows("y", "ac"))["predicted"], [10, 30])
+    with pytest.raises(models.ModelError, match="z has time_s of zero or less"):
+        model.predict(rows("z", "c", level=[1]))
+    candidates = lab(rows("z", "a", level=range(5)), rows("y", "c"))
+    assert list(models.suggest_lab(table, candidates, 2)["benchmark"]) == ["y", "z"]
+
+
+def test_an_empty_input_is_a_case_where_the_benchmark_has_other_inputs():
+    y, wanted = rows("y", "abc", 10, level=range(3)), rows("y", "d", 10, level=range(3))
+    table = lab(rows("x", "abcd"), y, y.assign(input="large", time_s=y["time_s"] * 2))
+    found = models.fit_lab(table).predict(wanted)
+    assert np.allclose(found["predicted"], wanted["time_s"], rtol=0.03)
+
+
+def test_rows_that_lack_an_option_of_their_benchmark_are_refused():
+    model = models.fit_lab(lab(rows("x", "ab"), rows("y", "ab", level=range(3))))
+    with pytest.raises(models.ModelError, match="no column 'level' in the rows, which y needs"):
+        model.predict(rows("y", "a"))
+
+
 def test_options_take_their_shape_from_the_machines_that_ran_them():
     wanted = rows("y", "d", 10, level=range(6))
     table = lab(

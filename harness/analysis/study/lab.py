@@ -22,8 +22,8 @@ class LabTable:
     cells: pd.DataFrame
     """A row for each case on each machine. `relative` is `value` over the best measured.
 
-    `basis` is "measured", "other benchmarks", "failed" or "unknown". Only predictions have a
-    `low` and a `high`.
+    `basis` is "measured", "other benchmarks", "unknown", or why its trials give no value. Only
+    predictions have a `low` and a `high`.
     """
     rests_on: list[Grounds]
     """For each machine that has a predicted cell."""
@@ -49,7 +49,7 @@ def lab_table(grid: Grid, shown: Sequence[Definition], maximize: bool) -> LabTab
         most = max(grid.levels[cell].configurations for cell in cells if cell in grid.levels)
         best = max(measured) if maximize else min(measured)
         for cell in cells:
-            basis, value, margin = "failed" if cell in grid.failed else "unknown", np.nan, np.nan
+            basis, value, margin = grid.barred.get(cell, "unknown"), np.nan, np.nan
             if cell in grid.levels:
                 own = grid.levels[cell]
                 basis, value = "measured" if own.configurations == most else PARTLY, own.value
