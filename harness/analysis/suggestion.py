@@ -75,7 +75,7 @@ def suggest(
     with open_question(asked, None if is_one else [], by_plan=True) as topics:
         lab, notes = topics[0].lab, []
         machines = [asked.machine] if asked.machine is not None else lab.listed or lab.measured
-        if len(topics) > 1:
+        if is_of_several := len(topics) > 1:
             topics = [each for each in topics if asked.metric in (None, each.metric.name)]
         choosers = [_Chooser(topic, asked, machines, count, progress) for topic in topics]
         if len(choosers) == 1:
@@ -87,7 +87,7 @@ def suggest(
     if asked.machine is not None and lab.measured and machine not in lab.measured:
         known = some(lab.measured, 12)
         notes.append(f"{machine} is taken as a new machine; there are trials on {known}")
-    keys = {"benchmark": len(choosers) > 1, "machine": asked.machine is None}
+    keys = {"benchmark": is_of_several, "machine": asked.machine is None}
     columns = [name for name, is_picked in keys.items() if is_picked]
     rows = [{name: getattr(pick, name) for name in columns} | pick.levels for pick in picks]
     if len(choosers) == 1:

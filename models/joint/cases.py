@@ -138,7 +138,8 @@ class CaseModel:
         if found := list(filter(self.is_borrowed, self.borrowed.cases(as_text(machine)))):
             return found
         machines = list(dict.fromkeys(case.machine for case in cases))
-        if self._lab and as_text(machine) in self._lab.machines and not self.folded.on(machine):
+        may_borrow = self.data.evidence.is_positive and not self.folded.on(machine)
+        if self._lab and as_text(machine) in self._lab.machines and may_borrow:
             problem = (
                 f"there is no measurement of {self.metric} on {as_text(machine)!r}, and no "
                 f"benchmark links it to {listing(machines)}, which ran {self._lab.benchmark}"

@@ -75,6 +75,8 @@ def test_suggest_picks_benchmarks_or_machines(store):
     assert {each["benchmark"] for each in picks[:3]} == {"r", "z", "tuned"}
     assert picks[3]["benchmark"] == "tuned" and len({each["n"] for each in picks}) == 3
     assert {each["machine"] for each in answer("suggest", store, "-b", "r")} == {"new", "far"}
+    (pick,) = answer("suggest", store, "--target", "new", "--metric", "size", "-n", 1)
+    assert pick["benchmark"] == "tuned"
     assert "inventory" in harness("suggest", store, "--measure", expect=2).stderr
 
 
@@ -129,6 +131,18 @@ def test_an_adaptive_design_spares_known_inputs_but_no_revision(condition, most)
         is_shown, memory = is_shown | table[condition].isin(found.picks[condition]), found.memory
     measured = (is_shown & is_own).sum()
     assert measured == most if condition == "revision" else 5 <= measured <= most
+
+
+def test_an_adaptive_design_spares_a_known_benchmark_but_not_after_fresh(tmp_path):
+    with Lab(tmp_path) as real:
+        made_up(12, 8, traits=0, noise=0.001)[1:].to_csv(tmp_path / "t.csv", index=False)
+        harness("import", tmp_path / "t.csv", "--store", real.store)
+        benchmark = {"name": "b0", "command": f"touch {real.log}", "design": {"adaptive": "9%"}}
+        real.write(benchmark, ["m0"], repeats=1)
+        real.do()
+        assert not real.log.exists()
+        real.do("run", "--fresh")
+        assert real.log.exists()
 
 
 def test_a_new_machine_joins_over_ssh_with_one_command(tmp_path):
