@@ -30,6 +30,11 @@ class LabModel:
         """`more` has rows that the table may lack, for their options and levels."""
         self.metric, self._seed = metric, whole_number("seed", seed)
         require(table, "the table", [])
+        if {"repeat", "started_at"} <= set(table.columns):
+            raise ModelError(
+                "the table has a trial's every column, and each would be taken for an option",
+                f"keep only machine, benchmark, the options, status and {metric}",
+            )
         given = table.attrs.get("conditions", _CONDITIONS)
         columns = dict.fromkeys([*table.columns, *(() if more is None else more.columns)])
         self.options = [name for name in columns if _is_option(name, metric)]

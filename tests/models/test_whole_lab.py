@@ -163,6 +163,11 @@ def test_picks_are_different_unmeasured_candidates_with_their_index(known):
     assert sorted(picks.index) == sorted(every.index[known:])
 
 
+def test_a_whole_export_is_refused():
+    with pytest.raises(models.ModelError, match="keep only machine, benchmark"):
+        models.fit_lab(rows("zip", "ab").assign(repeat=1, started_at="2026-01-31"))
+
+
 def test_bad_tables_are_refused_with_the_cause():
     table = rows("x", "ab")
     for bad, cause in (
