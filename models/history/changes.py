@@ -15,10 +15,10 @@ from models.compare.judgement import Finding, finding
 from models.evidence import DRIFT
 from models.history.creep import find_ramps
 from models.history.failing import failing
-from models.history.fit import BURST, SPIKE, Fit, Sizes
+from models.history.fit import Fit, Sizes
 from models.history.records import CREEP, STEP, Shift, Timeline, shared_levels
 from models.history.scan import RISK, Scanner
-from models.history.series import Series
+from models.history.series import BURST, SPIKE, Series
 from models.history.undoing import mark_undone
 
 _MOST_SCANS = 60

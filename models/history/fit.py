@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Codes, Flags, Floats, medians
-from models.history.series import HEAVY_TAILS, Series, scatter_of
+from models.history.series import BURST, HEAVY_TAILS, SPIKE, Series, scatter_of
 
 _MOST_OF_ONE = 14.0
 """The loss of a single reading, however far off it is. It is below the price of any step."""
 _REVISIONS_FOR_A_BURST, _LONGEST_BURST = 25, 5
-BURST, SPIKE = np.log(1.1), np.log(1.25)
-"""How far a disturbance is taken to move a few readings, and a single one."""
 _TINY = 1e-300
 
 

@@ -19,7 +19,11 @@ HEAVY_TAILS = 3.0
 """The degrees of freedom of the Student distribution that a single reading is taken to have."""
 ENOUGH_REVISIONS = 8
 """With fewer, the differences between revisions are mostly changes, and say little of noise."""
+BURST, SPIKE = np.log(1.1), np.log(1.25)
+"""How far a disturbance is taken to move a few readings, and a single one."""
 
+_LEAP = 10.0
+"""Standard deviations."""
 _LIGHT_TAILS = 100.0
 _LEAST_VARIANCE = 1e-8
 
@@ -178,7 +182,8 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     shared = np.maximum(shared * (not series.is_exact), 0.1 * by_chance + 1e-12)[:, None]
 
     # Repeats that agree are no outliers, unless revisions are seen to differ by more than repeats.
-    is_sure = (count > 1) & (extra[:, None] <= 2 * of_repeats)
+    # Even then, that does not explain a leap.
+    is_sure = (count > 1) & ((extra[:, None] <= 2 * of_repeats) | _leaps(series, total))
     is_sure &= series.is_interleaved | ~is_long[machine, None]
     tails = np.where(is_sure, HEAVY_TAILS * count**2, HEAVY_TAILS)
     is_steady = 2 * (add @ (is_sure & (shared[machine] <= of_repeats))) > add @ known
@@ -187,6 +192,16 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
         return Scatter(known / variance, np.full((rows, 1), 1e6) + tails, shared, mass + 1e6, 1e6)
     known_by = series.repeat_freedom + (freedom.sum() if is_long.any() or not has_repeats else 0)
     return Scatter(known / variance, tails, shared, shared_tails, float(known_by))
+
+
+def _leaps(series: Series, variance: Floats) -> Flags:
+    """The cells that are further from a neighbour in their row than noise or a disturbance goes."""
+    row, column = np.nonzero(series.is_known)
+    least = np.maximum(SPIKE, _LEAP * np.sqrt(variance))[row[1:]]
+    at = np.flatnonzero((np.diff(row) == 0) & (abs(np.diff(series.value[row, column])) > least))
+    is_so, ends = np.zeros(series.value.shape, dtype=bool), np.append(at, at + 1)
+    is_so[row[ends], column[ends]] = True
+    return is_so
 
 
 def _variances(table: Floats, known: Flags, segment: Codes, least: Floats) -> tuple[Floats, Floats]:

@@ -186,6 +186,19 @@ def test_the_search_finds_three_changes_with_a_tenth_of_the_trials_and_then_only
     assert min(at for _, at, _, _ in nights.search(125, 288)[1]) == 119
 
 
+@pytest.mark.parametrize(("length", "brief"), [(8, 2), (16, 1)])
+def test_a_large_brief_change_that_repeats_show_is_listed(length, brief):
+    logs = np.zeros((3, length))
+    logs[0, 4 : 4 + brief] = np.log(1.5)
+    factors = np.array([[0, 0], [1, 0], [2, 0]])
+    for seed in range(4):
+        nights = Nights(np.random.default_rng(seed), logs, factors, noise=0.005, drift=0.02)
+        found = nights.search(length, 8 * length)[0].changes
+        assert [(each.revision, each.undone_at) for each in found] == [
+            *((4, 4 + brief), (4 + brief, None))
+        ]
+
+
 def test_the_search_finds_both_ends_of_a_stretch_that_fails_and_a_change_inside_it():
     logs = np.zeros((8, 60))
     logs[:, 25:] += 0.2
