@@ -15,6 +15,8 @@ def short(revision: str) -> str:
 
 def headline(history: History) -> str:
     span = f"From {short(history.first)} to {short(history.newest)}"
+    if not history.changes and history.undecided:
+        return f"{span}, no change is sure yet: {len(history.undecided):,} undecided."
     if not history.changes:
         return f"{span}, no change of over {share(history.threshold)} was found."
     count, worse = len(history.changes), history.regressions
