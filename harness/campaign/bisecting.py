@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from harness.analysis.compare.limits import with_limit
 from harness.analysis.compare.places import factors_of, levels_at, places_to_screen, readings_of
 from harness.analysis.compare.question import (
     CompareRequest,
     Contrast,
     known_levels,
     levels_named,
+    limits_of,
     standard_of,
 )
 from harness.analysis.compare.records import Change, Why
@@ -53,6 +55,7 @@ class Bisection:
     skipped: list[str]
     warnings: list[str] = field(default_factory=list)
     why: Why | None = None
+    breaks: str | None = None
 
 
 def bisect(
@@ -97,7 +100,15 @@ def answer(
         places, readings, trials = readings_of(
             results, contrast, screened, history.commits, history.good
         )
-        step = next_step(readings, factors_of(places), history, contrast.standard)
+        factors, breaks = factors_of(places), None
+        step = next_step(readings, factors, history, contrast.standard)
+        if isinstance(step, Conclusion) and not (step.ends and step.ends.verdict == "worse"):
+            for limit in limits_of(results):
+                limited = with_limit(results, trials, readings, history.good, history.bad, limit)
+                if limited.is_timeout.any():
+                    readings, breaks = limited, str(limit)
+                    step = next_step(readings, factors, history, contrast.standard)
+                    break
         if isinstance(step, Conclusion):
             break
         observer.tell(_progress(step, places, history))
@@ -132,6 +143,7 @@ def answer(
         skipped=[history.commits[each] for each in skipped],
         warnings=[*lab.problems, *warned_trials(used), *disturbances(used)],
         why=explain(data, lab.benchmark.name, subject, why, observer) if why else None,
+        breaks=breaks if own.is_timeout.any() else None,
     )
 
 

@@ -150,3 +150,16 @@ def test_a_newly_broken_limit_fails_the_gate(lab):
     lab.write(printing_benchmark(repo, [f"{commits[0]}.."], **keys))
     flags = "--measure", "--fail-if-worse", "--set", "mode=list"
     assert "breaks the limit size < 3" in harness("history", lab.inventory, *flags, expect=4).stdout
+
+
+def test_bisect_finds_the_commit_that_breaks_a_limit(lab):
+    limit = "size < 1.5 * best"
+    small, large = (
+        f's=10; [ "$1" = hash ] && s={size}; echo cost 100 size $s' for size in (10, 20)
+    )
+    commits = make_repository(repo := lab.folder / "repo", [small] * 3 + [large] * 3)
+    metrics = {name: {"regex": rf"{name} (\S+)"} for name in ("cost", "size")}
+    objective = {"minimize": "cost", "where": limit}
+    lab.write(printing_benchmark(repo, ["HEAD"], metrics=metrics, objective=objective))
+    done = harness("bisect", lab.inventory, f"{commits[0]}..HEAD")
+    assert f"{commits[3][:10]} broke the limit {limit} with mode=hash" in done.stdout

@@ -13,6 +13,7 @@ from harness.analysis.results import Results
 from harness.text import number
 from models.arrays import Floats
 from models.cells import Cells
+from models.compare.ends import Readings
 from models.compare.pace import FIRST_REPEATS
 from models.evidence import Evidence
 from models.limits import Limit
@@ -35,6 +36,23 @@ def with_breaches(
                     note=f"new breaks the limit {limit}, at {number(value)}",
                 )
     return list(found.values())
+
+
+def with_limit(
+    results: Results, trials: pd.DataFrame, readings: Readings, good: int, bad: int, limit: Limit
+) -> Readings:
+    """Where only the bad end breaks the limit, each commit that does counts as a timeout."""
+    value = trials[limit.name].where(trials["status"] == "ok").to_numpy(float, na_value=np.nan)
+    place, is_good, is_bad = readings.place, readings.commit == good, readings.commit == bad
+    [best] = _bests(results, limit, trials[is_bad])
+    if best is not None:
+        best = pd.Series(best).groupby(place[is_bad]).first().reindex(place).to_numpy(np.float64)
+    keeps, is_known = limit.holds(value, best), ~np.isnan(value)
+    places = np.intersect1d(place[is_good & is_known], place[is_bad & is_known])
+    places = np.setdiff1d(places, place[is_known & ((is_good & ~keeps) | (is_bad & keeps))])
+    mean = pd.Series(value).groupby([place, readings.commit]).transform("mean")
+    breaks = np.isin(place, places) & is_known & ~limit.holds(mean, best)
+    return readings._replace(value=np.where(breaks, np.nan, readings.value), is_timeout=breaks)
 
 
 def _breaches(

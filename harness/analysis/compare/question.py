@@ -47,7 +47,6 @@ class Contrast:
     within: dict[str, list[str]]
     """The levels that count, of `machine` and of each option that is not compared."""
     limits: Sequence[Limit] = ()
-    """Those of the objective that are on a metric."""
 
     @property
     def options(self) -> list[str]:
@@ -76,8 +75,13 @@ def contrast_of(results: Results, asked: CompareRequest, machines: Sequence[str]
     for name in wanted.keys() & base.keys():
         raise InputError(f"--set {name}: it is what is compared; use --base and --new")
     within = {name: wanted.get(name, levels) for name, levels in known.items() if name not in base}
-    limits = [e for e in parse_limits(results.objective.where, None) if e.name not in known]
-    return Contrast(base, new, metric, standard, within, limits)
+    return Contrast(base, new, metric, standard, within, limits_of(results))
+
+
+def limits_of(results: Results) -> list[Limit]:
+    """Those of the objective that are on a metric."""
+    limits = parse_limits(results.objective.where, None)
+    return [each for each in limits if each.name not in (*results.options, "machine")]
 
 
 def known_levels(results: Results, machines: Sequence[str] = ()) -> dict[str, list[str]]:

@@ -79,6 +79,8 @@ def _print_bisection(found: "Bisection", show: str) -> None:
     step = size(Change(found.ratio, found.low, found.high, "", 0))
     ends = size(found.ends) if found.ends else ""
     effect = f"made {found.metric} {found.verdict} {place}, by {step}"
+    if found.breaks:
+        effect, ends = f"broke the limit {found.breaks} {place}", f"the limit {found.breaks}"
     sentences = {
         "found": f"Commit {(found.commit or '')[:_SHORT]} {effect}.",
         "ambiguous": f"One of {len(found.suspects):,} commits {effect}. "
