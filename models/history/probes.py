@@ -47,14 +47,18 @@ def next_probe(
     can_run = set(usable.tolist())
     for wishes in stages:
         probe: Probe = {}
+        anchors = np.zeros(len(factors), dtype=np.intp)
         for wish in (each for each in wishes if all(row in can_run for row, _ in each)):
             more = {
                 cell: count
-                for cell, count in search.anchored(wish, probe).items()
+                for cell, count in search.anchored(wish, probe, anchors).items()
                 if count > probe.get(cell, 0)
             }
             if (cost := sum(count - probe.get(cell, 0) for cell, count in more.items())) <= left:
-                probe, left = probe | more, left - cost
+                for cell, count in more.items():
+                    anchors[cell[0]] += search.works[cell] * (count - probe.get(cell, 0))
+                probe |= more
+                left -= cost
         if probe:
             return probe
     return {}
@@ -87,25 +91,26 @@ class _Search:
         self._tried: Flags = np.zeros(
             (self._rows, max(line.stop, readings.commit.max(initial=0) + 1)), dtype=bool
         )
-        self._works = self._tried.copy()
+        self.works = self._tried.copy()
         self._tried[readings.place, readings.commit] = True
         is_ok = ~np.isnan(readings.value)
-        self._works[readings.place[is_ok], readings.commit[is_ok]] = True
+        self.works[readings.place[is_ok], readings.commit[is_ok]] = True
 
-    def anchored(self, wish: Probe, probe: Probe) -> Probe:
+    def anchored(self, wish: Probe, probe: Probe, anchors: Codes) -> Probe:
         """With a known revision beside the new ones, which shows the machine's speed in the run.
 
         The newest revision gets one in every row, since a gate judges each row there.
+        `anchors` counts each row's trials of known revisions in the probe.
         """
         wish, machine = dict(wish), self._factors[:, -1]
         for (row, at), count in list(wish.items()):
             peers = [row] if at == self._line[-1] else np.flatnonzero(machine == machine[row])
-            beside = sum(
-                trials
-                for cell, trials in (probe | wish).items()
-                if self._works[cell] and cell[0] in peers
+            beside = anchors[peers].sum() + sum(
+                trials - probe.get(cell, 0)
+                for cell, trials in wish.items()
+                if self.works[cell] and cell[0] in peers
             )
-            known = np.flatnonzero(self._works[row])
+            known = np.flatnonzero(self.works[row])
             if len(known) and beside < count * min(len(peers), _ANCHORS):
                 wish.setdefault(
                     (row, int(known[max(int(np.searchsorted(known, at)) - 1, 0)])), count
@@ -143,7 +148,7 @@ class _Search:
             rows, count = _effort(shift, int(left / (2 * halvings)))
             is_open = np.ones(self._tried.shape[1], dtype=bool)
             if shift.kind == STEP:
-                is_open = ~(self._tried & ~self._works)[rows[0]]
+                is_open = ~(self._tried & ~self.works)[rows[0]]
                 for other in found.changes:
                     if other.kind == FAILS and rows[0] in other.rows and other.until:
                         is_open[other.revision : other.until + 1] = False
@@ -169,15 +174,15 @@ class _Search:
             row = int(((1 + found.strays[:, column]) * is_unsure[:, column]).argmax())
             cell = row, int(found.revisions[column])
             if cell[1] in self._line:
-                others = np.setdiff1d(np.flatnonzero(self._works[row]), cell[1])
+                others = np.setdiff1d(np.flatnonzero(self.works[row]), cell[1])
                 nearest = others[np.argsort(abs(others - cell[1]))[:1]].tolist()
-                yield {(row, at): 2 if self._works[cell] else 1 for at in (cell[1], *nearest)}
+                yield {(row, at): 2 if self.works[cell] else 1 for at in (cell[1], *nearest)}
 
     def ends(self, found: Timeline) -> Iterator[Probe]:
         """On a noisy machine, single trials would let a lasting change pass."""
         for row in range(self._rows if found.is_noisy else 0):
             cells = [(row, self._line[0]), (row, self._line[-1])]
-            if all(self._works[cell] for cell in cells) and self._trials[cells[1]] < _ENOUGH:
+            if all(self.works[cell] for cell in cells) and self._trials[cells[1]] < _ENOUGH:
                 yield dict.fromkeys(cells, _ENOUGH)
 
     def confirm(self, found: Timeline) -> Iterator[Probe]:
