@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,8 @@ RISK = 0.05
 """Of a false step somewhere in a history, if all columns and groups were independent."""
 
 _SECOND_EDGE = 4.0
+_FAR, _FEWEST_FAR = 10.0, 3
+"""Standard deviations, and values in a run, that heavy tails do not explain."""
 _MOST_PAIRS_OF_FACTORS = 66
 
 
@@ -95,6 +97,14 @@ class Scanner:
                 if 0 < edge < stop:
                     yield edge, Break(rows, 0.8 * (price[group] - rebate[edge]) * excess[group])
 
+        if is_taken.any():
+            return
+        for row, start, stop in _far_stretches(fit):
+            if (-1 - row, start, stop) not in self.tried:
+                self.tried.add((-1 - row, start, stop))
+                for edge in (each for each in (start, stop) if 0 < each < columns):
+                    yield edge, Break(np.array([row]), 0.8 * float(price.max()))
+
     def _excess(self, scores: Floats, told: Floats) -> Floats:
         """How much noisier each group is than the model says, as when its rows move together."""
         is_told = (told > 0) & (self._size > 1)[:, None]
@@ -104,6 +114,23 @@ class Scanner:
         seen = (MAD_TO_DEVIATION * medians(group, size, len(told))) ** 2 / 2
         is_known = np.bincount(group, minlength=len(told)) >= 2 * ENOUGH_REVISIONS
         return np.where(is_known, np.maximum(seen, 1), 1)
+
+
+def _far_stretches(fit: Fit) -> Iterator[tuple[int, int, int]]:
+    """Runs of a row's values that are all far off one way, of which softened scores show little.
+
+    Each is a row, its first column, and that of the next value or the number of columns.
+    """
+    scatter, (row, column) = fit.scatter, np.nonzero(fit.series.is_known)
+    variance = 1 / scatter.weight[row, column] + scatter.shared[fit.series.machine[row], 0]
+    standard = fit.residual[row, column] / np.sqrt(variance)
+    side = np.sign(standard) * (abs(standard) > _FAR) * (row + 1)
+    edges = np.flatnonzero(np.diff(side, prepend=0, append=0))
+    for start, stop in pairwise(edges.tolist()):
+        if side[start] and stop - start >= _FEWEST_FAR:
+            has_next = stop < len(row) and row[stop] == row[start]
+            end = int(column[stop]) if has_next else fit.level.shape[1]
+            yield int(row[start]), int(column[start]), end
 
 
 def _widths(columns: int) -> list[int]:
