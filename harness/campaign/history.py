@@ -153,8 +153,8 @@ def _as_planned(
         if each.name != results.benchmark or not each.repository:
             continue
         now, then = each.definition, results.definition
-        newest = f"revision {now.options['revision'][-1]}"
-        if now.files[newest] != then.files.get(newest):
+        newest, stored = (f"revision {d.options.get('revision', [''])[-1]}" for d in (now, then))
+        if now.files[newest] != then.files.get(stored):
             return each, None, [f"the newest revision has moved; give {label(path)} and --measure"]
         machines = [machine.name for machine in inventory.machines]
         is_same = now.options == then.options

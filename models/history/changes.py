@@ -1,21 +1,21 @@
 """Finds the changes in a history: where they are, which rows they move, and whether they hold."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import Codes, Flags, Floats, blocks, row_ids
+from models.arrays import Codes, Flags, Floats, blocks
 from models.compare.causes import Rule, matching, rivals, single_out
 from models.compare.ends import Readings
-from models.compare.estimates import UNCLEAR, WORSE, Estimate, Standard
-from models.compare.gate import is_far
+from models.compare.estimates import UNCLEAR, Estimate, Standard
 from models.compare.judgement import Finding, finding
 from models.evidence import DRIFT
 from models.history.creep import find_ramps
 from models.history.failing import failing
 from models.history.fit import Fit, Sizes
+from models.history.newest import suspects
 from models.history.records import CREEP, STEP, Shift, Timeline, shared_levels
 from models.history.scan import RISK, Scanner
 from models.history.series import BURST, SPIKE, Series
@@ -27,15 +27,30 @@ _CLEAR = 4.0
 """Standard errors."""
 
 
-def find_changes(readings: Readings, factors: Codes, standard: Standard) -> Timeline:
-    """`factors` has a row of codes for each place, with its machine last."""
+def find_changes(
+    readings: Readings,
+    factors: Codes,
+    standard: Standard,
+    is_machines: Callable[[Shift], bool] = lambda _: False,
+) -> Timeline:
+    """`factors` has a row of codes for each place, with its machine last.
+
+    A change that `is_machines` neither undoes a commit's, nor is undone by one.
+    """
     series = Series(readings, factors, standard.is_exact)
     fit = _fitted(series)
     moves = [_Move.of_step(fit, column, standard) for column in fit.steps]
     moves += [_Move.of_ramp(fit, index, standard) for index in range(len(fit.ramps))]
-    moves.sort(key=lambda move: move.end)
     shifts = [(move, shift) for move in moves for shift in move.shifts()]
-    mark_undone([(shift, move.sizes) for move, shift in shifts], standard)
+    unlisted, variance = _unlisted(fit, moves, shifts)
+    for move in _Move.of_small_steps(fit, unlisted, variance, standard):
+        for shift in move.shifts():
+            shifts.append((move, shift))
+            unlisted[shift.rows] *= ~np.asarray(move.small_steps)[shift.rows]
+    shifts.sort(key=lambda each: each[0].end)
+    for side in (False, True):
+        own = [(shift, move.sizes) for move, shift in shifts if is_machines(shift) == side]
+        mark_undone(own, standard)
     found = [*(shift for _, shift in shifts), *failing(series)]
     found.sort(key=lambda shift: (shift.revision, -len(shift.rows)))
 
@@ -54,7 +69,7 @@ def find_changes(readings: Readings, factors: Codes, standard: Standard) -> Time
     undecided = [shift for shift in found if shift.finding.verdict == UNCLEAR]
     return Timeline(
         [shift for shift in found if shift.finding.verdict != UNCLEAR],
-        [*undecided, *_far_at_the_end(fit, variance, standard)],
+        [*undecided, *suspects(fit, variance, unlisted, standard)],
         *(series.revisions, values, fitted, series.ok, series.failed, strays),
         is_noisy=bool(
             (fit.scatter.weight / np.maximum(series.count, 1)).max(axis=1).mean()
@@ -62,6 +77,20 @@ def find_changes(readings: Readings, factors: Codes, standard: Standard) -> Time
             < 1
         ),
     )
+
+
+def _unlisted(
+    fit: Fit, moves: list["_Move"], shifts: list[tuple["_Move", Shift]]
+) -> tuple[Floats, Floats]:
+    """The size and the variance of each row's steps that are in no change, by their columns."""
+    size, variance = np.zeros((2, *fit.level.shape))
+    for move in (each for each in moves if each.kind == STEP):
+        rows = move.rows[move.sizes.weight[move.rows] > 0]
+        size[rows, move.start] = move.sizes.size[rows]
+        variance[rows, move.start] = 1 / move.sizes.weight[rows]
+    for move, shift in (each for each in shifts if each[0].kind == STEP):
+        size[shift.rows, move.start] = 0
+    return size, variance
 
 
 def _fitted(series: Series) -> Fit:
@@ -120,6 +149,8 @@ class _Move:
     end: int
     """The first columns with some of it, and with all of it."""
     likely: tuple[int, int]
+    small_steps: Flags | None = None
+    """If it is made of those, where each row has one."""
 
     @classmethod
     def of_step(cls, fit: Fit, column: int, standard: Standard) -> "_Move":
@@ -135,6 +166,24 @@ class _Move:
         ramp = fit.ramps[index]
         shape, ends = ramp.shape(fit.series.revisions), (ramp.start + 1, ramp.end)
         return cls(fit, standard, CREEP, ramp.rows, fit.slopes(ramp), shape, *ends, ends)
+
+    @classmethod
+    def of_small_steps(
+        cls, fit: Fit, size: Floats, variance: Floats, standard: Standard
+    ) -> Iterator["_Move"]:
+        """Steps that are each too small to list can add up to a creep."""
+        size = size * (abs(size) < 2 * standard.limit(1))
+        total, variance = size.sum(axis=1), (variance * (size != 0)).sum(axis=1)
+        weight = np.where(variance > 0, 1 / np.maximum(variance, 1e-300), fit.usual_weight)
+        for way in (1, -1):
+            is_beyond = way * total > np.maximum(standard.limit(way), _CLEAR * np.sqrt(variance))
+            rows = np.flatnonzero(is_beyond & ((way * size > 0).sum(axis=1) > 1))
+            if len(rows):
+                rises = size[rows].sum(axis=0)
+                start, end = np.flatnonzero(way * rises > 0)[[0, -1]].tolist()
+                shape, sizes = rises.cumsum() / rises.sum(), Sizes(total, weight)
+                ends = start, end
+                yield cls(fit, standard, CREEP, rows, sizes, shape, *ends, ends, size != 0)
 
     def shifts(self) -> Iterator[Shift]:
         for way in (1, -1):
@@ -277,6 +326,8 @@ class _Move:
         segment = fit.segment[row, column]
         if self.kind == STEP:
             segment = segment - shape.astype(np.intp) * np.isin(row, self.rows)
+        elif self.small_steps is not None:
+            segment = segment - self.small_steps.cumsum(axis=1)[row, column]
         group = blocks(segment, visits.run[own])[0]
         weight = fit.weight[row, column] * visits.trials[own] / fit.series.count[row, column]
         shape = shape - (np.bincount(group, weight * shape) / np.bincount(group, weight))[group]
@@ -290,46 +341,3 @@ class _Move:
         runs = self.fit.series.runs[machines].sum()
         drift = DRIFT * math.sqrt(2 / runs)
         return estimate._replace(error=max(estimate.error, drift))
-
-
-def _far_at_the_end(fit: Fit, variance: Floats, standard: Standard) -> Iterator[Shift]:
-    """The rows whose newest value is far worse than the fit, which one value cannot prove."""
-    series, known = fit.series, fit.series.is_known
-    rows = np.flatnonzero((known.sum(axis=1) > 1) & known[:, -1])
-    last = np.full(len(rows), known.shape[1] - 1)
-    earlier = known[rows] & (np.arange(known.shape[1]) < last[:, None])
-    previous = known.shape[1] - 1 - earlier[:, ::-1].argmax(axis=1)
-    residual, is_unknown = fit.residual, fit.scatter.freedom < 1
-    rise = residual[rows, last]
-    # Of two values, the fit is their middle.
-    rise = np.where(earlier.sum(axis=1) == 1, rise - residual[rows, previous], rise)
-    error = np.full(len(rows), math.nan) if is_unknown else np.sqrt(variance[rows, last])
-    is_so = np.array(
-        [
-            standard.direction(change) == WORSE
-            and standard.is_beyond(change)
-            and not abs(change) < 2 * unsure
-            and is_far(abs(change), unsure)
-            for change, unsure in zip(rise.tolist(), error.tolist(), strict=True)
-        ],
-        dtype=bool,
-    )
-    ends = np.column_stack([previous, last])[is_so]
-    for each in np.unique(ids := row_ids(ends)):
-        own, size = rows[is_so][ids == each], rise[is_so][ids == each]
-        after, revision = series.revisions[ends[ids == each][0]].tolist()
-        rule = shared_levels(series.factors, own)
-        ratio = math.exp(size.mean()) if series.has_ratio[own].all() else None
-        found, own = Finding(ratio, None, None, UNCLEAR), own[np.argsort(-abs(size))]
-        is_scattered = bool(matching(series.factors, rule).sum() > len(own))
-        yield Shift(
-            STEP,
-            revision,
-            after,
-            rule,
-            own,
-            found,
-            (after, revision),
-            is_scattered,
-            is_confirmed=False,
-        )

@@ -59,6 +59,9 @@ def mark_undone(changes: Sequence[tuple[Shift, Sizes]], standard: Standard) -> N
     for later in accounts:
         spare = later.left.copy()
         for earlier in reversed(opposed(later)):
+            # Rows that fell behind the others stay behind if the whole machine gains.
+            if later.shift.may_be_machine and not earlier.shift.may_be_machine:
+                continue
             taken = np.minimum(abs(earlier.left), abs(spare)) * (earlier.left * spare < 0)
             earlier.left -= np.sign(earlier.left) * taken
             spare -= np.sign(spare) * taken

@@ -163,3 +163,29 @@ def test_bisect_finds_the_commit_that_breaks_a_limit(lab):
     lab.write(printing_benchmark(repo, ["HEAD"], metrics=metrics, objective=objective))
     done = harness("bisect", lab.inventory, f"{commits[0]}..HEAD")
     assert f"{commits[3][:10]} broke the limit {limit} with mode=hash" in done.stdout
+
+
+@pytest.mark.parametrize(("first", "last"), [(29, 1.2), (27, None)])
+def test_the_gate_passes_no_clear_rise_at_the_end_and_no_row_lost_earlier(nights, first, last):
+    store = nights(lambda night, test: last if night >= first and test == "c" else 1)
+    assert "name=c" in answer(store, "--fail-if-worse", expect=5)["reason"]
+    assert package.history(store, since=name(29), allow_missing=True).status == 0
+
+
+@pytest.mark.parametrize(("slowed", "cpu"), [("abcd", "new"), ("b", "old")])
+def test_a_faster_machine_undoes_no_slowdown(nights, slowed, cpu):
+    store = nights(
+        lambda n, test: (1.3 if n >= 10 and test in slowed else 1) / (1.3 if n >= 20 else 1),
+        lambda n: cpu if n >= 20 else "old",
+    )
+    [slowdown] = package.history(store).regressions
+    assert slowdown.revision == name(10)
+
+
+def test_the_gate_cannot_tell_if_all_fails_or_the_branch_went_back(lab):
+    commits = make_repository(repo := lab.folder / "repo", ["exit 1"] * 2 + ["echo cost 1"])
+    lab.write(printing_benchmark(repo, [f"{commits[0]}..HEAD"], options={"mode": ["list"]}))
+    assert package.history(lab.inventory, measure=True, fail_if_worse=True).status == 0
+    git(repo, "reset", "-q", "--hard", "HEAD~1")
+    assert "has moved" in answer(lab.store, "--fail-if-worse", expect=5)["reason"]
+    assert "gives cost" in answer(lab.inventory, "--fail-if-worse", expect=5)["reason"]

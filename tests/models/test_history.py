@@ -229,3 +229,28 @@ def test_any_ragged_table_gets_an_answer_in_order(seed):
             assert change.finding.ratio is None or 0 < change.finding.ratio < np.inf
         allowance = Allowance(range(length), 50, 50, np.arange(len(factors)))
         assert sum(next_probe(known, found, factors, allowance).values()) <= 50
+
+
+def test_steps_below_the_threshold_add_up_to_a_creep():
+    logs = noise(60, size=0.001)
+    logs[FIRST] += np.log(1.015) * (np.arange(60) // 12)
+    [change] = changes_in(logs, FACTORS)
+    assert told([change]) == [("creep", 12, ON_FIRST, None)] and change.until == 48
+    assert change.finding.ratio == pytest.approx(1.015**4, 0.005)
+    logs[FIRST, 55:] -= 4 * np.log(1.015)
+    assert changes_in(logs, FACTORS)[0].undone_at == 55
+
+
+def test_a_search_confirms_small_steps_of_all_rows():
+    logs = np.tile(np.log(1.015) * (np.arange(40) // 10), (8, 1))
+    found, _ = Nights(np.random.default_rng(0), logs, FACTORS, noise=0.001).search(40, 300)
+    assert found.changes and not found.undecided
+    assert not any(each.may_be_machine for each in found.changes)
+
+
+@pytest.mark.parametrize("seed", [2, 24])
+def test_a_large_change_of_one_row_is_found_between_few_quiet_revisions(seed):
+    factors, logs = np.array([[0, 0], [1, 0], [2, 0]]), np.zeros((3, 24))
+    logs[2, 6:13], logs[:, 17:20] = np.log(1.3), np.nan
+    found, _ = Nights(np.random.default_rng(seed), logs, factors, 0.004, 0).search(24, 120)
+    assert [each.revision for each in found.changes] == [6, 13, 17]

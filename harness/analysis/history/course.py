@@ -82,7 +82,15 @@ class Course:
         value = np.where(readings.is_timeout, np.nan, readings.value)
         if np.isnan(value).all():
             return None
-        return find_changes(readings._replace(value=value), self.factors, self.standard)
+        readings = readings._replace(value=value)
+        return find_changes(readings, self.factors, self.standard, self._is_machines)
+
+    def _is_machines(self, shift: Shift) -> bool:
+        """Where both sides can be measured in one run, nothing less will blame a commit."""
+        if not shift.may_be_machine or not self.results.is_imported:
+            return shift.may_be_machine
+        machine = levels_at(self.places, shift.rows[0])["machine"]
+        return not set(self._new_specs(shift, machine)).isdisjoint(HARDWARE)
 
     def history(self, since: int = 0) -> History:
         """With the changes that came after this revision."""
@@ -91,10 +99,9 @@ class Course:
             if (shift.until if shift.kind == "creep" and shift.until else shift.revision) <= since:
                 continue
             change = self._change(shift)
-            # Where both sides can be measured in one run, nothing less will do.
             is_open = change.may_be_machine and not self.results.is_imported
             is_decided = shift.finding.verdict != UNCLEAR and not is_open
-            if is_open or (change.may_be_machine and set(change.new_specs) & set(HARDWARE)):
+            if self._is_machines(shift):
                 change = replace(change, verdict=UNCLEAR)
             (changes if is_decided else undecided).append(replace(change, note=note_on(change)))
         commit = self.readings.commit[self.readings.commit >= since]

@@ -8,7 +8,9 @@ import numpy as np
 
 from harness.analysis.compare.gate import rows_named
 from harness.analysis.compare.question import CompareRequest, contrast_of, unknown_direction
+from harness.analysis.compare.records import Comparison
 from harness.analysis.compare.stored import compare_results
+from harness.analysis.compare.wording import headline as comparison_headline
 from harness.analysis.compare.wording import place
 from harness.analysis.history.course import Course
 from harness.analysis.history.records import History, HistoryChange
@@ -24,7 +26,7 @@ def gated(
     """`measure` names what adds trials, if anything does. `gaps` are further reasons to doubt."""
     if doubt := unknown_direction(course.results):
         return replace(history, status=CANNOT_TELL, reason=f"Cannot tell: {doubt}.")
-    gaps = [*gaps, *_unmeasured(course, measure, asked.allows_missing)]
+    gaps = [*gaps, *_unmeasured(history, course, measure, asked.allows_missing)]
     if doubts := [
         each for each in (*history.changes, *history.undecided) if _is_open(history, each)
     ]:
@@ -33,29 +35,35 @@ def gated(
         if last.may_be_machine and not measure:
             fix = f"if so, add --since {short(last.until or last.revision)}"
         gaps.append(f"a change ({told(history, last)}) {why}; {fix}")
-    if not history.regressions and (broken := _broken_limit(history, course, asked)):
-        return replace(history, status=FAILED, reason=broken)
+    if not history.regressions and (ends := _ends_under_limits(history, course, asked)):
+        broken = [row for row in ends.measured if row.breaks]
+        if row := min(broken, key=lambda row: row.verdict != "worse", default=None):
+            breach = f"{short(history.newest)} breaks the limit {row.breaks} {place(row)}"
+            if row.verdict == "worse":
+                return replace(history, status=FAILED, reason=f"{breach}.")
+            gaps.append(f"{breach}, but noise may explain that; `compare` it with more trials")
+        if ends.failure:
+            return replace(history, status=FAILED, reason=comparison_headline(ends))
     status = gate_status(bool(history.regressions), not gaps)
     if status != CANNOT_TELL:
         return replace(history, status=status, reason=headline(history))
     return replace(history, status=status, reason=f"Cannot tell: {'. Also, '.join(gaps)}.")
 
 
-def _broken_limit(history: History, course: Course, asked: CompareRequest) -> str:
-    """Empty unless the newest revision breaks a limit of the objective that the first keeps."""
+def _ends_under_limits(
+    history: History, course: Course, asked: CompareRequest
+) -> Comparison | None:
+    """The newest revision against the first, if the objective has limits."""
     if not course.results.objective.where or history.revisions < 2:
-        return ""
+        return None
     kept = [text for text in setting_texts(asked.settings, {}) if not text.startswith("revision=")]
     ends = {"revision": history.first}, {"revision": history.newest}
     asked = replace(asked, base=ends[0], new=ends[1], settings=kept)
     contrast = contrast_of(course.results, asked, list(course.places["machine"].unique()))
     try:
-        rows = compare_results(course.results, contrast).measured
+        return compare_results(course.results, contrast, predict=False)
     except NotMeasuredError:
-        return ""
-    for row in (each for each in rows if each.breaks and each.verdict == "worse"):
-        return f"{short(history.newest)} breaks the limit {row.breaks} {place(row)}."
-    return ""
+        return None
 
 
 def _is_open(history: History, change: HistoryChange) -> bool:
@@ -65,11 +73,13 @@ def _is_open(history: History, change: HistoryChange) -> bool:
     if not change.ratio:
         return True
     is_clear = change.low is not None and change.high and not change.low < 1 < change.high
-    is_large = is_far(abs(math.log(change.ratio)), 0) or (is_clear and change.may_be_machine)
+    is_large = is_clear or is_far(abs(math.log(change.ratio)), 0)
     return bool(is_large and (change.ratio > 1) != history.maximize)
 
 
-def _unmeasured(course: Course, measure: str, allows_missing: bool) -> Iterator[str]:
+def _unmeasured(
+    history: History, course: Course, measure: str, allows_missing: bool
+) -> Iterator[str]:
     at, commit = course.readings.place, course.readings.commit
     last, newest = len(course.revisions) - 1, short(course.revisions[-1].name)
     fix = f"{measure} measures that" if measure else "import that"
@@ -77,12 +87,14 @@ def _unmeasured(course: Course, measure: str, allows_missing: bool) -> Iterator[
     if not np.isin(has_newest, at[earlier]).any():
         yield f"no row is measured both at {newest} and before it; {fix}"
         return
+    if (course.readings.is_timeout | np.isnan(course.readings.value))[commit == last].all():
+        yield f"no trial of {newest} gives {history.metric}; mend what makes them fail"
     planned = np.arange(course.planned)
     lacking = np.setdiff1d(planned, np.intersect1d(has_newest, at[earlier]))
     if len(lacking):
         rows = rows_named(list(map(course.levels, lacking)))
         yield f"{rows} must be measured at {newest} and before it; {fix}"
-    previous = at[commit == commit[earlier].max()]
+    previous = at[commit >= min(last + 1 - history.revisions, commit[earlier].max())]
     if (
         len(missing := np.setdiff1d(previous, np.append(has_newest, planned)))
         and not allows_missing

@@ -1,0 +1,67 @@
+"""The rows whose newest values look worse, which so few values cannot prove."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import stdtrit
+
+from models.arrays import Floats, row_ids
+from models.compare.causes import matching
+from models.compare.estimates import UNCLEAR, WORSE, Standard
+from models.compare.gate import is_far
+from models.compare.judgement import Finding
+from models.history.fit import Fit
+from models.history.records import STEP, Shift, shared_levels
+from models.history.scan import RISK
+from models.history.series import HEAVY_TAILS
+
+_RECENT = 3
+"""Columns. A step with no more values after it may have been taken for a disturbance."""
+
+
+def suspects(fit: Fit, variance: Floats, unlisted: Floats, standard: Standard) -> Iterator[Shift]:
+    """`unlisted` has the sizes of the fit's steps that are no change, in their first columns.
+
+    One that noise hardly explains, however heavy its tails, gets an interval.
+    """
+    series, known = fit.series, fit.series.is_known
+    rows, columns = np.flatnonzero((known.sum(axis=1) > 1) & known[:, -1]), known.shape[1]
+    recent = unlisted[rows] * (np.arange(columns) >= columns - _RECENT)
+    first = np.where(recent.any(axis=1), abs(recent).argmax(axis=1), columns - 1)
+    earlier = known[rows] & (np.arange(columns) < first[:, None])
+    previous = columns - 1 - earlier[:, ::-1].argmax(axis=1)
+    first = (known[rows] & ~earlier).argmax(axis=1)
+    residual = fit.residual[rows]
+    rise = residual[:, -1] + recent.sum(axis=1)
+    # Of two values, the fit is their middle.
+    rise -= residual[np.arange(len(rows)), previous] * (known[rows].sum(axis=1) == 2)
+    error = np.sqrt(variance[rows, -1]) * (math.nan if fit.scatter.freedom < 1 else 1)
+    errors = -stdtrit(min(HEAVY_TAILS, fit.scatter.freedom), RISK / 5 / max(len(rows), 1))
+    is_clear = abs(rise) > standard.limit(1) + errors * error
+    is_so = np.array(
+        [
+            standard.direction(change) == WORSE
+            and standard.is_beyond(change)
+            and not abs(change) < 2 * unsure
+            and (clear or is_far(abs(change), unsure))
+            for change, unsure, clear in zip(rise.tolist(), error.tolist(), is_clear, strict=True)
+        ],
+        dtype=bool,
+    )
+    ends = np.column_stack([previous, first])[is_so]
+    for each in np.unique(ids := row_ids(ends)):
+        chosen = np.flatnonzero(is_so)[ids == each]
+        own, size = rows[chosen[np.argsort(-abs(rise[chosen]))]], float(rise[chosen].mean())
+        after, revision = series.revisions[ends[ids == each][0]].tolist()
+        rule, found = shared_levels(series.factors, own), Finding(None, None, None, UNCLEAR)
+        if series.has_ratio[own].all():
+            found = found._replace(ratio=math.exp(size))
+            if is_clear[chosen].any():
+                margin = stdtrit(HEAVY_TAILS, 0.95) * error[chosen][is_clear[chosen]].min()
+                found = found._replace(low=math.exp(size - margin), high=math.exp(size + margin))
+        is_scattered = bool(matching(series.factors, rule).sum() > len(own))
+        bracket = after, revision
+        yield Shift(
+            STEP, revision, after, rule, own, found, bracket, is_scattered, is_confirmed=False
+        )
