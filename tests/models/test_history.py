@@ -248,9 +248,8 @@ def test_a_search_confirms_small_steps_of_all_rows():
     assert not any(each.may_be_machine for each in found.changes)
 
 
-@pytest.mark.parametrize("seed", [2, 24])
-def test_a_large_change_of_one_row_is_found_between_few_quiet_revisions(seed):
-    factors, logs = np.array([[0, 0], [1, 0], [2, 0]]), np.zeros((3, 24))
-    logs[2, 6:13], logs[:, 17:20] = np.log(1.3), np.nan
-    found, _ = Nights(np.random.default_rng(seed), logs, factors, 0.004, 0).search(24, 120)
-    assert [each.revision for each in found.changes] == [6, 13, 17]
+def test_a_large_change_of_one_row_is_found_between_few_quiet_revisions():
+    logs = noise(11, rows=3, size=0.005)
+    logs[2, 3:6] += np.log(1.3)
+    changes = changes_in(logs, np.array([[0, 0], [1, 0], [2, 0]]))
+    assert [(each.revision, each.undone_at) for each in changes] == [(3, 6), (6, None)]
