@@ -46,7 +46,7 @@ def with_limit(
     place, is_good, is_bad = readings.place, readings.commit == good, readings.commit == bad
     [best] = _bests(results, limit, trials[is_bad])
     if best is not None:
-        best = pd.Series(best).groupby(place[is_bad]).first().reindex(place).to_numpy(np.float64)
+        best = np.asarray(pd.Series(best).groupby(place[is_bad]).first().reindex(place))
     keeps, is_known = limit.holds(value, best), ~np.isnan(value)
     places = np.intersect1d(place[is_good & is_known], place[is_bad & is_known])
     places = np.setdiff1d(places, place[is_known & ((is_good & ~keeps) | (is_bad & keeps))])
