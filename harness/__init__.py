@@ -46,10 +46,6 @@ _HOMES = {
     **dict.fromkeys(("status", "stop"), "campaign.status"),
 }
 
-# The first import of the folder report/ binds its name here, which would hide the function.
-importlib.import_module("harness.report")
-del globals()["report"]
-
 
 def __getattr__(name: str) -> Any:
     # pandas takes longer to import than a short run takes to finish.

@@ -15,7 +15,7 @@ LAYERS = {
     "harness": (
         ("__init__", "__main__"),
         ("cli",),
-        ("report",),
+        ("reporting",),
         ("campaign", "platform"),
         ("analysis", "importing"),
         ("config",),
@@ -119,8 +119,8 @@ def _layer_rule(package: str, part: str, name: str) -> str:
     """The rule that this part of a package breaks by importing `name`, if any."""
     if package == "harness" and ONLY_IN.get(_top(name), part) != part:
         return f"only harness/{ONLY_IN[_top(name)]} may"
-    if part == "report" and _top(name) == "models":
-        return "harness/report only draws; ask the models in harness/analysis"
+    if part == "reporting" and _top(name) == "models":
+        return "harness/reporting only draws; ask the models in harness/analysis"
     rows = _ROWS[package]
     if _top(name) != package or not rows[part] or _part(name) == part:
         return ""

@@ -14,10 +14,10 @@ from harness.cli.files import replacing
 from harness.cli.frames import csv_bytes
 from harness.config.locate import Data
 from harness.errors import InputError
-from harness.report import drawing
-from harness.report.build import build
-from harness.report.figures import charts, pdf, svg
-from harness.report.page import render
+from harness.reporting import drawing
+from harness.reporting.build import build
+from harness.reporting.figures import charts, pdf, svg
+from harness.reporting.page import render
 from harness.text import some
 from models.arrays import as_list
 from models.errors import ModelError, whole_number

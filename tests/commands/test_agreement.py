@@ -9,7 +9,7 @@ import pytest
 import yaml
 from scipy.stats import gmean
 
-from harness.report import build
+from harness.reporting import build
 from tests.support.inline import harness
 
 LEVELS = {"a": ["0", "1", "2"], "b": ["x", "y", "z"]}

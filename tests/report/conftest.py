@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from harness.analysis.study.base import Focus
-from harness.report import build, drawing
-from harness.report.page import render
+from harness.reporting import build, drawing
+from harness.reporting.page import render
 from tests.report.awkward import IMAGE, MATH, NAME, SCRIPT
 from tests.support import inline, programs
 from tests.support.stores import make_store

@@ -4,8 +4,8 @@ import pandas as pd
 
 from harness.analysis.question import Question, open_question
 from harness.analysis.study.base import Focus
-from harness.report.sections import revisions
-from harness.report.styled import StyledStudy
+from harness.reporting.sections import revisions
+from harness.reporting.styled import StyledStudy
 from tests.support.comparisons import planted
 from tests.support.stores import make_store
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.report.sections import explorer
+from harness.reporting.sections import explorer
 from tests.report.awkward import IMAGE, MATH, NAME, SCRIPT
 from tests.report.browsing import choose, numbers, rows, table
 from tests.support import inline, programs

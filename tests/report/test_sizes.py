@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 
-from harness.report import build
-from harness.report.background import in_background
-from harness.report.palette import IN_THE_DARK, LOOKS, OTHERS, assign
-from harness.report.wording import labels, slugs
+from harness.reporting import build
+from harness.reporting.background import in_background
+from harness.reporting.palette import IN_THE_DARK, LOOKS, OTHERS, assign
+from harness.reporting.wording import labels, slugs
 from harness.text import number, percent
 from tests.support.stores import make_store
 

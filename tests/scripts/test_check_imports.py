@@ -57,8 +57,8 @@ def test_allowed_imports_pass(tmp_path):
         ("harness/cli", "from harness import load"),
         ("harness/campaign", "import sqlite3"),
         ("harness/campaign", "from rich.console import Console"),
-        ("harness/report", "import typer"),
-        ("harness/report", "from models.cart import tree"),
+        ("harness/reporting", "import typer"),
+        ("harness/reporting", "from models.cart import tree"),
     ],
 )
 def test_a_forbidden_import_fails(tmp_path, folder, text):

@@ -29,7 +29,10 @@ def headline(history: History) -> str:
         if len(worse) == 1
         else (f"{len(worse):,} are worse and still hold, most of all")
     )
-    return f"{start} {which}: {told(history, most)}."
+    later = history.changes[history.changes.index(most) :]
+    is_eased = any(each.verdict == "better" and each.holds for each in later)
+    eased = " A later gain may have taken a part of it back." if is_eased else ""
+    return f"{start} {which}: {told(history, most)}.{eased}"
 
 
 def told(history: History, change: HistoryChange) -> str:

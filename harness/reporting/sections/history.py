@@ -13,10 +13,10 @@ from harness.analysis.history import wording
 from harness.analysis.history.course import Course
 from harness.analysis.history.records import History, HistoryChange
 from harness.analysis.study.base import REVISION
-from harness.report import drawing
-from harness.report.content import Block, Chart, Column, Table, Text, filled
-from harness.report.styled import StyledStudy
-from harness.report.wording import counts, labels
+from harness.reporting import drawing
+from harness.reporting.content import Block, Chart, Column, Table, Text, filled
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import counts, labels
 from harness.text import counted, percent
 
 _MOST_PANELS, _MOST_TICKS, _MOST_LISTED, _MOST_POINTS = 24, 8, 1000, 6000

@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 
 from harness.analysis.study.base import measured_metrics
 from harness.analysis.study.picks import Front, front
-from harness.report import drawing
-from harness.report.content import Block, Chart, Column, Section, Table, Text, missing
-from harness.report.figures import LISTED
-from harness.report.styled import StyledStudy
-from harness.report.wording import Unit, called, labels, level_columns, slugs
+from harness.reporting import drawing
+from harness.reporting.content import Block, Chart, Column, Section, Table, Text, missing
+from harness.reporting.figures import LISTED
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import Unit, called, labels, level_columns, slugs
 
 _CPU_TIMES = "user_s", "system_s"
 _MOST_POINTS = 1500

@@ -7,11 +7,11 @@ from numpy.polynomial import Polynomial
 
 from harness.analysis.study import paper
 from harness.analysis.study.paper import FEWEST_SHARED, ErrorGrid, Pairing
-from harness.report import drawing
-from harness.report.content import Block, Chart, Column, Section, Table, Text, missing
-from harness.report.palette import Look
-from harness.report.styled import StyledStudy
-from harness.report.wording import called, counts, labels, numbers, several, shares
+from harness.reporting import drawing
+from harness.reporting.content import Block, Chart, Column, Section, Table, Text, missing
+from harness.reporting.palette import Look
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import called, counts, labels, numbers, several, shares
 from harness.text import counted, percent
 
 _MOST_RANKS = 250

@@ -6,9 +6,9 @@ import pandas as pd
 from harness.analysis.study.base import evenly
 from harness.analysis.study.lab import PREDICTED
 from harness.analysis.study.predictions import brief_caution
-from harness.report.content import Column, Explorer, Section, Table, Text
-from harness.report.styled import StyledStudy
-from harness.report.wording import machine_column
+from harness.reporting.content import Column, Explorer, Section, Table, Text
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import machine_column
 
 _BASES = "measured", "predicted", "failed", "unknown", "measured, often fails", PREDICTED
 _MOST_VALUES, _MOST_LEVELS, _FEWEST = 30_000, 100_000, 20

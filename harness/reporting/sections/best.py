@@ -11,7 +11,7 @@ from harness.analysis.pick_text import carrying_lines, limits_text
 from harness.analysis.recommendation import rests_on
 from harness.analysis.study.picks import LISTED, Picks, nearest_misses
 from harness.benchmark.needs_text import NEEDS_TITLE, needs_lines
-from harness.report.content import (
+from harness.reporting.content import (
     Answer,
     Block,
     Column,
@@ -22,8 +22,8 @@ from harness.report.content import (
     Text,
     missing,
 )
-from harness.report.styled import StyledStudy
-from harness.report.wording import (
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import (
     level,
     level_columns,
     machine_column,

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.report import drawing
-from harness.report.content import Block, Chart, Section, Table, Text, missing
-from harness.report.styled import StyledStudy
-from harness.report.wording import counts, labels, level, level_columns, machine_column, shares
+from harness.reporting import drawing
+from harness.reporting.content import Block, Chart, Section, Table, Text, missing
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import counts, labels, level, level_columns, machine_column, shares
 from harness.text import counted, percent
 
 _SPREAD = "time.spread"

@@ -4,11 +4,11 @@ import pandas as pd
 
 from harness.benchmark.needs_text import NEEDS_TITLE
 from harness.designs.search.result import Search
-from harness.report import drawing
-from harness.report.content import Answer, Block, Chart, Column, Points, Section, Table, filled
-from harness.report.sections.best import pasteable
-from harness.report.styled import StyledStudy
-from harness.report.wording import (
+from harness.reporting import drawing
+from harness.reporting.content import Answer, Block, Chart, Column, Points, Section, Table, filled
+from harness.reporting.sections.best import pasteable
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import (
     counts,
     labels,
     level_columns,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from harness.analysis.results import COMMIT_HASH
 from harness.benchmark.metric import Metric
-from harness.report.content import Column
+from harness.reporting.content import Column
 from harness.text import number, percent, some
 
 _SCALES = {

@@ -10,10 +10,10 @@ from harness.analysis.compare.records import Comparison, Row
 from harness.analysis.compare.stored import latest_comparison
 from harness.analysis.history.wording import short
 from harness.analysis.study.base import REVISION
-from harness.report.content import Answer, Block, Column, Section, Table, Text, filled
-from harness.report.sections.history import change_columns, history_blocks, signed
-from harness.report.styled import StyledStudy
-from harness.report.wording import (
+from harness.reporting.content import Answer, Block, Column, Section, Table, Text, filled
+from harness.reporting.sections.history import change_columns, history_blocks, signed
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import (
     Unit,
     bases,
     counts,

@@ -5,10 +5,10 @@ import re
 import pandas as pd
 
 from harness.analysis.study import paper
-from harness.report import drawing
-from harness.report.content import Block, Branch, Chart, Section, Text, missing
-from harness.report.styled import StyledStudy
-from harness.report.wording import called, labels
+from harness.reporting import drawing
+from harness.reporting.content import Block, Branch, Chart, Section, Text, missing
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import called, labels
 from harness.text import number
 
 _DRAWN_DEPTH, _LISTED_DEPTH = 3, 7

@@ -6,10 +6,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from harness.analysis.study.base import REVISION, evenly, numbered
-from harness.report import drawing
-from harness.report.content import Block, Chart, Column, Section, Table, Text, filled, missing
-from harness.report.styled import StyledStudy
-from harness.report.wording import counts, labels, machine_column, settings, shares
+from harness.reporting import drawing
+from harness.reporting.content import Block, Chart, Column, Section, Table, Text, filled, missing
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import counts, labels, machine_column, settings, shares
 from harness.text import counted, percent, some
 
 _STATES = ("not tried", "measured", "some failed", "all failed")

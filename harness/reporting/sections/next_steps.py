@@ -4,9 +4,9 @@ import pandas as pd
 
 from harness.analysis.study import predictions
 from harness.analysis.study.predictions import Step
-from harness.report.content import Answer, Block, Section, Table, Text
-from harness.report.styled import StyledStudy
-from harness.report.wording import level_columns, machine_column, sentence, several
+from harness.reporting.content import Answer, Block, Section, Table, Text
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import level_columns, machine_column, sentence, several
 from harness.text import counted, percent
 
 _QUESTION = "next", "What to measure next"

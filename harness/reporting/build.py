@@ -15,11 +15,11 @@ from harness.analysis.study.base import REVISION, TIME, Focus, check_focus
 from harness.analysis.study.lab import lab_table
 from harness.benchmark.needs_text import NEEDS_TITLE
 from harness.config.locate import Data, store_path
-from harness.report import palette
-from harness.report.background import in_background
-from harness.report.content import Answer, Chapter, Chart, Section
-from harness.report.figures import inline_svg
-from harness.report.sections import (
+from harness.reporting import palette
+from harness.reporting.background import in_background
+from harness.reporting.content import Answer, Chapter, Chart, Section
+from harness.reporting.figures import inline_svg
+from harness.reporting.sections import (
     best,
     conditions,
     coverage,
@@ -36,19 +36,19 @@ from harness.report.sections import (
     suite,
     tradeoffs,
 )
-from harness.report.styled import Reach, StyledStudy
-from harness.report.wording import slugs
+from harness.reporting.styled import Reach, StyledStudy
+from harness.reporting.wording import slugs
 from harness.text import counted
 
 
 def _transfer(study: StyledStudy) -> Section | None:
-    from harness.report.sections import transfer
+    from harness.reporting.sections import transfer
 
     return transfer.section(study)
 
 
 def _tree(study: StyledStudy) -> Section | None:
-    from harness.report.sections import tree
+    from harness.reporting.sections import tree
 
     return tree.section(study)
 

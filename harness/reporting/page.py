@@ -13,11 +13,11 @@ from markupsafe import Markup
 from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 
-from harness.report.build import Report
-from harness.report.content import Column, Table
-from harness.report.figures import VARIABLES, inline_svg, themed
-from harness.report.palette import IN_THE_DARK, LOOKS, Look
-from harness.report.wording import level, showable
+from harness.reporting.build import Report
+from harness.reporting.content import Column, Table
+from harness.reporting.figures import VARIABLES, inline_svg, themed
+from harness.reporting.palette import IN_THE_DARK, LOOKS, Look
+from harness.reporting.wording import level, showable
 from harness.version import VERSION
 
 _ASSETS = Path(__file__).with_name("assets")

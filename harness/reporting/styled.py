@@ -18,9 +18,9 @@ from harness.analysis.study.predictions import (
     is_small_sample,
     roughness,
 )
-from harness.report.content import Column, filled
-from harness.report.palette import OTHERS, Look
-from harness.report.wording import Unit, called, labels, sentence, settings, short
+from harness.reporting.content import Column, filled
+from harness.reporting.palette import OTHERS, Look
+from harness.reporting.wording import Unit, called, labels, sentence, settings, short
 from harness.text import command, counted, percent, some
 
 Reach = Literal["overall", "newest", "one", "all"]

@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from harness.report import drawing
-from harness.report.content import Answer, Block, Chart, Column, Section, Table, filled
-from harness.report.styled import StyledStudy
-from harness.report.wording import called, counts, labels, machine_column, numbers, several, shares
+from harness.reporting import drawing
+from harness.reporting.content import Answer, Block, Chart, Column, Section, Table, filled
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import (
+    called,
+    counts,
+    labels,
+    machine_column,
+    numbers,
+    several,
+    shares,
+)
 from harness.text import counted, number, percent
 
 _MOST_BARS = 24

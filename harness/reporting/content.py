@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 from matplotlib.figure import Figure
 
-from harness.report.palette import Look
+from harness.reporting.palette import Look
 
 _PRINTED_CHARACTERS = 100
 

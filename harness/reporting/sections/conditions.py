@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from harness.analysis.study.base import REVISION
-from harness.report import drawing
-from harness.report.content import Answer, Block, Chart, Column, Section, Table, Text
-from harness.report.styled import StyledStudy
-from harness.report.wording import bases, labels, level, level_columns, settings, shares
+from harness.reporting import drawing
+from harness.reporting.content import Answer, Block, Chart, Column, Section, Table, Text
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import bases, labels, level, level_columns, settings, shares
 from harness.text import counted, percent, some
 
 _MOST_BARS = 24

@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from harness.report.palette import Look
-from harness.report.wording import labels
+from harness.reporting.palette import Look
+from harness.reporting.wording import labels
 
 INK, GREY, FAINT, BAND = "#1c2430", "#66707d", "#e6e9ed", "#f4f6f8"
 # A cell of a map has one colour in both themes, so its text must not follow the page's.

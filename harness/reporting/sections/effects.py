@@ -7,8 +7,8 @@ import pandas as pd
 
 from harness.analysis.pick_text import dependence, pair_range, verdict
 from harness.analysis.study.base import evenly
-from harness.report import drawing
-from harness.report.content import (
+from harness.reporting import drawing
+from harness.reporting.content import (
     Answer,
     Block,
     Chart,
@@ -19,8 +19,16 @@ from harness.report.content import (
     filled,
     missing,
 )
-from harness.report.styled import StyledStudy
-from harness.report.wording import counts, labels, level, machine_column, numbers, several, shares
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import (
+    counts,
+    labels,
+    level,
+    machine_column,
+    numbers,
+    several,
+    shares,
+)
 from harness.text import counted, percent, some
 
 _MOST_OPTIONS, _MOST_LEVEL_ROWS, _MOST_LEVELS = 16, 32, 12

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from importlib.metadata import version
 
-from harness.report.content import Block, Column, Facts, Section, Table
-from harness.report.styled import StyledStudy
-from harness.report.wording import counts, level
+from harness.reporting.content import Block, Column, Facts, Section, Table
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import counts, level
 from harness.text import command, some
 from harness.version import VERSION
 

@@ -8,9 +8,9 @@ import pandas as pd
 from harness.analysis.compare.records import Row
 from harness.analysis.compare.stored import latest_comparison
 from harness.analysis.study.base import REVISION
-from harness.report.content import Answer, Column, Section, Table, filled
-from harness.report.styled import StyledStudy
-from harness.report.wording import Unit, counts, level_columns, machine_column, short
+from harness.reporting.content import Answer, Column, Section, Table, filled
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import Unit, counts, level_columns, machine_column, short
 from harness.text import counted, percent, some
 
 _MOST_ROWS = 3000

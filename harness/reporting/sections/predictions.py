@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from harness.analysis.study.predictions import HeldOut, predict_hidden
-from harness.report import drawing
-from harness.report.content import (
+from harness.reporting import drawing
+from harness.reporting.content import (
     Answer,
     Block,
     Chart,
@@ -19,8 +19,8 @@ from harness.report.content import (
     filled,
     missing,
 )
-from harness.report.styled import StyledStudy
-from harness.report.wording import called, counts, machine_column, several, shares
+from harness.reporting.styled import StyledStudy
+from harness.reporting.wording import called, counts, machine_column, several, shares
 from harness.text import counted, percent, some
 
 _MOST_POINTS = 400

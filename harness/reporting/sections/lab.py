@@ -9,9 +9,9 @@ from matplotlib.colors import LogNorm
 
 from harness.analysis.study.lab import PARTLY, PREDICTED, LabTable
 from harness.benchmark.metric import Metric
-from harness.report import drawing
-from harness.report.content import Answer, Block, Chart, Column, Section, Table, Text
-from harness.report.wording import counts, labels, machine_column, numbers, shares
+from harness.reporting import drawing
+from harness.reporting.content import Answer, Block, Chart, Column, Section, Table, Text
+from harness.reporting.wording import counts, labels, machine_column, numbers, shares
 from harness.text import command, counted, number, some
 
 TITLE = "Machines against benchmarks"

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import matplotlib
 from matplotlib.figure import Figure
 
-from harness.report.content import Chapter, Chart
-from harness.report.drawing import BAND, FAINT, GREY, INK
-from harness.report.palette import IN_THE_DARK
+from harness.reporting.content import Chapter, Chart
+from harness.reporting.drawing import BAND, FAINT, GREY, INK
+from harness.reporting.palette import IN_THE_DARK
 
 LISTED = "listed"
 """The gid of a line whose points are the rows of a table."""
