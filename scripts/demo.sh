@@ -16,7 +16,7 @@ step "Measure xz, SQLite and x264 on this machine" harness run "$lab" || test $?
 if command -v xz >/dev/null; then
     step "Predict: xz on a second input, from 12 of its 160 configurations" \
         harness predict "$lab" -b xz --target here --set input=video --top 3
-    step "Check: measure those three predictions" \
+    step "Check: measure those of the three that are only predicted" \
         harness recommend "$lab" -b xz --set input=video --top 3 --verify
 fi
 
@@ -31,7 +31,7 @@ fi
 if command -v cc >/dev/null; then
     sh inventories/slowdown/make-repo.sh
     step "Explain: which of 20 commits made a C program slower, and why?" \
-        harness history inventories/slowdown/lab.yaml --measure --budget 60 --why
+        harness history inventories/slowdown/lab.yaml --measure --budget 60 --threshold 20% --why
 fi
 
 step "Put xz, SQLite and x264 on one page" harness report "$lab" -o report.html

@@ -40,7 +40,7 @@ def verify(
     picks: dict[str, list[dict[str, str]]] = defaultdict(list)
     for pick in predicted:
         picks[pick.machine] += [case | pick.levels for case in before.conditions or [{}]]
-    for own in before.by_condition:
+    for own in before.by_condition if before.conditions[1:] else ():
         if own.predicted and own.machine not in unlisted:
             predicted.append(own)
             cases = (case for case in before.conditions if own.conditions.items() <= case.items())

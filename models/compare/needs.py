@@ -16,6 +16,7 @@ from models.evidence import Evidence
 NEGLIGIBLE = 0.02
 """A setting is not needed for less: a program's place in memory moves its time as much."""
 _AS_GOOD = 0.05
+_STEADY = 0.01
 _MOST_STAND_INS = 8
 _MOST_TESTS = 3
 _FAR = 3
@@ -137,7 +138,8 @@ class _Neighbourhood:
         # The nearest tells the least that a change costs. If it is unclear, the farthest may tell.
         for anchor, row in dict.fromkeys([*worse[:_MOST_TESTS], *worse[-_MOST_TESTS:]]):
             found = self._test(anchor, row, len(pairs))
-            if found.verdict == WORSE and abs((found.ratio or 0) - 1) > NEGLIGIBLE:
+            size = abs(np.log(found.ratio)) if found.ratio and found.ratio > 0 else np.inf
+            if found.verdict == WORSE and size > self._least_change(anchor, row):
                 return replace(own, verdict="needed", other=level[row], **_ends(found), alike=alike)
 
         others = [row for _, row in pairs.values() if self._is_close[row]][:_MOST_TESTS]
@@ -167,6 +169,14 @@ class _Neighbourhood:
             return True
         is_split = self._is_close[one] != self._is_close[other]
         return bool(is_split) and self._test(one, other).verdict in (WORSE, BETTER)
+
+    def _least_change(self, *rows: int) -> float:
+        """A shared machine's speed can move by half between two runs, with no sign of it."""
+        evidence, cells = self._evidence, self._cells[list(rows)]
+        runs = [[set(evidence.trials.run[evidence.of_cell(at)]) for at in own] for own in cells]
+        is_side_by_side = all(first & second for first, second in zip(*runs, strict=True))
+        is_steady = (evidence.noise[0][cells] < _STEADY**2).all()
+        return NEGLIGIBLE if is_side_by_side or is_steady else float(np.log(2))
 
     def _test(self, base: int, new: int, among: int = 1) -> Finding:
         sides = self._cells[base], self._cells[new]

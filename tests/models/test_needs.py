@@ -113,3 +113,14 @@ def test_a_level_that_is_always_cut_short_has_an_average_effect_too():
     effect = Advisor(table, table[["a", "b", "c"]].drop_duplicates()).effects("m").options()[0]
     assert (effect.option, effect.highest, effect.clear) == ("b", "y", True)
     assert effect.ratio == pytest.approx(20 / 6 ** (1 / 3), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("slower", "run", "verdict"), [(1.5, 0, "needed"), (1.5, 1, "unclear"), (3, 1, "needed")]
+)
+def test_a_noisy_neighbour_of_another_run_must_be_twice_as_bad(slower, run, verdict):
+    cell = np.repeat([0, 1], 6)
+    value = np.where(cell, slower, 1) * np.random.default_rng(0).normal(1, 0.04, len(cell))
+    evidence = Evidence(Observations(cell, value, run * cell, cell < 0), np.zeros(2, int))
+    (need,) = needs(evidence, {"a": ["0", "1"]}, np.array([[0], [1]]), 0, False)
+    assert need.verdict == verdict
