@@ -84,6 +84,9 @@ def test_choosing_a_platform(tmp_path):
 def test_the_demo_answers_its_questions_and_names_the_report(tmp_path):
     needs("xz", "x264", "cc", "perf")
     smaller = {
+        # The other tests' load would hide a small change in the wall time of so short a program.
+        "    build: cc -O1 -fno-inline": "    objective: {minimize: user_s}\n"
+        "    build: sed -i s/16384/4096/ tally.c && cc -O1 -fno-inline",
         "local: true}": f"local: true, workdir: {tmp_path}}}",
         "local: true\nbenchmarks": f"local: true\n    workdir: {tmp_path}\nrepeats: 1\nbenchmarks",
         "scale: 0.5": "scale: 0.05",
