@@ -1,20 +1,29 @@
 """How often a simulated `history --measure` finds three planted changes, one of them undone.
 
-    python -m evaluation.history_search [--histories 20] [--budget 288]
+    python -m evaluation.history_search [--histories 100] [--budget 288]
 
 There are 120 commits and 8 configurations, so a full sweep with three repeats takes 2,880 trials.
+Then it searches 21 commits on noisy machines, with one change and with none.
 """
 
 import argparse
 
 import numpy as np
 
-from tests.support.histories import Nights, factorial, three_changes
+from tests.support.histories import (
+    Nights,
+    factorial,
+    jumpy,
+    one_change,
+    spiky,
+    steady,
+    three_changes,
+)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--histories", type=int, default=20)
+    parser.add_argument("--histories", type=int, default=100)
     parser.add_argument("--budget", type=int, default=288)
     asked, factors, scores = parser.parse_args(), factorial(3), []
     for seed in range(asked.histories):
@@ -27,6 +36,19 @@ def main():
     commits, levels, trials = np.sum(scores, axis=0)
     print(f"of {asked.histories}: exactly the commits in {commits}, also their levels in {levels}")
     print(f"{trials / asked.histories:.0f} trials on average")
+    for name, noise in {"jumps": jumpy, "spikes": spiky, "20% of noise": steady(0.155)}.items():
+        exact = silent = false = 0
+        for seed in range(asked.histories):
+            at, found = one_change(seed, noise, 1.5, 300)
+            exact += [each.revision for each in found.changes] == [at]
+            is_doubted = any(len(each.suspects) for each in found.ends)
+            silent += not (found.changes or found.undecided or is_doubted)
+            false += bool(one_change(seed, noise, 1, 300)[1].changes)
+        print(
+            f"{name}: 50% slower is named exactly in {exact}, and passes unseen in {silent}; ",
+            end="",
+        )
+        print(f"without a change, one is listed in {false}")
 
 
 if __name__ == "__main__":

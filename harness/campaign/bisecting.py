@@ -28,9 +28,10 @@ from harness.campaign.stepwise import Stepwise
 from harness.config.commit_range import CommitRange, read_range
 from harness.config.locate import Data
 from harness.errors import InputError, MachineError
-from harness.text import some
-from models.compare.bisection import FOUND, Conclusion, next_step
-from models.compare.ends import Probe
+from harness.text import brief, some
+from models.history.bisection import Conclusion, next_step
+from models.history.ends import Probe
+from models.history.locating import FOUND
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class Bisection:
     warnings: list[str] = field(default_factory=list)
     why: Why | None = None
     breaks: str | None = None
+
+    def __repr__(self) -> str:
+        size = Change(self.ratio, self.low, self.high, self.verdict or "unclear", 0)
+        title = f"{self.outcome}: {self.metric} {where(self.levels, self.machine)} is {size!r}"
+        return brief(title, map(" ".join, self.suspects.items()), self.warnings)
 
 
 def bisect(

@@ -1,7 +1,7 @@
 """`harness.history`, and its `--measure`: the revisions and rows that show where changes lie."""
 
-import math
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +13,13 @@ from harness.analysis.compare.remedies import inventory_of, remedies_for
 from harness.analysis.compare.why import Subject, direction_of
 from harness.analysis.history.course import Course
 from harness.analysis.history.gate import gated
-from harness.analysis.history.records import History
-from harness.analysis.history.wording import short
+from harness.analysis.history.records import History, Revision
+from harness.analysis.history.wording import strength
 from harness.analysis.question import GivenLevels, ask
-from harness.analysis.results import Results, warned_trials
+from harness.analysis.results import Results, short, warned_trials
 from harness.campaign.events import Observer, OnEvent
 from harness.campaign.explaining import WhyRequest, explain
 from harness.campaign.noise import disturbances
-from harness.campaign.running import INTERRUPTED
 from harness.campaign.stepwise import Stepwise
 from harness.config.benchmark import Benchmark
 from harness.config.inventory import read_inventory
@@ -28,7 +27,7 @@ from harness.config.locate import Data, is_inventory, label
 from harness.config.revisions import commit_of
 from harness.errors import InputError, NotMeasuredError
 from harness.text import closest, counted
-from models.history.probes import Allowance, next_probe, resumed
+from models.history.probes import Allowance, is_finished, next_probe, resumed
 
 _FEWEST_TRIALS, _TRIALS_A_ROW = 300, 30
 
@@ -77,23 +76,23 @@ def answer(
     spent = status = 0
     if measure:
         lab = Stepwise(asked.question(data, benchmark), "--measure", observer)
-        course, warnings = _measured(lab, asked, since, budget, observer)
-        plan: Benchmark | None = lab.benchmark
-        spent, status, gaps = lab.spent, lab.exit_status, list[str]()
+        course, warnings, gaps = _measured(lab, asked, since, budget, observer)
+        spent, status = lab.spent, lab.exit_status
     else:
         topic = ask(asked.question(data, benchmark), by_plan=True)
         plan, planned, gaps = _as_planned(data, topic.results)
         machines = [] if planned is None else list(planned["machine"].unique())
-        course, warnings = Course(topic.results, asked, planned, machines), topic.warnings
-    found = course.history(_position(course, since, plan))
-    fix = remedies_for(data, course.results, asked, command_name="history").measure
+        course = Course(topic.results, asked, planned, machines, partial(_position, since, plan))
+        warnings = topic.warnings
+    found = course.history()
+    fix = remedies_for(data, course.results, asked, command_name="history", since=since).measure
     if not asked.is_gate and (not course.timeline or len(course.timeline.revisions) < 2):
         problem = f"{found.benchmark} does not have {found.metric} in two revisions"
         remedy = f"{fix} measures them" if fix else "import more of them"
         raise NotMeasuredError("\n".join([f"{problem}; {remedy}", *warnings]))
     warnings += [*warned_trials(course.trials), *disturbances(course.trials)]
     found = replace(found, new_trials=spent, warnings=warnings)
-    if why and status != INTERRUPTED:
+    if why:
         found = replace(found, why=explain(data, found.benchmark, _largest(found), why, observer))
     return gated(found, course, fix, asked, gaps), status
 
@@ -102,7 +101,7 @@ def _largest(found: History) -> Subject | None:
     """The clearest row of the largest change. Those that are worse and still hold come first."""
     if not (changes := found.regressions or found.changes):
         return None
-    change = max(changes, key=lambda each: abs(math.log(each.ratio)) if each.ratio else -1)
+    change = max(changes, key=lambda each: strength(each) if each.ratio else -1)
     base, new = (change.clearest | {"revision": each} for each in (change.after, change.revision))
     problem = "" if change.ratio else "The change has no ratio, so there is nothing to profile."
     return Subject(base, new, direction_of(found.metric, change.ratio), problem=problem)
@@ -110,11 +109,13 @@ def _largest(found: History) -> Subject | None:
 
 def _measured(
     lab: Stepwise, asked: CompareRequest, since: str | None, budget: int | None, observer: Observer
-) -> tuple[Course, list[str]]:
+) -> tuple[Course, list[str], list[str]]:
+    """With warnings, and with what keeps a gate from passing."""
     machines = list(lab.machines)
     planned = planned_places(lab.benchmark, machines)
-    course = Course(lab.results(), asked, planned, machines)
-    line = range(_position(course, since, lab.benchmark), len(course.revisions))
+    position = partial(_position, since, lab.benchmark)
+    course = Course(lab.results(), asked, planned, machines, position)
+    line = range(course.since, len(course.revisions))
     budget = budget or max(_TRIALS_A_ROW * len(course.places), _FEWEST_TRIALS)
     allowance = Allowance(line, budget, budget, np.arange(len(course.places)), asked.is_gate)
     allowance = resumed(course.readings, course.timeline, course.factors, allowance)
@@ -128,14 +129,16 @@ def _measured(
         revisions = counted(len({at for _, at in probe}), "revision")
         observer.tell(f"measuring {counted(sum(probe.values()), 'trial')} in {revisions}")
         goes_on = lab.probe(probe, course.places, names)
-        course = Course(lab.results(), asked, planned, machines)
+        course = Course(lab.results(), asked, planned, machines, position)
         if not goes_on:
             break
     lab.refuse_if_idle(course.results)
-    warnings = list(lab.problems)
-    if not warnings and next_probe(*known, allowance._replace(left=budget + 100)):
-        warnings.append(f"spent the budget of {counted(budget, 'trial')}; the same command goes on")
-    return course, warnings
+    if lab.problems or not next_probe(*known, allowance._replace(left=budget + 100)):
+        return course, list(lab.problems), []
+    spent = f"spent the budget of {counted(budget, 'trial')}; the same command goes on"
+    if known[1] and is_finished(known[0], known[1], course.factors, allowance):
+        return course, [spent], []
+    return course, [spent], [f"the search is not finished, since it {spent}"]
 
 
 def _as_planned(
@@ -162,12 +165,12 @@ def _as_planned(
     return None, None, []
 
 
-def _position(course: Course, since: str | None, plan: Benchmark | None) -> int:
+def _position(since: str | None, plan: Benchmark | None, revisions: list[Revision]) -> int:
     """A name of the history, the start of a hash, or whatever git takes for a commit."""
-    names = [each.name for each in course.revisions]
+    names = [each.name for each in revisions]
     if since is None or since in names:
         return 0 if since is None else names.index(since)
-    commits = [each.commit or each.name for each in course.revisions]
+    commits = [each.commit or each.name for each in revisions]
     wanted = commit_of(plan.repository, since) if plan and plan.repository else since
     found = [at for at, each in enumerate(commits) if len(wanted) > 3 and each.startswith(wanted)]
     if len({commits[at] for at in found}) != 1:

@@ -19,7 +19,7 @@ from harness.config.locate import is_inventory, label, pick
 from harness.designs.further import Further
 from harness.errors import InputError, MachineError
 from harness.store.database import Store
-from models.compare.ends import Probe
+from models.history.ends import Probe
 
 
 class Stepwise:

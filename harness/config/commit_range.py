@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.config.git import git
 from harness.config.revisions import ends_of
 from harness.errors import InputError
-from models.compare.ancestry import Ancestry
+from models.history.ancestry import Ancestry
 
 _MOST_COMMITS = 200_000
 _MOST_FILES, _MOST_REVERTS = 100, 6

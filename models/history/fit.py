@@ -25,6 +25,8 @@ class Break:
     earliest: int = 0
     latest: int = 0
     """The columns between which it very likely starts."""
+    proven: tuple[int, ...] = ()
+    """The rows in which fresh trials show it at this very column."""
 
 
 @dataclass
@@ -93,6 +95,7 @@ class Fit:
     def add(self, column: int, step: Break) -> None:
         if other := self.steps.get(column):
             step.rows, step.price = np.union1d(step.rows, other.rows), min(step.price, other.price)
+            step.proven += other.proven
         self.steps[column], self._breaks[step.rows, column] = step, True
 
     def remove(self, column: int) -> Break:
@@ -220,6 +223,8 @@ class Fit:
     def settle(self, column: int) -> bool:
         """Move a step to its likeliest place, or drop it if it gains too little. True if so."""
         step, series = self.steps[column], self.series
+        if step.proven:
+            return False
         rows = step.rows
         sizes, mean, share, span, inside = self._sides(column, rows)
         (size, extra), part = sizes.shrunk(), self.part(rows, span)

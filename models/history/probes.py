@@ -1,19 +1,20 @@
 """What to measure next in a history. It keeps no state: the trials so far decide each run."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Codes, Flags
-from models.compare.ends import Probe, Readings
+from models.history.ends import Probe, Readings
+from models.history.locating import MOST_REPEATS, locate_shift
 from models.history.records import CREEP, FAILS, STEP, Shift, Timeline
 
 _SURVEY = 0.45
 """The share of the budget that is spread evenly, to find what the ends do not show."""
-_ENOUGH, _MOST_REPEATS, _MOST_RUNS, _MOST_ROWS = 3, 16, 4, 4
+_ENOUGH, _MOST_RUNS, _MOST_ROWS, _MOST_AT_ENDS = 3, 4, 4, 48
 _ANCHORS = 3
 
 
@@ -35,14 +36,21 @@ def next_probe(
 ) -> Probe:
     """The trials of one run, or none if the search is over. `found` is what the readings show."""
     line, _, left, usable, _, settled = allowance
-    stages = [_Search(readings, factors, line).survey(allowance)]
+    whole = _Search(readings, factors, line)
+    stages = [whole.survey(allowance)]
     search = _Search(readings, factors, range(max(line.start, settled), line.stop))
     if found:
+        doubts = [*found.undecided, *(each for each in found.changes if each.may_be_machine)]
+        doubts = [each for each in doubts if each.stays_worse(found.standard)]
         stages += [
             search.narrow(found, left),
-            search.ends(found),
-            search.confirm(found),
+            search.confirm(found, _by_urgency(found)),
             search.fill(found),
+            search.unsure(found),
+            search.ends(found),
+            # However old they are, these may keep a gate from passing.
+            whole.locate(found, doubts, left),
+            whole.confirm(found, doubts),
         ]
     can_run = set(usable.tolist())
     for wishes in stages:
@@ -72,10 +80,17 @@ def resumed(
     newest = int(readings.commit.max(initial=line.start))
     if not found or not line.start < newest < line[-1]:
         return allowance
-    search = _Search(readings, factors, range(line.start, newest + 1))
-    if any(search.survey(allowance)) or any(search.halves(found, allowance.budget, is_new=True)):
-        return allowance
-    return allowance._replace(settled=newest)
+    is_done = is_finished(
+        readings, found, factors, allowance._replace(line=range(line.start, newest + 1))
+    )
+    return allowance._replace(settled=newest) if is_done else allowance
+
+
+def is_finished(readings: Readings, found: Timeline, factors: Codes, allowance: Allowance) -> bool:
+    """Whether it has looked at every commit that it wants to. More repeats may still help."""
+    search = _Search(readings, factors, allowance.line)
+    is_begun = map(search.is_new, search.locate(found, found.changes, allowance.budget))
+    return not (any(search.survey(allowance)) or any(is_begun))
 
 
 class _Search:
@@ -85,9 +100,9 @@ class _Search:
         self._line, self._factors, self._rows = line, factors, len(factors)
         cells = list(zip(readings.place.tolist(), readings.commit.tolist(), strict=True))
         self._trials = Counter(cells)
-        self._runs = Counter(
-            cell for cell, _ in set(zip(cells, readings.run.tolist(), strict=True))
-        )
+        self._runs = defaultdict[tuple[int, int], set[int]](set)
+        for cell, run in zip(cells, readings.run.tolist(), strict=True):
+            self._runs[cell].add(run)
         self._tried: Flags = np.zeros(
             (self._rows, max(line.stop, readings.commit.max(initial=0) + 1)), dtype=bool
         )
@@ -96,6 +111,9 @@ class _Search:
         is_ok = ~np.isnan(readings.value)
         self.works[readings.place[is_ok], readings.commit[is_ok]] = True
 
+    def is_new(self, wish: Probe) -> bool:
+        return not all(self._tried[cell] for cell in wish)
+
     def anchored(self, wish: Probe, probe: Probe, anchors: Codes) -> Probe:
         """With a known revision beside the new ones, which shows the machine's speed in the run.
 
@@ -103,7 +121,7 @@ class _Search:
         `anchors` counts each row's trials of known revisions in the probe.
         """
         wish, machine = dict(wish), self._factors[:, -1]
-        for (row, at), count in list(wish.items()):
+        for (row, at), count in [each for each in wish.items() if not self.works[each[0]]]:
             peers = [row] if at == self._line[-1] else np.flatnonzero(machine == machine[row])
             beside = anchors[peers].sum() + sum(
                 trials - probe.get(cell, 0)
@@ -140,29 +158,29 @@ class _Search:
         yield from (dict.fromkeys(each, count) for each in ends if each)
         yield from ({cell: count} for cell in sorted(inner, key=lambda cell: -cell[1]))
 
-    def halves(self, found: Timeline, left: int, is_new: bool = False) -> Iterator[Probe]:
-        """The middle of each stretch that holds a change. `is_new` leaves out repeats."""
-        stretches = [(shift, *ends) for shift in _by_urgency(found) for ends in _brackets(shift)]
-        halvings = sum(math.log2(max(high - low, 1)) + 2 for _, low, high in stretches)
-        for shift, low, high in stretches:
-            rows, count = _effort(shift, int(left / (2 * halvings)))
-            is_open = np.ones(self._tried.shape[1], dtype=bool)
+    def locate(self, found: Timeline, shifts: Sequence[Shift], left: int) -> Iterator[Probe]:
+        """The next trials of each change's own search, in its clearest row."""
+        shifts = [each for each in shifts if each.bracket[1] > self._line.start]
+        halvings = sum(
+            math.log2(high - low) + 2 for each in shifts for low, high in _brackets(each)
+        )
+        for shift in shifts:
+            row = int(shift.rows[0])
             if shift.kind == STEP:
-                is_open = ~(self._tried & ~self.works)[rows[0]]
-                for other in found.changes:
-                    if other.kind == FAILS and rows[0] in other.rows and other.until:
-                        is_open[other.revision : other.until + 1] = False
-            inside = [
-                (self._runs[rows[0], at], abs(2 * at - low - high), at)
-                for at in range(max(low + 1, self._line.start), high)
-                if is_open[at]
-            ]
-            if inside and min(inside)[0] < (1 if is_new or shift.kind != STEP else _MOST_RUNS):
-                yield {(row, min(inside)[2]): count for row in rows}
+                wanted = locate_shift(shift, found, self._line.start)
+                if isinstance(wanted, dict):
+                    most = max(int(left / (2 * halvings)), _ENOUGH)
+                    yield {(row, at): min(count, most) for at, count in wanted.items()}
+                continue
+            # Failures have no noise to allow for.
+            for low, high in _brackets(shift):
+                at = np.arange(max(low + 1, self._line.start), high)
+                if len(at := at[~self._tried[row, at]]):
+                    yield {(row, int(at[abs(2 * at - low - high).argmin()])): 1}
 
     def narrow(self, found: Timeline, left: int) -> Iterator[Probe]:
-        """The halves, and again each value that strays and each lone failure."""
-        yield from self.halves(found, left)
+        """Each change's search, and again each value that strays and each lone failure."""
+        yield from self.locate(found, _by_urgency(found), left)
         is_unsure = found.strays > 0
         is_unsure |= (found.ok == 0) & (found.failed == 1) & found.ok.any(axis=1, keepdims=True)
         for shift in found.changes:
@@ -179,22 +197,34 @@ class _Search:
                 yield {(row, at): 2 if self.works[cell] else 1 for at in (cell[1], *nearest)}
 
     def ends(self, found: Timeline) -> Iterator[Probe]:
-        """On a noisy machine, single trials would let a lasting change pass."""
+        """On a noisy machine, the survey's trials alone would let a lasting change pass."""
         for row in range(self._rows if found.is_noisy else 0):
             cells = [(row, self._line[0]), (row, self._line[-1])]
-            if all(self.works[cell] for cell in cells) and self._trials[cells[1]] < _ENOUGH:
+            if (
+                all(self.works[cell] for cell in cells)
+                and len(self._runs[cells[0]] & self._runs[cells[1]]) < 2
+            ):
                 yield dict.fromkeys(cells, _ENOUGH)
 
-    def confirm(self, found: Timeline) -> Iterator[Probe]:
+    def unsure(self, found: Timeline) -> Iterator[Probe]:
+        """More repeats of both ends, where they may differ by more than the changes explain."""
+        for ends in found.ends:
+            for row in (ends.unsure if ends is found.ends[0] else ends.suspects).tolist():
+                cells = [(row, ends.low), (row, ends.high)]
+                if (count := min(self._trials[cell] for cell in cells)) < _MOST_AT_ENDS:
+                    yield dict.fromkeys(cells, min(max(count, _ENOUGH), MOST_REPEATS))
+
+    def confirm(self, found: Timeline, shifts: Sequence[Shift]) -> Iterator[Probe]:
         """Both sides of each change in one run."""
-        for shift in _by_urgency(found):
+        for shift in shifts:
             rows, count = _effort(shift)
-            sides = shift.after, shift.until if shift.kind == CREEP else shift.revision
-            cells = [(row, at) for row in rows for at in sides if at is not None]
+            low = max(shift.after, self._line.start)
+            high = shift.until if shift.kind == CREEP and shift.until else shift.revision
+            cells = [(row, at) for row in rows for at in (low, high)]
             is_thin = min(self._trials[cell] for cell in cells[:2]) < 2
-            runs = min(self._runs[cell] for cell in cells[:2])
+            runs = min(len(self._runs[cell]) for cell in cells[:2])
             is_open = is_thin or not shift.is_confirmed or shift in found.undecided
-            if is_open and runs < _MOST_RUNS and shift.after >= self._line.start:
+            if is_open and runs < _MOST_RUNS and low < high:
                 yield dict.fromkeys(cells, max(count, 2) * max(runs, 1))
 
     def fill(self, found: Timeline) -> Iterator[Probe]:
@@ -223,7 +253,7 @@ def _turns(factors: Codes, turns: int) -> list[int]:
 def _by_urgency(found: Timeline) -> list[Shift]:
     return sorted(
         [*found.undecided, *found.changes],
-        key=lambda shift: (shift.undone_at is not None, -abs(math.log(shift.finding.ratio or 9))),
+        key=lambda shift: (shift.undone_at is not None, -shift.magnitude),
     )
 
 
@@ -233,8 +263,8 @@ def _brackets(shift: Shift) -> list[tuple[int, int]]:
     return [] if shift.kind == CREEP else [shift.bracket]
 
 
-def _effort(shift: Shift, most: int = _MOST_REPEATS) -> tuple[list[int], int]:
-    """The rows, and the trials of each, that tell on which side of the change a revision is."""
-    trials = max(min(math.ceil(40 * shift.noise**2), most, _MOST_REPEATS), 1)
+def _effort(shift: Shift) -> tuple[list[int], int]:
+    """The rows, and the trials of each, that tell the two sides of a change apart."""
+    trials = max(min(math.ceil(40 * shift.noise**2), MOST_REPEATS), 1)
     rows = shift.rows[: min(trials, _MOST_ROWS)].tolist()
     return rows, math.ceil(trials / len(rows))

@@ -1,12 +1,17 @@
 """What a history is found to hold. A revision is a position in the line of all revisions."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Codes, Floats
 from models.compare.causes import Rule, matching
+from models.compare.estimates import WORSE, Standard
 from models.compare.judgement import Finding
+from models.history.ends import Readings
 
 STEP, CREEP, FAILS, WORKS = "step", "creep", "fails", "works"
 
@@ -29,12 +34,42 @@ class Shift:
     until: int | None = None
     """The last revision of a creep, or of a stretch that fails."""
     undone_at: int | None = None
+    remains: tuple[float, int] | None = None
+    """If later changes took a part back: the ratio that is left, and in how many rows."""
+    progress: Floats | None = None
+    """Of a creep, the share that each measured revision has."""
     may_be_machine: bool = False
     """Whether all rows of one machine moved, and no run has measured both sides."""
     is_confirmed: bool = True
     """Whether trials of one run show it clearly."""
+    is_of_ends: bool = False
+    """Whether only two ends show it. They differ clearly, but no commit is known to cause that."""
+    size: float = 0
+    """In its first row, on the scale of the fit."""
     noise: float = 0
     """The standard deviation of a trial of its first row, as a share of the change there."""
+
+    @property
+    def magnitude(self) -> float:
+        """For sorting. One without a ratio counts as a very large one."""
+        return abs(math.log(self.finding.ratio or 9))
+
+    def stays_worse(self, standard: Standard) -> bool:
+        """Whether it leans to the worse and is not undone, however sure it is."""
+        return self.undone_at is None and standard.direction(self.size) == WORSE
+
+
+class Ends(NamedTuple):
+    """The first and the last revision of one search, which were measured side by side."""
+
+    low: int
+    high: int
+    unsure: Codes
+    """The rows in which they may differ by more than the changes explain. The worst is first."""
+    suspects: Codes
+    """Those of them that may be far worse, which no gate passes."""
+    unseen: float
+    """The largest loss of a row that their intervals allow, as a logarithm."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +90,11 @@ class Timeline:
     """Above 0 where a cell, or its whole revision, is far from the fit. More is further."""
     is_noisy: bool
     """Whether a trial typically strays by more than the threshold."""
+    readings: Readings
+    """With values whose logarithms are on the scale of the fit."""
+    standard: Standard
+    ends: Sequence[Ends] = ()
+    """Of the last few searches, the newest first."""
 
 
 def shared_levels(factors: Codes, rows: Codes) -> Rule:

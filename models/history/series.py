@@ -11,9 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import lsqr
 
 from models.arrays import Codes, Flags, Floats, blocks, medians
-from models.compare.ends import Readings
 from models.compare.noise import MAD_TO_DEVIATION
 from models.evidence import DRIFT, Evidence, Observations, borrowed, rounding
+from models.history.ends import Readings
 
 HEAVY_TAILS = 3.0
 """The degrees of freedom of the Student distribution that a single reading is taken to have."""
@@ -25,7 +25,7 @@ BURST, SPIKE = np.log(1.1), np.log(1.25)
 _LEAP = 10.0
 """Standard deviations."""
 _LIGHT_TAILS = 100.0
-_LEAST_VARIANCE = 1e-8
+_LEAST_VARIANCE, _HUGE = 1e-8, 200
 
 
 class Visits(NamedTuple):
@@ -39,8 +39,11 @@ class Visits(NamedTuple):
 
 
 class Series:
-    def __init__(self, readings: Readings, factors: Codes, is_exact: bool) -> None:
+    def __init__(
+        self, readings: Readings, factors: Codes, is_exact: bool, is_measured: bool
+    ) -> None:
         """`factors` has a row of codes for each place, with its machine last."""
+        self.is_measured = is_measured
         self.factors, self.machine = factors, np.unique(factors[:, -1], return_inverse=True)[1]
         self.revisions, column = np.unique(readings.commit, return_inverse=True)
         row, shape = readings.place, (len(factors), len(self.revisions))
@@ -56,7 +59,13 @@ class Series:
         is_log = self.has_ratio[row]
         logs = np.log(np.where(is_log, readings.value, 1))
         scaled = np.where(is_log, logs, readings.value / size[row])
-        aligned = scaled - _speeds(cell[is_ok], run[is_ok], scaled[is_ok], run.max() + 1)[run]
+        self.readings = readings._replace(value=np.exp(np.clip(scaled, -_HUGE, _HUGE)))
+        """With values whose logarithms are on the table's scale."""
+        self.column = column
+        """Of each reading."""
+        self.aligned = aligned = (
+            scaled - _speeds(cell[is_ok], run[is_ok], scaled[is_ok], run.max() + 1)[run]
+        )
 
         values = np.where(is_log, np.exp(np.where(is_log, aligned, 0)), aligned)
         trials = Observations(cell, values, readings.run, readings.is_disturbed)
@@ -70,6 +79,11 @@ class Series:
         self.value = np.where(is_log, np.log(np.where(is_log, mean, 1)), mean) * self.is_known
 
         kept = evidence.counts & self.is_known.ravel()[cell]
+        squares = np.bincount(
+            cell[kept], (aligned - self.value.ravel()[cell])[kept] ** 2, mean.size
+        )
+        self.squares = squares.reshape(shape)
+        """How far each cell's trials lie from its value, summed."""
         visit, owner = blocks(cell[kept], run[kept])
         count, of_run = np.bincount(visit), np.zeros(len(owner), dtype=np.intp)
         of_run[visit] = run[kept]
@@ -169,7 +183,9 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     own = np.where(is_long[machine], np.minimum(own, total), own)
     usual = (of_repeats * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
     extra = np.maximum(own - usual, 0) * (is_long[machine] | (not has_repeats))
-    variance = np.maximum(of_repeats + extra[:, None], series.least[:, None])
+    # One wild trial moves a mean by more than the row's usual noise would.
+    wild = (2 * of_repeats + series.squares / count) / (count + 1)
+    variance = np.maximum(np.maximum(of_repeats, wild) + extra[:, None], series.least[:, None])
     if series.is_exact:
         variance = np.full(variance.shape, _LEAST_VARIANCE)
 
@@ -194,10 +210,15 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     return Scatter(known / variance, tails, shared, shared_tails, float(known_by))
 
 
+def least_leap(variance: Floats) -> Floats:
+    """The size beyond which neither noise of this variance nor a disturbance explains a move."""
+    return np.asarray(np.maximum(SPIKE, _LEAP * np.sqrt(variance)))
+
+
 def _leaps(series: Series, variance: Floats) -> Flags:
     """The cells that are further from a neighbour in their row than noise or a disturbance goes."""
     row, column = np.nonzero(series.is_known)
-    least = np.maximum(SPIKE, _LEAP * np.sqrt(variance))[row[1:]]
+    least = least_leap(variance)[row[1:]]
     at = np.flatnonzero((np.diff(row) == 0) & (abs(np.diff(series.value[row, column])) > least))
     is_so, ends = np.zeros(series.value.shape, dtype=bool), np.append(at, at + 1)
     is_so[row[ends], column[ends]] = True

@@ -1,6 +1,7 @@
 """Which changes a later one has taken back."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from models.arrays import Floats
 from models.compare.estimates import UNCLEAR, WORSE, Standard
 from models.history.fit import Sizes
 from models.history.records import Shift
+
+_MOST_OF_IT, _ALIKE, _FEW_OTHERS = 0.9, 0.05, 3
 
 
 class _Account:
@@ -18,6 +21,7 @@ class _Account:
         self.left, self.variance = np.zeros((2, len(sizes.size)))
         self.left[rows] = Sizes(sizes.size[rows], sizes.weight[rows]).shrunk()[0]
         self.variance[rows] = 1 / sizes.weight[rows]
+        self.end = shift.until or shift.revision
         self.size = float(self.left[rows].mean())
 
     def is_gone(self, left: Floats, later: "_Account", standard: Standard) -> bool:
@@ -32,16 +36,33 @@ class _Account:
         is_kept = self.shift.finding.verdict == WORSE and (rest > limit + 4 * error).any()
         return bool(rest.mean() <= max(limit, slack) and not is_kept)
 
+    def beyond_the_others(self, earlier: Sequence["_Account"]) -> Floats:
+        """Its size, less what it gives to rows that never had these changes."""
+        rows, way = self.shift.rows, np.sign(self.size)
+        has_one = np.any([np.isin(rows, each.shift.rows) for each in earlier], axis=0)
+        is_free = ~has_one & np.all([each.is_told[rows] for each in earlier], axis=0)
+        if not earlier or _FEW_OTHERS * is_free.sum() < has_one.sum():
+            return self.left.copy()
+        return np.asarray(way * np.maximum(way * (self.left - self.left[rows[is_free]].mean()), 0))
+
+    def mark_rest(self, standard: Standard) -> None:
+        way, shift = np.sign(self.size), self.shift
+        left = self.left[shift.rows]
+        kept = left[way * left > standard.limit(way)]
+        is_less = left.mean() / self.size < _MOST_OF_IT
+        if is_less and len(kept) and shift.undone_at is None and shift.finding.ratio:
+            shift.remains = float(np.exp(kept.mean())), len(kept)
+
 
 def mark_undone(changes: Sequence[tuple[Shift, Sizes]], standard: Standard) -> None:
     """The changes come oldest first. Those that mirror each other are paired before any others."""
     accounts = [_Account(*each) for each in changes if each[0].finding.verdict != UNCLEAR]
 
-    def opposed(later: _Account) -> list[_Account]:
+    def opposed(later: _Account, among: list[_Account]) -> list[_Account]:
         return [
             each
-            for each in accounts
-            if each.shift.revision < later.shift.revision
+            for each in among
+            if each.end < later.end
             and each.shift.undone_at is None
             and each.size * later.size < 0
             and each.left[later.shift.rows].any()
@@ -49,16 +70,25 @@ def mark_undone(changes: Sequence[tuple[Shift, Sizes]], standard: Standard) -> N
 
     reverts = []
     for later in accounts:
-        misfit = {each: float(np.sum((each.left + later.left) ** 2)) for each in opposed(later)}
-        for earlier in sorted(misfit, key=misfit.__getitem__)[:1]:
+        misfit = {
+            each: float(np.sum((each.left + later.left) ** 2)) for each in opposed(later, accounts)
+        }
+        # Of those that it mirrors about equally well, it takes back the newest.
+        most = min(misfit.values(), default=0) + np.sum(
+            _ALIKE**2 * later.left**2 + 8 * later.variance
+        )
+        best = [each for each in misfit if misfit[each] <= most]
+        for earlier in best[-1:]:
             is_mirror = misfit[earlier] < np.sum(later.left**2) / 4
             if is_mirror and earlier.is_gone(earlier.left + later.left, later, standard):
-                earlier.shift.undone_at = later.shift.revision
+                earlier.shift.undone_at = later.end
                 reverts.append(later)
-    accounts = [each for each in accounts if each not in reverts and each.shift.undone_at is None]
-    for later in accounts:
-        spare = later.left.copy()
-        for earlier in reversed(opposed(later)):
+    others = [each for each in accounts if each not in reverts and each.shift.undone_at is None]
+    # A revert has cancelled what it mirrors, so what counts against it still counts elsewhere.
+    for later, among in product(others, (others, reverts)):
+        candidates = opposed(later, among)
+        spare = later.beyond_the_others(candidates)
+        for earlier in reversed(candidates):
             # Rows that fell behind the others stay behind if the whole machine gains.
             if later.shift.may_be_machine and not earlier.shift.may_be_machine:
                 continue
@@ -66,4 +96,6 @@ def mark_undone(changes: Sequence[tuple[Shift, Sizes]], standard: Standard) -> N
             earlier.left -= np.sign(earlier.left) * taken
             spare -= np.sign(spare) * taken
             if taken.any() and earlier.is_gone(earlier.left, later, standard):
-                earlier.shift.undone_at = later.shift.revision
+                earlier.shift.undone_at = later.end
+    for each in accounts:
+        each.mark_rest(standard)

@@ -223,6 +223,7 @@ def test_the_mean_of_time_leaves_out_an_outlier(tmp_path):
         trials = read_trials(timing.View(store, read_definitions(store)["time"]), *USAGE)
     (times,) = times_of(trials, ["a"], trials.is_ok)
     assert (times.mean_s, times.max_s, times.runs) == (pytest.approx(1.01), 7, 5)
+    assert times.deviation_s < 0.1
 
 
 def test_set_takes_a_commit_that_only_bisect_measured(lab):

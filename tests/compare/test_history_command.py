@@ -189,3 +189,53 @@ def test_the_gate_cannot_tell_if_all_fails_or_the_branch_went_back(lab):
     git(repo, "reset", "-q", "--hard", "HEAD~1")
     assert "has moved" in answer(lab.store, "--fail-if-worse", expect=5)["reason"]
     assert "gives cost" in answer(lab.inventory, "--fail-if-worse", expect=5)["reason"]
+
+
+def test_the_gate_needs_the_first_revision_that_is_asked_about_and_no_older_one(lab):
+    commits = make_repository(repo := lab.folder / "repo", ["echo cost 1"] + ["echo cost 2"] * 2)
+    lab.write(printing_benchmark(repo, [f"{commits[0]}..HEAD"], options={"mode": ["list"]}))
+    assert (
+        package.history(lab.inventory, measure=True, since="HEAD", fail_if_worse=True).status == 0
+    )
+    assert package.history(lab.inventory, measure=True, since="HEAD~1").status == 0
+    found = package.history(lab.inventory, fail_if_worse=True)
+    assert found.status == 5 and f"measured at {commits[0][:10]}" in found.reason
+    assert package.history(lab.inventory, measure=True, fail_if_worse=True).status == 4
+
+
+def test_the_headline_has_what_is_left_of_a_change_and_of_a_creep(nights):
+    store = nights(
+        lambda n, test: {"a": 1.01**n, "b": 1 if n < 8 else 2 if n < 18 else 1.4}.get(test, 1)
+    )
+    found = package.history(store)
+    assert "since 0909090909. Later changes took a part back: now 40% slower." in found.reason
+    assert "0909090909, name=b: worse, ratio 2.0" in repr(found) and repr(found).count("\n") < 8
+    [creep] = package.history(store, since=name(19)).changes
+    assert (creep.kind, creep.after) == ("creep", name(19))
+    assert creep.ratio == pytest.approx(1.01**10, 0.01)
+    assert package.history(store, since=name(28)).status == 0
+
+
+def test_the_gate_does_not_pass_a_machine_too_noisy_to_judge(lab):
+    count = lab.folder / "count"
+    wild = f"echo >> {count}; echo cost $((1 << $(wc -l < {count}) % 5))"
+    commits = make_repository(repo := lab.folder / "repo", [wild] * 4)
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
+    found = package.history(lab.inventory, measure=True, budget=20, fail_if_worse=True)
+    assert found.status == 5 and "noise may hide" in found.reason and not found.changes
+
+
+def test_the_gate_passes_no_unfinished_search_and_no_start_that_fails(lab):
+    scripts = [f"echo cost {each}" for each in [100] * 4 + [50] * 4 + [80] * 5]
+    scripts[7] = "if"
+    commits = make_repository(repo := lab.folder / "repo", scripts)
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
+    gate = lab.inventory, "--fail-if-worse"
+    assert (
+        f"--since {commits[7]} --measure"
+        in answer(*gate, "--since", commits[7], expect=5)["reason"]
+    )
+    found = answer(*gate, "--measure", "--since", commits[7], expect=5)
+    assert "a revision that works" in found["reason"] and found["new_trials"] < 60
+    assert "not finished" in answer(*gate, "--measure", "--budget", 2, expect=5)["reason"]
+    assert answer(*gate, "--measure", expect=4)["changes"][-1]["commit"] == commits[8]

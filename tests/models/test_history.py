@@ -1,11 +1,15 @@
 """The changes that are found in a table of numbers, and the trials that are chosen to find them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from models.compare.estimates import Standard
 from models.history.changes import find_changes
+from models.history.lasting import judged_ends
 from models.history.probes import Allowance, next_probe
+from models.history.series import Series
 from tests.support.histories import (
     STANDARD,
     Nights,
@@ -13,9 +17,13 @@ from tests.support.histories import (
     factorial,
     heavy_noise,
     hits,
+    jumpy,
+    one_change,
     plant,
     readings,
     readings_of,
+    spiky,
+    steady,
     three_changes,
 )
 
@@ -253,3 +261,126 @@ def test_a_large_change_of_one_row_is_found_between_few_quiet_revisions():
     logs[2, 3:6] += np.log(1.3)
     changes = changes_in(logs, np.array([[0, 0], [1, 0], [2, 0]]))
     assert [(each.revision, each.undone_at) for each in changes] == [(3, 6), (6, None)]
+
+
+@pytest.mark.parametrize("noise", [jumpy, spiky, steady(0.155)])
+def test_on_a_noisy_machine_the_search_neither_misses_a_large_step_nor_makes_one_up(noise):
+    for seed in range(5):
+        at, found = one_change(seed, noise, 4, 80)
+        assert [each.revision for each in found.changes] == [at]
+        assert not one_change(seed, noise, 1, 80)[1].changes
+
+
+def measured(values):
+    """`values` has each run's trials of one row, by revision."""
+    rows = [
+        (0, at, run, value)
+        for run, own in enumerate(values)
+        for at, repeats in own.items()
+        for value in repeats
+    ]
+    *codes, value = map(np.array, zip(*rows, strict=True))
+    return find_changes(readings(*codes, value), np.zeros((1, 1), int), STANDARD, measured_from=0)
+
+
+def test_ends_that_differ_are_followed_up_although_the_fit_sees_no_step():
+    survey = dict(enumerate(np.exp(noise(1, 21, 0.4) + 0.3 * (np.arange(21) > 6)[:, None])))
+    repeats = np.exp(noise(12, 1)[0])
+    found = measured([survey, {0: repeats, 20: 1.35 * repeats[::-1]}])
+    assert not found.changes
+    assert [(each.bracket, each.is_of_ends) for each in found.undecided] == [((0, 20), True)]
+
+
+def test_a_change_that_is_undone_does_not_explain_why_the_ends_differ():
+    logs = 0.25 * (np.arange(21) > 6) + 0.35 * ((np.arange(21) > 10) & (np.arange(21) < 17))
+    repeats = np.exp(noise(12, 1, 0.05)[0])
+    found = measured([{at: np.exp(logs[at]) * repeats for at in (0, 10, 11, 16, 17, 20)}])
+    listed = [each for each in found.changes if each.revision > 10]
+    assert [each.undone_at for each in listed] == [17, None]
+    series = Series(found.readings, np.zeros((1, 1), int), False, True)
+    missed, _ = judged_ends(series, np.log(found.fitted), replace(found, changes=listed), 0)
+    assert [each.bracket for each in missed] == [(0, 20)]
+
+
+def test_a_quiet_night_does_not_clear_what_the_noise_of_an_earlier_one_may_hide():
+    wild, quiet = np.array([1, 4, 0.5]), np.array([1, 1.01, 0.99])
+    found = measured([{0: wild, 5: 1.5 * wild}, {5: quiet, 6: quiet}])
+    assert [(each.low, each.high) for each in found.ends if len(each.suspects)][-1] == (0, 5)
+
+
+def test_the_search_leaves_a_row_that_fails_at_the_commit_of_a_change():
+    logs = np.zeros((2, 5))
+    logs[:, 1:], logs[0, [1, 3]] = np.log(2), np.nan
+    found, trials = Nights(np.random.default_rng(0), logs, factorial(1), 0, 0).search(5, 200)
+    assert found.changes[0].revision == 1 and len(trials) < 100
+
+
+def test_an_old_doubt_is_measured_although_the_search_there_has_finished():
+    logs = noise(12, 2)
+    logs[:, 6:] += 0.3
+    known, factors = readings_of(logs, is_nightly=True), factorial(1)
+    found = find_changes(known, factors, STANDARD, measured_from=0)
+    allowance = Allowance(range(12), 100, 100, np.arange(2), settled=11)
+    assert {at for _, at in next_probe(known, found, factors, allowance)} == {5, 6}
+
+
+def test_a_slow_trial_among_the_repeats_is_no_change():
+    sweep = dict(enumerate(np.exp(noise(3, 21, 0.005))))
+    sweep[9][0] *= 1.22
+    found = measured([sweep])
+    assert not found.changes and not found.undecided
+
+
+def test_a_partly_undone_change_says_what_is_left():
+    logs = noise()
+    logs[:, 30:] += np.log(1.5)
+    logs[FIRST, 60:] -= np.log(1.5)
+    logs[~FIRST, 80:] -= np.log(1.25)
+    assert changes_in(logs, FACTORS)[0].remains == (pytest.approx(1.2, 0.01), 4)
+
+
+def test_what_only_the_ends_show_holds_through_many_nights_until_it_is_undone():
+    survey = dict(enumerate(np.exp(noise(1, 21, 0.4) + 0.3 * (np.arange(21) > 6)[:, None])))
+    repeats = np.exp(noise(12, 1)[0])
+    runs = [survey, {0: repeats, 20: 1.35 * repeats[::-1]}]
+    runs += [{at: 1.35 * repeats[:3], at + 1: 1.35 * repeats[3:6]} for at in range(20, 34)]
+
+    def worse(runs):
+        found = measured(runs)
+        return [each.undone_at for each in (*found.changes, *found.undecided) if each.size > 0]
+
+    assert worse(runs) == [None]
+    assert worse([*runs, {34: 1.35 * repeats, 35: repeats[::-1]}]) == [35]
+
+
+def test_a_first_value_far_better_than_all_others_is_undecided():
+    logs = noise(12)
+    logs[2, 1:] += 0.7
+    logs[5, 0] += 0.7
+    found = find_changes(readings_of(logs, is_nightly=True), FACTORS, STANDARD)
+    assert [(each.revision, list(each.rows)) for each in found.undecided] == [(1, [2])]
+
+
+def test_a_lost_gain_that_another_commit_wins_back_no_longer_holds():
+    logs = noise()
+    logs[FIRST, 20:40] -= 0.2
+    logs[FIRST, 70:] -= 0.5
+    assert [each.undone_at for each in changes_in(logs, FACTORS)] == [40, 70, None]
+
+
+def test_a_revert_takes_back_the_newer_of_two_equal_changes():
+    for seed in range(4):
+        logs = noise(seed=seed)
+        logs[FIRST, 20:] += 0.3
+        logs[FIRST, 40:70] += 0.3
+        assert [each.undone_at for each in changes_in(logs, FACTORS)] == [None, 70, None]
+
+
+def test_a_gain_of_all_rows_does_not_undo_a_slowdown_of_some():
+    logs = noise()
+    logs[FIRST, 30:] += 0.15
+    logs[:, 60:] -= 0.3
+    slowdown = changes_in(logs, FACTORS)[0]
+    assert (slowdown.undone_at, slowdown.remains) == (None, None)
+    logs[~FIRST, 45:] += 0.3
+    assert [each.undone_at for each in changes_in(logs, FACTORS)] == [60, 60, None]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.compare.causes import matching
-from models.compare.ends import Readings
 from models.compare.estimates import Standard
 from models.history.changes import find_changes
+from models.history.ends import Readings
 from models.history.probes import Allowance, next_probe, resumed
 
 STANDARD = Standard(0.02)
@@ -73,12 +73,30 @@ def hits(planted, found):
     return pairs
 
 
+def jumpy(rng, trials):
+    """Its speed jumps by half now and then, as a shared virtual machine's does."""
+    return 0.4 * (np.cumsum(rng.random(trials + 80) < 1 / 40)[80:] % 2) + steady(0.02)(rng, trials)
+
+
+def spiky(rng, trials):
+    """One trial in twenty is far too slow."""
+    return rng.normal(0, 0.01, trials) + (rng.random(trials) < 0.05) * rng.exponential(0.4, trials)
+
+
+def steady(size):
+    return lambda rng, trials: size * rng.standard_t(5, trials)
+
+
 class Nights:
-    """A search on a simulated machine, whose speed differs from run to run."""
+    """A search on a simulated machine, whose speed differs from run to run.
+
+    `noise` is the size of steady noise, or gives the logarithms of a run's trials in their order.
+    """
 
     def __init__(self, rng, logs, factors, noise=0.015, drift=0.1):
         self.rng, self.logs, self.factors = rng, logs, factors
-        self.noise, self.drift, self.trials, self.runs = noise, drift, [], 0
+        self.noise = noise if callable(noise) else steady(noise)
+        self.drift, self.trials, self.runs = drift, [], 0
 
     def search(self, length, budget, most_runs=100):
         """Returns what is found, and the trials that were added."""
@@ -87,17 +105,25 @@ class Nights:
         for _ in range(most_runs):
             table = np.array(self.trials).reshape(-1, 4).T
             known = readings(*table[:3].astype(int), table[3])
-            found = find_changes(known, self.factors, STANDARD) if self.trials else None
+            found = (
+                find_changes(known, self.factors, STANDARD, measured_from=0)
+                if self.trials
+                else None
+            )
             if len(self.trials) == before:
                 allowance = resumed(known, found, self.factors, allowance)
             allowance = allowance._replace(left=budget - len(self.trials) + before)
             if not (probe := next_probe(known, found, self.factors, allowance)):
                 break
             self.runs += 1
-            speed = self.rng.normal(0, self.drift)
-            for (row, at), count in probe.items():
-                values = self.logs[row, at] + speed + self.noise * self.rng.standard_t(5, count)
-                self.trials += [(row, at, self.runs, value) for value in np.exp(values)]
+            order = [
+                cell
+                for repeat in range(max(probe.values()))
+                for cell in self.rng.permutation([each for each in probe if probe[each] > repeat])
+            ]
+            logs = self.rng.normal(0, self.drift) + self.noise(self.rng, len(order))
+            for (row, at), value in zip(order, logs, strict=True):
+                self.trials.append((row, at, self.runs, np.exp(self.logs[row, at] + value)))
         return found, self.trials[before:]
 
 
@@ -117,3 +143,10 @@ def three_changes(rng, factors, length=120):
         logs[matching(factors, rule), revision:] += size
         planted.append(Planted(int(revision), rule, size))
     return logs, planted
+
+
+def one_change(seed, noise, ratio, budget):
+    """Of 21 commits, one changes one of two rows. Gives that commit, and what a search finds."""
+    rng, logs = np.random.default_rng([2, seed]), np.zeros((2, 21))
+    logs[0, (at := int(rng.integers(1, 21))) :] = np.log(ratio)
+    return at, Nights(rng, logs, factorial(1), noise).search(21, budget)[0]

@@ -42,19 +42,22 @@ def runs_of(trials: StoredTrials, commands: Sequence[str], which: Flags) -> Obse
 
 
 def times_of(trials: StoredTrials, commands: Sequence[str], which: Flags) -> list[CommandTimes]:
-    """The mean time is of the runs that count, and all else is of every run."""
+    """The means and the deviation are of the runs that count, and all else is of every run."""
     runs, found = runs_of(trials, commands, which), []
-    means = Evidence(runs, np.zeros(len(commands), dtype=np.intp)).mean.tolist()
+    evidence = Evidence(runs, np.zeros(len(commands), dtype=np.intp))
     for cell, command in enumerate(commands):
         times, user, system, memory = (
             trials.values[name][which][runs.cell == cell] for name in USAGE
+        )
+        counted, user, system = (
+            each[evidence.counts[runs.cell == cell]] for each in (times, user, system)
         )
         found.append(
             CommandTimes(
                 command=command,
                 runs=len(times),
-                mean_s=means[cell],
-                deviation_s=float(times.std(ddof=1)) if len(times) > 1 else None,
+                mean_s=float(evidence.mean[cell]),
+                deviation_s=float(counted.std(ddof=1)) if len(counted) > 1 else None,
                 median_s=float(np.median(times)),
                 min_s=float(times.min()),
                 max_s=float(times.max()),

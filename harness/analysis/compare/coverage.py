@@ -12,6 +12,7 @@ from harness.analysis.compare.predicted import as_listed, candidates
 from harness.analysis.compare.question import Contrast
 from harness.analysis.compare.records import spelled
 from harness.analysis.results import Results
+from harness.benchmark.columns import HARDWARE
 
 Named = Mapping[str, str]
 """A row's levels, and last its `machine`."""
@@ -98,7 +99,7 @@ def broken_newcomers(matched: Matched) -> list[str]:
 def other_hardware(results: Results, contrast: Contrast) -> list[str]:
     """A gap if a machine changed between the sides, as it may in an imported history."""
     trials = results.table[having(results.table, contrast.within)]
-    for spec in () if "machine" in contrast.new else ("cpu_model", "arch", "cpus"):
+    for spec in () if "machine" in contrast.new else HARDWARE:
         known = trials[trials[spec].notna()]
         base, new = (
             known[having(known, side)].groupby("machine")[spec].unique()

@@ -10,7 +10,7 @@ from harness.text import counted, percent
 from models.compare.judgement import Judgement
 from models.compare.pairs import PairTable
 
-_VISIBLE = 0.02
+_VISIBLE = 0.01
 
 
 def measured_rows(judgement: Judgement, keys: Sequence[Mapping[str, str]]) -> list[Row]:
@@ -46,7 +46,7 @@ def _note(pairs: PairTable, index: int) -> str:
             notes.append(f"{name} was cut short")
     (base, new), change = pairs.value[index], pairs.change[index]
     if base > 0 and new > 0 and abs(math.log(new / base) - change) > _VISIBLE:
-        notes.append("the ratio weighs the trials like with like")
+        notes.append("the ratio is of the comparable trials, not of the two means")
     return "; ".join(notes)
 
 
@@ -62,8 +62,8 @@ def doubts(judgement: Judgement, measure: str = "") -> list[str]:
         )
     if outliers := int(pairs.outliers.sum()):
         found.append(
-            f"the rows' ratios leave out {counted(outliers, 'outlier')}, far from their repeats; "
-            f"{int(pairs.outliers[:, 1].sum()):,} of them on the new side"
+            f"the means and ratios leave out {counted(outliers, 'outlier')}, far from their "
+            f"repeats; {int(pairs.outliers[:, 1].sum()):,} of them on the new side"
         )
     if not pairs.freedom.any() and (noise.variance > 0).any():
         found.append("there are no repeats, so the noise is judged from how the rows differ")

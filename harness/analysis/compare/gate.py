@@ -23,7 +23,11 @@ def gated(comparison: Comparison, measure: str, gaps: Sequence[str] = ()) -> Com
 
 
 def cannot_tell(comparison: Comparison, why: Sequence[str]) -> Comparison:
-    return replace(comparison, status=CANNOT_TELL, reason=f"Cannot tell: {'. Also, '.join(why)}.")
+    return replace(comparison, status=CANNOT_TELL, reason=reason_to_doubt(why))
+
+
+def reason_to_doubt(why: Sequence[str]) -> str:
+    return f"Cannot tell: {'. Also, '.join(why)}."
 
 
 def rows_named(keys: Sequence[Mapping[str, str]]) -> str:

@@ -13,9 +13,9 @@ from harness.analysis.results import Results
 from harness.text import number
 from models.arrays import Floats
 from models.cells import Cells
-from models.compare.ends import Readings
 from models.compare.pace import FIRST_REPEATS
 from models.evidence import Evidence
+from models.history.ends import Readings
 from models.limits import Limit
 
 

@@ -12,7 +12,7 @@ from harness.analysis.results import Results
 from harness.benchmark.space_frame import configuration_frame, space_frame
 from harness.config.benchmark import Benchmark
 from models.arrays import Codes
-from models.compare.ends import Readings
+from models.history.ends import Readings
 from models.outcomes import marked
 
 _ALL_UP_TO = 24

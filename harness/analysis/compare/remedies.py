@@ -30,6 +30,7 @@ def remedies_for(
     asked: CompareRequest,
     budget: int | None = None,
     command_name: str = "compare",
+    since: str | None = None,
 ) -> Remedies:
     is_mapping = isinstance(data, Mapping)
     show = command("show", store_path(data) if is_mapping else data, "-b", results.benchmark)
@@ -40,6 +41,7 @@ def remedies_for(
     elif inventory := inventory_of(data):
         flags = [
             *_flags(asked, known_levels(results)),
+            *(["--since", since] if since else []),
             "--measure",
             *(["--budget", budget] if budget else []),
         ]

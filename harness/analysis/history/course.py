@@ -1,6 +1,7 @@
 """A benchmark's trials along its revisions, and the changes that the detector finds in them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,13 +19,13 @@ from harness.analysis.compare.question import (
 from harness.analysis.history.records import History, HistoryChange, Revision
 from harness.analysis.history.wording import note_on
 from harness.analysis.results import Results
-from harness.benchmark.columns import SPEC_COLUMNS
+from harness.benchmark.columns import HARDWARE, SPEC_COLUMNS
 from harness.errors import InputError
+from models.compare.causes import matching
 from models.compare.estimates import UNCLEAR
 from models.history.changes import find_changes
 from models.history.records import Shift, Timeline
 
-HARDWARE = ("cpu_model", "arch", "cpus")
 _UNSTEADY = ("cpu_mhz", "ram_bytes")
 """These differ a little between two starts of one machine."""
 _MOST_NAMED = 50
@@ -37,8 +38,12 @@ class Course:
         asked: CompareRequest,
         planned: pd.DataFrame | None = None,
         machines: Sequence[str] = (),
+        since: Callable[[list[Revision]], int] = lambda _: 0,
     ) -> None:
-        """`planned` has rows that count even without a trial, on these further `machines`."""
+        """`planned` has rows that count even without a trial, on these further `machines`.
+
+        `since` picks the revision after which changes count.
+        """
         self.results, known = results, known_levels(results, machines)
         if "revision" not in known:
             raise InputError(
@@ -49,6 +54,7 @@ class Course:
         within = known | (wanted := levels_named("--set", asked.settings, known, results))
         chosen = set(within.pop("revision"))
         self.revisions = _described(results, [each for each in known["revision"] if each in chosen])
+        self.since = since(self.revisions)
         wanted.pop("revision", None)
 
         trials = results.trials
@@ -83,7 +89,8 @@ class Course:
         if np.isnan(value).all():
             return None
         readings = readings._replace(value=value)
-        return find_changes(readings, self.factors, self.standard, self._is_machines)
+        measured_from = None if self.results.is_imported else self.since
+        return find_changes(readings, self.factors, self.standard, self._is_machines, measured_from)
 
     def _is_machines(self, shift: Shift) -> bool:
         """Where both sides can be measured in one run, nothing less will blame a commit."""
@@ -92,39 +99,56 @@ class Course:
         machine = levels_at(self.places, shift.rows[0])["machine"]
         return not set(self._new_specs(shift, machine)).isdisjoint(HARDWARE)
 
-    def history(self, since: int = 0) -> History:
-        """With the changes that came after this revision."""
+    def history(self) -> History:
         changes, undecided, timeline = list[HistoryChange](), list[HistoryChange](), self.timeline
-        for shift in (*timeline.changes, *timeline.undecided) if timeline else ():
-            if (shift.until if shift.kind == "creep" and shift.until else shift.revision) <= since:
-                continue
-            change = self._change(shift)
+        since, ends = self.since, timeline.ends if timeline else ()
+        shifts = (*timeline.changes, *timeline.undecided) if timeline else ()
+        for shift in filter(None, map(self._part_since, shifts)):
+            change = self.change(shift)
             is_open = change.may_be_machine and not self.results.is_imported
             is_decided = shift.finding.verdict != UNCLEAR and not is_open
             if self._is_machines(shift):
                 change = replace(change, verdict=UNCLEAR)
-            (changes if is_decided else undecided).append(replace(change, note=note_on(change)))
+            (changes if is_decided else undecided).append(
+                replace(change, note=note_on(self.metric, change))
+            )
         commit = self.readings.commit[self.readings.commit >= since]
+        unseen = max((each.unseen for each in ends), default=0)
         return History(
             *(self.results.benchmark, self.metric, self.standard.maximize, self.standard.threshold),
             *(self.revisions[since].name, self.revisions[-1].name, len(self.revisions) - since),
             *(len(np.unique(commit)), len(self.places), len(self.trials)),
             changes=changes,
             undecided=undecided,
+            unseen=math.exp(-unseen if self.standard.maximize else unseen) if ends else None,
         )
+
+    def _part_since(self, shift: Shift) -> Shift | None:
+        """Of a creep that began earlier, only the rest counts."""
+        if shift.revision > self.since:
+            return shift
+        if shift.progress is None or not self.timeline:
+            return None
+        share = 1 - float(np.interp(self.since, self.timeline.revisions, shift.progress))
+        ratio, low, high = (each and each**share for each in shift.finding[:3])
+        if share <= 0 or (ratio and not self.standard.is_beyond(math.log(ratio))):
+            return None
+        found = shift.finding._replace(ratio=ratio, low=low, high=high)
+        return replace(shift, revision=self.since + 1, after=self.since, finding=found)
 
     def levels(self, row: int) -> dict[str, str]:
         """Those that tell the row from others, and its `machine`."""
         every = levels_at(self.places, row)
         return {name: every[name] for name in every if name in self.varied or name == "machine"}
 
-    def _change(self, shift: Shift) -> HistoryChange:
+    def change(self, shift: Shift) -> HistoryChange:
         revision, clearest = self.revisions[shift.revision], levels_at(self.places, shift.rows[0])
         names = [str(self.places.columns[factor]) for factor, _ in sorted(shift.rule)]
         levels = {name: clearest[name] for name in names}
         until, undone_at = (
             None if at is None else self.revisions[at].name for at in (shift.until, shift.undone_at)
         )
+        others = int(matching(self.factors, shift.rule).sum()) - len(shift.rows)
         is_blurred = shift.kind == "step" and shift.bracket != (shift.after, shift.revision)
         return HistoryChange(
             *(revision.name, revision.commit, revision.subject, revision.date),
@@ -135,10 +159,13 @@ class Course:
             levels=levels,
             kind=shift.kind,
             rows=len(shift.rows),
+            unmeasured_rows=0 if shift.is_scattered else max(others, 0),
             clearest=clearest,
             among=list(map(self.levels, shift.rows[:_MOST_NAMED])) if shift.is_scattered else [],
             until=until,
             undone_at=undone_at,
+            remaining_ratio=shift.remains and shift.remains[0],
+            remaining_rows=shift.remains and shift.remains[1],
             skipped=shift.revision - shift.after - 1,
             within=[self.revisions[at].name for at in shift.bracket] if is_blurred else [],
             may_be_machine=shift.may_be_machine,

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.analysis.compare.gate import rows_named
+from harness.analysis.compare.gate import reason_to_doubt, rows_named
 from harness.analysis.compare.question import CompareRequest, contrast_of, unknown_direction
 from harness.analysis.compare.records import Comparison
 from harness.analysis.compare.stored import compare_results
@@ -14,8 +14,10 @@ from harness.analysis.compare.wording import headline as comparison_headline
 from harness.analysis.compare.wording import place
 from harness.analysis.history.course import Course
 from harness.analysis.history.records import History, HistoryChange
-from harness.analysis.history.wording import headline, short, told
+from harness.analysis.history.wording import amount, headline, told
+from harness.analysis.history.wording import place as rows_of
 from harness.analysis.question import setting_texts
+from harness.analysis.results import short
 from harness.errors import NotMeasuredError
 from models.compare.gate import CANNOT_TELL, FAILED, gate_status, is_far
 
@@ -25,8 +27,24 @@ def gated(
 ) -> History:
     """`measure` names what adds trials, if anything does. `gaps` are further reasons to doubt."""
     if doubt := unknown_direction(course.results):
-        return replace(history, status=CANNOT_TELL, reason=f"Cannot tell: {doubt}.")
+        return replace(history, status=CANNOT_TELL, reason=reason_to_doubt([doubt]))
     gaps = [*gaps, *_unmeasured(history, course, measure, asked.allows_missing)]
+    timeline = course.timeline
+    for shift in timeline.undecided if timeline and not history.regressions else ():
+        if shift.is_of_ends and shift.stays_worse(course.standard):
+            change = course.change(shift)
+            size = " ".join(filter(None, [amount(history, change), rows_of(change)]))
+            sides = f"{short(change.revision)} is worse than {short(change.after)}"
+            more = f"; {measure} searches on" if measure else ""
+            reason = f"{sides}: {size}. No one commit is known to cause that{more}."
+            return replace(history, status=FAILED, reason=reason)
+    if timeline and (noisy := [each for each in timeline.ends if len(each.suspects)]):
+        rows, end = rows_named(list(map(course.levels, noisy[0].suspects))), noisy[0].high
+        fix = f"{measure} adds trials, or use" if measure else "use"
+        gaps.append(
+            f"noise may hide that {rows} is far worse at {short(course.revisions[end].name)}; "
+            f"{fix} a quieter machine"
+        )
     if doubts := [
         each for each in (*history.changes, *history.undecided) if _is_open(history, each)
     ]:
@@ -47,7 +65,7 @@ def gated(
     status = gate_status(bool(history.regressions), not gaps)
     if status != CANNOT_TELL:
         return replace(history, status=status, reason=headline(history))
-    return replace(history, status=status, reason=f"Cannot tell: {'. Also, '.join(gaps)}.")
+    return replace(history, status=status, reason=reason_to_doubt(gaps))
 
 
 def _ends_under_limits(
@@ -73,6 +91,7 @@ def _is_open(history: History, change: HistoryChange) -> bool:
     if not change.ratio:
         return True
     is_clear = change.low is not None and change.high and not change.low < 1 < change.high
+    is_clear = is_clear and abs(change.ratio - 1) > history.threshold
     is_large = is_clear or is_far(abs(math.log(change.ratio)), 0)
     return bool(is_large and (change.ratio > 1) != history.maximize)
 
@@ -83,17 +102,25 @@ def _unmeasured(
     at, commit = course.readings.place, course.readings.commit
     last, newest = len(course.revisions) - 1, short(course.revisions[-1].name)
     fix = f"{measure} measures that" if measure else "import that"
-    earlier, has_newest = commit < last, np.unique(at[commit == last])
+    # Nothing comes after a newest revision that is accepted, and `--measure` takes nothing older.
+    earlier, has_newest = (
+        (commit < last) | (0 < course.since == last),
+        np.unique(at[commit == last]),
+    )
     if not np.isin(has_newest, at[earlier]).any():
         yield f"no row is measured both at {newest} and before it; {fix}"
         return
     if (course.readings.is_timeout | np.isnan(course.readings.value))[commit == last].all():
         yield f"no trial of {newest} gives {history.metric}; mend what makes them fail"
+    is_first, has_value = commit == course.since, ~np.isnan(course.readings.value)
+    if 0 < course.since < last and is_first.any() and not has_value[commit <= course.since].any():
+        remedy = "give --since a revision that works"
+        yield f"no trial of {short(history.first)} gives {history.metric}; {remedy}"
     planned = np.arange(course.planned)
-    lacking = np.setdiff1d(planned, np.intersect1d(has_newest, at[earlier]))
+    lacking = np.setdiff1d(planned, np.intersect1d(has_newest, at[commit <= course.since]))
     if len(lacking):
         rows = rows_named(list(map(course.levels, lacking)))
-        yield f"{rows} must be measured at {newest} and before it; {fix}"
+        yield f"{rows} must be measured at {short(history.first)} and at {newest}; {fix}"
     previous = at[commit >= min(last + 1 - history.revisions, commit[earlier].max())]
     if (
         len(missing := np.setdiff1d(previous, np.append(has_newest, planned)))

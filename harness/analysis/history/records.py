@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from harness.analysis.compare.records import Why
+from harness.analysis.compare.records import Change, Why, spelled
+from harness.text import brief, counted
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,17 @@ class HistoryChange:
     levels: dict[str, str]
     kind: str
     rows: int
+    unmeasured_rows: int
+    """How many more have its levels, and no trials that tell."""
     clearest: dict[str, str]
     """The levels and the `machine` of the row that shows it best."""
     among: list[dict[str, str]]
     """The clearest of its rows, if they are only some of those with its levels."""
     until: str | None
     undone_at: str | None
+    remaining_ratio: float | None
+    remaining_rows: int | None
+    """What is left, if later changes took a part back."""
     skipped: int
     """How many revisions lie between `after` and `revision`."""
     within: list[str]
@@ -42,6 +48,13 @@ class HistoryChange:
     may_be_machine: bool
     new_specs: list[str]
     note: str = ""
+
+    def __repr__(self) -> str:
+        place = spelled(self.levels | ({"machine": self.machine} if self.machine else {}))
+        size = repr(Change(self.ratio, self.low, self.high, self.verdict, 0))
+        return "; ".join(
+            filter(None, [f"{self.revision}, {place or 'everywhere'}: {size}", self.note])
+        )
 
 
 @dataclass(frozen=True)
@@ -58,11 +71,17 @@ class History:
     trials: int
     changes: list[HistoryChange]
     undecided: list[HistoryChange]
+    unseen: float | None = None
+    """The worst ratio that noise may hide between the ends of a search, in the noisiest row."""
     new_trials: int = 0
     status: int | None = None
     reason: str = ""
     warnings: list[str] = field(default_factory=list)
     why: Why | None = None
+
+    def __repr__(self) -> str:
+        title = f"{self.benchmark}, {self.metric}: {counted(len(self.changes), 'change')}"
+        return brief(title, [*filter(None, [self.reason]), *self.changes], self.warnings)
 
     @property
     def regressions(self) -> list[HistoryChange]:

@@ -97,7 +97,8 @@ def history(
 def _listing(found: "History", title: str, changes: "list[HistoryChange]") -> "TitledTable":
     from harness.analysis.compare.records import Change
     from harness.analysis.compare.wording import interval
-    from harness.analysis.history.wording import amount, place, short
+    from harness.analysis.history.wording import amount, place
+    from harness.analysis.results import short
     from harness.cli.comparison_text import TitledTable
 
     def cut(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The rows whose newest values look worse, which so few values cannot prove."""
+"""The rows that look worse at either edge of a history, where too few values can prove it."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import stdtrit
 
-from models.arrays import Floats, row_ids
+from models.arrays import Codes, Floats, row_ids
 from models.compare.causes import matching
 from models.compare.estimates import UNCLEAR, WORSE, Standard
 from models.compare.gate import is_far
@@ -14,7 +14,7 @@ from models.compare.judgement import Finding
 from models.history.fit import Fit
 from models.history.records import STEP, Shift, shared_levels
 from models.history.scan import RISK
-from models.history.series import HEAVY_TAILS
+from models.history.series import HEAVY_TAILS, least_leap
 
 _RECENT = 3
 """Columns. A step with no more values after it may have been taken for a disturbance."""
@@ -25,7 +25,7 @@ def suspects(fit: Fit, variance: Floats, unlisted: Floats, standard: Standard) -
 
     One that noise hardly explains, however heavy its tails, gets an interval.
     """
-    series, known = fit.series, fit.series.is_known
+    known = fit.series.is_known
     rows, columns = np.flatnonzero((known.sum(axis=1) > 1) & known[:, -1]), known.shape[1]
     recent = unlisted[rows] * (np.arange(columns) >= columns - _RECENT)
     first = np.where(recent.any(axis=1), abs(recent).argmax(axis=1), columns - 1)
@@ -36,7 +36,24 @@ def suspects(fit: Fit, variance: Floats, unlisted: Floats, standard: Standard) -
     rise = residual[:, -1] + recent.sum(axis=1)
     # Of two values, the fit is their middle.
     rise -= residual[np.arange(len(rows)), previous] * (known[rows].sum(axis=1) == 2)
-    error = np.sqrt(variance[rows, -1]) * (math.nan if fit.scatter.freedom < 1 else 1)
+    ends = np.column_stack([previous, first])
+    yield from _shifts(fit, rows, rise, variance[rows, -1], ends, standard)
+
+    # A disturbance does not make a first value far better than all that follow.
+    rows = np.flatnonzero(known.sum(axis=1) > 2)
+    first = known[rows].argmax(axis=1)
+    second = (known[rows] & (np.arange(columns) > first[:, None])).argmax(axis=1)
+    rise, variance = -fit.residual[rows, first], variance[rows, first]
+    rise *= abs(rise) > least_leap(variance)
+    yield from _shifts(fit, rows, rise, variance, np.column_stack([first, second]), standard)
+
+
+def _shifts(
+    fit: Fit, rows: Codes, rise: Floats, variance: Floats, ends: Codes, standard: Standard
+) -> Iterator[Shift]:
+    """`ends` has each row's columns before and after its rise."""
+    series = fit.series
+    error = np.sqrt(variance) * (math.nan if fit.scatter.freedom < 1 else 1)
     errors = -stdtrit(min(HEAVY_TAILS, fit.scatter.freedom), RISK / 5 / max(len(rows), 1))
     is_clear = abs(rise) > standard.limit(1) + errors * error
     is_so = np.array(
@@ -49,7 +66,7 @@ def suspects(fit: Fit, variance: Floats, unlisted: Floats, standard: Standard) -
         ],
         dtype=bool,
     )
-    ends = np.column_stack([previous, first])[is_so]
+    ends = ends[is_so]
     for each in np.unique(ids := row_ids(ends)):
         chosen = np.flatnonzero(is_so)[ids == each]
         own, size = rows[chosen[np.argsort(-abs(rise[chosen]))]], float(rise[chosen].mean())
@@ -62,6 +79,10 @@ def suspects(fit: Fit, variance: Floats, unlisted: Floats, standard: Standard) -
                 found = found._replace(low=math.exp(size - margin), high=math.exp(size + margin))
         is_scattered = bool(matching(series.factors, rule).sum() > len(own))
         bracket = after, revision
+        clearest = chosen[abs(rise[chosen]).argmax()]
         yield Shift(
-            STEP, revision, after, rule, own, found, bracket, is_scattered, is_confirmed=False
+            *(STEP, revision, after, rule, own, found, bracket, is_scattered),
+            is_confirmed=False,
+            size=float(rise[clearest]),
+            noise=float(np.nan_to_num(error[clearest] / abs(rise[clearest]))),
         )

@@ -4,9 +4,9 @@ import math
 import numpy as np
 import pytest
 
-from models.compare.ancestry import Ancestry
-from models.compare.ends import Readings, screen
 from models.compare.estimates import Standard
+from models.history.ancestry import Ancestry
+from models.history.ends import Readings, screen
 from tests.support.comparisons import simulated_bisect
 
 

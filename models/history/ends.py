@@ -1,4 +1,4 @@
-"""The first stage of a bisection: at which place do the two ends differ most clearly?"""
+"""The trials of a line of commits, and the place at which its two ends differ most clearly."""
 
 import math
 from collections.abc import Sequence

@@ -1,0 +1,142 @@
+"""Checks a history against its two ends, which were measured side by side.
+
+Noise can hide a step from the fit. The ends still differ by it, and more repeats will show that.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from models.arrays import Codes, Flags, Floats, blocks
+from models.compare.causes import matching
+from models.compare.estimates import BETTER, UNCLEAR, WORSE, Standard
+from models.compare.judgement import Judgement, finding, judge
+from models.compare.pace import EARLY_RISK
+from models.history.ends import Readings
+from models.history.records import CREEP, STEP, Ends, Shift, Timeline, shared_levels
+from models.history.series import Series
+
+_RECENT, _FOLLOWED_UP = 10, 6
+"""Searches. The ends of older ones count only if a row has had so many trials at each."""
+
+
+def judged_ends(
+    series: Series, fitted: Floats, found: Timeline, since: int
+) -> tuple[list[Shift], list[Ends]]:
+    """What the changes leave unexplained between the ends of each search, and the recent ends."""
+    shifts, ends, standard = list[Shift](), list[Ends](), found.standard
+    spans = list(_spans(series.readings, since))
+    for age, (low, high) in enumerate(spans):
+        columns = np.searchsorted(series.revisions, (low, high))
+        if age >= _RECENT and series.count[:, columns].min(axis=1).max() < _FOLLOWED_UP:
+            continue
+        readings = series.readings.only(np.isin(series.readings.commit, (low, high)))
+        readings = readings.only(series.is_known[readings.place[:, None], columns].sum(axis=1) == 2)
+        explained = _explained(np.diff(fitted[:, columns])[:, 0], found, low, high)
+        value = readings.value / np.exp(explained[readings.place] * (readings.commit == high))
+        rows, sides = readings._replace(value=value).between(low, high)
+        if not len(rows):
+            continue
+        judged = judge(sides, series.factors[rows], standard, EARLY_RISK / min(len(spans), _RECENT))
+        # The changes' own sizes are not known exactly.
+        is_left = abs(judged.evidence.pairs.change) > abs(explained[rows]) / 2
+        is_left &= judged.evidence.pairs.is_interleaved
+        for shift in _shifts(judged, rows, is_left, series, (low, high), standard):
+            shift.undone_at = _undone_at(shift, [*found.changes, *shifts], standard)
+            shifts.append(shift)
+        ends += [_ends(judged, rows, is_left, (low, high), standard)] if age < _RECENT else []
+    return shifts, ends
+
+
+def _undone_at(shift: Shift, others: Sequence[Shift], standard: Standard) -> int | None:
+    """The first later change after which none of its rows keeps much of it."""
+    if not shift.finding.ratio:
+        return None
+    size = math.log(shift.finding.ratio)
+    left = np.ones(len(shift.rows))
+    for each in sorted(others, key=lambda each: each.revision):
+        if each.revision > shift.revision and each.finding.ratio and each.undone_at is None:
+            left += np.isin(shift.rows, each.rows) * math.log(each.finding.ratio) / size
+            if left.max() < max(standard.limit(size) / abs(size), 1 / 4):
+                return each.revision
+    return None
+
+
+def _explained(rise: Floats, found: Timeline, low: int, high: int) -> Floats:
+    """Each row's rise in the fit, if a change that goes the same way still holds at `high`."""
+    is_told = np.zeros(len(rise), dtype=bool)
+    for each in (*found.changes, *found.undecided):
+        is_within = each.after < high and (each.until or each.revision) > low
+        if each.kind in (STEP, CREEP) and is_within and (each.undone_at or math.inf) > high:
+            is_told[each.rows] |= rise[each.rows] * each.size > 0
+    return rise * is_told
+
+
+def _spans(readings: Readings, since: int) -> Iterator[tuple[int, int]]:
+    """From the newest revision back: the oldest one that ran beside it in many rows, and so on."""
+    readings = readings.only(~np.isnan(readings.value) & (readings.commit >= since))
+    (visit, place), high = blocks(readings.place, readings.run), int(readings.commit.max(initial=0))
+    shape = len(place), high + 1
+    by_visit = sparse.csr_array((np.ones(len(visit)), (visit, readings.commit)), shape=shape)
+    by_commit = by_visit.T.tocsr()
+    while True:
+        visits = by_commit[[high]].indices
+        at, commit = by_visit[visits][:, :high].nonzero()
+        if not len(at):
+            return
+        rows = np.bincount(blocks(commit.astype(np.intp), place[visits[at]])[1])
+        yield (low := int((2 * rows >= rows.max()).argmax())), high
+        high = low
+
+
+def _shifts(
+    judged: Judgement,
+    rows: Codes,
+    is_left: Flags,
+    series: Series,
+    ends: tuple[int, int],
+    standard: Standard,
+) -> Iterator[Shift]:
+    evidence, factors = judged.evidence, series.factors[rows]
+    deviation = np.sqrt(evidence.noise.variance / evidence.pairs.dilution)
+    noise = np.nan_to_num(deviation / np.maximum(abs(evidence.pairs.change), 1e-9))
+    for verdict in (WORSE, BETTER):
+        is_so = np.array([row.verdict == verdict for row in judged.rows])
+        for rule, cause, _ in judged.causes:
+            is_so |= matching(factors, rule) & (cause.verdict == verdict)
+        if not (is_so := is_so & evidence.poolable & is_left).any():
+            continue
+        estimate, own = evidence.pooled(is_so), np.flatnonzero(is_so)
+        is_against = evidence.pairs.change[own] * estimate.change < 0
+        own = own[np.lexsort((noise[own], is_against))]
+        found = finding(estimate, standard, 1.0)._replace(verdict=UNCLEAR, more_trials=0)
+        if not series.has_ratio[rows[own]].all():
+            found = found._replace(ratio=None, low=None, high=None)
+        rule = shared_levels(factors, own)
+        yield Shift(
+            *(STEP, ends[1], ends[0], rule, rows[own], found, ends),
+            is_scattered=bool(matching(factors, rule).sum() > len(own)),
+            is_of_ends=True,
+            size=float(evidence.pairs.change[own[0]]),
+            noise=float(noise[own[0]]),
+        )
+
+
+def _ends(
+    judged: Judgement, rows: Codes, is_left: Flags, ends: tuple[int, int], standard: Standard
+) -> Ends:
+    pairs, error = judged.evidence.pairs, np.sqrt(judged.evidence.noise.variance)
+    loss = -pairs.change if standard.maximize else pairs.change
+    is_open = np.array([row.verdict == UNCLEAR for row in judged.rows]) & is_left
+    is_open &= abs(loss) > standard.limit(1)
+    is_open &= (loss > error) | (loss < -2 * error)
+    order = np.argsort(-loss / np.maximum(np.nan_to_num(error), 1e-9), kind="stable")
+    bounds = [(row.low if standard.maximize else row.high) for row in judged.rows]
+    worst = max(
+        (abs(math.log(each)) for each in bounds if each and (each > 1) != standard.maximize),
+        default=0,
+    )
+    is_far = judged.suspects & is_left
+    return Ends(*ends, rows[order][(is_open | is_far)[order]], rows[order][is_far[order]], worst)
