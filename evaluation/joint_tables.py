@@ -14,7 +14,7 @@ import pandas as pd
 
 from tests.support.joint_tables import TABLES, draw, read, score
 
-CELLS = "alone:40,alone:100,alone:400,few:0,few:100,two:12,new:5,new:24,new:53"
+CELLS = "alone:40,alone:100,alone:400,few:0,few:100,two:12,same:24,copies:24,new:5,new:24,new:53"
 KEYS = ["table", "setting", "size"]
 
 

@@ -1,6 +1,7 @@
 """A table of trials as evidence. A cell is one configuration on one machine."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,10 +33,14 @@ class Cells:
         """The cells that have a value, with their numbers as the index."""
         self.has_repeats = bool((self.evidence.ok > 1).any())
 
+    @cached_property
+    def _failing(self) -> dict[object, pd.DataFrame]:
+        keys = self.keys[(self.evidence.failed > 0) & ~self.evidence.works]
+        return dict(iter(keys.groupby("machine")))
+
     def fail(self, configurations: pd.DataFrame, machine: str) -> Flags:
         """Which of these were tried on the machine, and do not work there."""
-        fails = (self.evidence.failed > 0) & ~self.evidence.works
-        if (own := self.keys[fails & (self.keys["machine"] == machine)]).empty:
+        if (own := self._failing.get(machine)) is None:
             return np.zeros(len(configurations), dtype=bool)
         known, asked = map(pd.MultiIndex.from_frame, (own[list(configurations)], configurations))
         return np.asarray(asked.isin(known))

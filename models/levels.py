@@ -18,6 +18,7 @@ from models.arrays import UNKNOWN, Codes, Floats
 from models.errors import ModelError
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
+_FEW = 200
 
 
 class Levels:
@@ -52,6 +53,11 @@ class Levels:
         return self._resolve(value)
 
     def encode(self, column: "pd.Series[Any]") -> Codes:
+        if len(column) <= _FEW:
+            # pandas takes longer to find the different values than this takes to look up all.
+            texts = column.tolist()
+            if all(type(text) is str and text in self._codes for text in texts):
+                return np.array([self._codes[text] for text in texts], dtype=np.intp)
         positions, values = distinct(column)
         return np.array([self.code(value) for value in values], dtype=np.intp)[positions]
 

@@ -102,11 +102,15 @@ class Measurements:
 
     def decode(self, codes: Codes) -> pd.DataFrame:
         """These configurations, with their levels as text."""
-        columns = {
-            option.name: np.array(option.texts, dtype=object)[column]
-            for option, column in zip(self.options, codes.T, strict=True)
-        }
-        return pd.DataFrame(columns, index=range(len(codes)), dtype=object)
+        texts = np.empty(codes.shape[::-1], dtype=object)
+        for column, option, own in zip(texts, self.options, codes.T, strict=True):
+            column[:] = np.array(option.texts, dtype=object)[own]
+        return pd.DataFrame(texts.T, columns=self._names, dtype=object, copy=False)
+
+    @cached_property
+    def _names(self) -> "pd.Index[Any]":
+        names: pd.Index[Any] = pd.Index([option.name for option in self.options])
+        return names
 
     def cells(self, machine: str) -> Cells:
         """All that a machine has tried, with its failures too. The levels are text."""

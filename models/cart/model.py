@@ -1,7 +1,6 @@
 """The fitted tree with its lines: predictions, their error, and reasons to doubt them."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -54,19 +53,13 @@ class CartModel:
         self._span = float(values.min()), float(values.max())
         self._tree = RegressionTree(self._indicators, data.codes[self._rows], values, seed)
 
-    def with_targets(self, data: Measurements) -> "CartModel":
-        """The model of data that differs only on other machines, without growing the tree again."""
-        model = copy(self)
-        model._data, model._rows, model._transfers = data, data.rows(self._origin), {}
-        return model
+    def line_through(self, source: Floats, target: Floats) -> Line:
+        """The transfer through these values of the same configurations on two machines."""
+        return fit_line(source, target, self._span)
 
     def values(self, codes: Codes, machine: object) -> Floats:
         """The column `predicted` alone, for configurations that are given as codes."""
         return self.line(machine)(np.clip(self._tree.predict(codes), *self._span))
-
-    def shared(self, machine: object) -> int:
-        """How many configurations the line to a machine goes through."""
-        return len(self._transfer(machine).source_rows)
 
     def predict(self, configurations: pd.DataFrame, machine: object) -> pd.DataFrame:
         transfer = self._transfer(machine)
@@ -143,7 +136,7 @@ class CartModel:
             ours, theirs = self._rows[found[found != UNKNOWN]], rows[found != UNKNOWN]
             if len(ours) < MIN_SHARED:
                 raise self._too_few_shared(machine, len(ours))
-            line = fit_line(mean[ours], mean[theirs], self._span)
+            line = self.line_through(mean[ours], mean[theirs])
             self._transfers[target] = _Transfer(line, ours, theirs)
         return self._transfers[target]
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.stats import bootstrap
 
 from models.arrays import as_list
 from models.errors import ModelError, whole_number
@@ -28,6 +27,7 @@ COLUMNS = [
 VALIDATIONS = ("holdout", "loo")
 _PAIRS_PER_TASK = 128
 _WORTH_WORKERS_S = 4
+_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -185,8 +185,8 @@ def _statistics(scored: list[tuple[int, int, SplitScore]], seed: int) -> dict[st
     means = np.bincount(unit, errors) / np.bincount(unit)
     low = high = np.nan
     if len(means) > 1:
-        found = bootstrap((means,), np.mean, n_resamples=1000, method="percentile", rng=seed)
-        low, high = found.confidence_interval
+        resampled = np.random.default_rng(seed).choice(means, (_RESAMPLES, len(means)))
+        low, high = np.percentile(resampled.mean(axis=1), [2.5, 97.5])
     variance = np.mean([score.squared_error for score in scores]) - errors.mean() ** 2
     added = [score.added_error for score in scores if not np.isnan(score.added_error)]
     fit_ms = [1000 * score.fit_s for score in scores]

@@ -84,16 +84,14 @@ class Scorer:
 
     def _train_cart(self, split: Split) -> tuple[Predictor, float, int]:
         tree, tree_s = self._tree(split.sample.tobytes())
-        name = self._panel.names[self._data.machine[split.test[0]]]
-        model = tree.with_targets(self._data.only(np.union1d(split.sample, split.picks)))
-        start = perf_counter()
-        try:
-            shared = model.shared(name)
-        except ModelError:
-            problem = f"a line needs {MIN_SHARED} training configurations on both machines"
-            raise ModelError(problem) from None
+        start, data, picks = perf_counter(), self._data, np.sort(split.picks)
+        ours = self._panel.on(int(data.machine[split.sample[0]]), picks)
+        is_shared = split.sample.take(np.searchsorted(split.sample, ours), mode="clip") == ours
+        if (shared := int(is_shared.sum())) < MIN_SHARED:
+            raise ModelError(f"a line needs {MIN_SHARED} training configurations on both machines")
+        line = tree.line_through(data.mean[ours[is_shared]], data.mean[picks[is_shared]])
         fit_s = tree_s + perf_counter() - start
-        return lambda test: model.values(self._data.codes[test], name), fit_s, shared
+        return lambda test: line(tree.values(data.codes[test], tree.source)), fit_s, shared
 
     def _train(self, rows: Codes) -> tuple[Predictor, float]:
         """Fit through the public interface, on the trials behind these rows and no others."""

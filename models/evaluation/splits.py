@@ -15,7 +15,7 @@ from models.evaluation.pairs import Panel
 class Split:
     """Rows of the measurements. No configuration in `test` is in `sample` or `picks`."""
 
-    sample: Codes  # on the source
+    sample: Codes  # on the source, in order
     picks: Codes  # on the target; none if it is the source
     test: Codes  # on the target
 

@@ -1,6 +1,7 @@
 """The transfer on its own: whether a line is enough, and how many points it needs."""
 
 from collections.abc import Callable, Iterable
+from statistics import fmean, median
 
 import numpy as np
 import pandas as pd
@@ -121,16 +122,17 @@ def _samples(size: int, counts: list[int], draws: int, seed: int) -> list[tuple[
 
 
 def _line_errors(x: Floats, y: Floats, ranks: Codes) -> tuple[float, float, float]:
-    centre, level = x[ranks].mean(axis=1, keepdims=True), y[ranks].mean(axis=1, keepdims=True)
-    offsets = x[ranks] - centre
+    ours, theirs = x[ranks], y[ranks]
+    centre, level = ours.mean(axis=1, keepdims=True), theirs.mean(axis=1, keepdims=True)
+    offsets = ours - centre
     # Points that all have one source value give no slope; their ratio stands in.
     slope = np.divide(
-        (offsets * (y[ranks] - level)).sum(axis=1, keepdims=True),
+        (offsets * (theirs - level)).sum(axis=1, keepdims=True),
         (offsets**2).sum(axis=1, keepdims=True),
         out=level / centre,
-        where=np.ptp(x[ranks], axis=1, keepdims=True) > 0,
+        where=(ours != ours[:, :1]).any(axis=1, keepdims=True),
     )
     tested = slice(None, None, -(-len(x) // _MOST_TESTED))
     misses = level + slope * (x[tested] - centre) - y[tested]
-    relative = 100 * np.abs(misses / y[tested]).mean(axis=1)
-    return float((misses**2).mean()), float(relative.mean()), float(np.median(relative))
+    relative = (np.abs(misses) @ (100 / y[tested]) / misses.shape[1]).tolist()
+    return float(np.vdot(misses, misses)) / misses.size, fmean(relative), median(relative)

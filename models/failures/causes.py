@@ -72,8 +72,10 @@ class FailureModel:
                 column[:] = np.where((column == UNKNOWN) & ~np.isnan(numbers), nearest, column)
         here = np.full(len(configurations), machines.code(machine))
         chance = self._rules.chance(np.column_stack([*columns, here]))
-        rows = match_rows(np.column_stack([*exact, here]), self._codes)
-        return np.where(rows == UNKNOWN, chance, self._failed[rows])
+        own = np.flatnonzero(self._codes[:, -1] == machines.code(machine))
+        rows = match_rows(np.column_stack([*exact, here]), self._codes[own])
+        chance[rows != UNKNOWN] = self._failed[own[rows[rows != UNKNOWN]]]
+        return chance
 
     def _cause(self, rule: FoundRule, doubles: list[FoundRule]) -> FailureCause:
         levels, text = self._described(rule)

@@ -56,6 +56,10 @@ class Risks:
             return np.zeros(len(configurations), dtype=bool)
         return np.asarray(self.failures.chance(configurations, machine) > _TOO_RISKY)
 
+    def has_stopped(self, machine: str) -> bool:
+        """If not, `least_time` knows nothing."""
+        return machine in self._stopped
+
     def least_time(self, configurations: pd.DataFrame, machine: str) -> Floats:
         """For those that were stopped, or are like those, the time by then. For others, NaN."""
         stopped = self._stopped.get(machine)

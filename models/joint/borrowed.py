@@ -196,7 +196,7 @@ class Borrowed:
         with one_thread():
             variance = target.predict(places)[1]
         variance += self._level_variance - 2 * self._with_level(UNKNOWN, places)
-        return np.asarray(np.sqrt(np.maximum(variance, 0) + target.noise))
+        return np.asarray(target.widening(places) * np.sqrt(np.maximum(variance, 0) + target.noise))
 
     def _shape_margin(self, places: Floats) -> Floats:
         if not self.has_shape:

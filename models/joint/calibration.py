@@ -1,6 +1,7 @@
 """Holds a machine's intervals and its stated error to what leave-one-out errors show."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
@@ -21,7 +22,7 @@ class Calibration:
     learnt_share: float
     """Of the machine's rows. The settings were not fitted to the others, so those are honest."""
 
-    @property
+    @cached_property
     def reach(self) -> float:
         """The half-width of a 90% interval, in the model's standard deviations."""
         own, trust = self.misses.standard * self._on_rows(self.overfit.standard), self._trust
@@ -60,7 +61,7 @@ class Calibration:
         count = max(len(self.misses.value) - 1, 0)
         return count / (count + EVEN)
 
-    @property
+    @cached_property
     def _assumed(self) -> Floats:
         """Misses like the whole lab's. This machine's spread is an estimate, hence Student's t."""
         return np.asarray(self.overfit.typical * stdtrit(max(len(self.misses.value), 3), _GRID))

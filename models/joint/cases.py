@@ -132,12 +132,12 @@ class CaseModel:
 
     def cases(self, machine: object) -> list[Case]:
         """Those of the machine that have a measurement, or else the borrowed. There must be one."""
-        cases = dict.fromkeys(self.folded.cases[name] for name in self.by_case.machines.texts)
-        if found := [case for case in self.folded.on(machine) if case in cases]:
+        measured = self.by_case.machines
+        if found := [x for x in self.folded.on(machine) if measured.code(x.name) != UNKNOWN]:
             return found
         if found := list(filter(self.is_borrowed, self.borrowed.cases(as_text(machine)))):
             return found
-        machines = list(dict.fromkeys(case.machine for case in cases))
+        machines = list(dict.fromkeys(self.folded.cases[name].machine for name in measured.texts))
         may_borrow = self.data.evidence.is_positive and not self.folded.on(machine)
         if self._lab and as_text(machine) in self._lab.machines and may_borrow:
             problem = (
@@ -229,7 +229,7 @@ class CaseModel:
                 if self.conditions
                 else Response(self.data, code, lambda: self.joint)
             )
-            if self.data.left_out:
+            if self.data.left_out and self._times_stopped(machine):
                 response.least = lambda codes: self._least(self.data.decode(codes), machine)
         return self._responses[machine]
 
@@ -313,10 +313,15 @@ class CaseModel:
         return np.asarray(np.fmax(predicted, self._least(asked, machine)[:, None]))
 
     def _least(self, asked: pd.DataFrame, machine: str) -> Floats:
+        risks = self._times_stopped(machine)
+        return risks.least_time(asked, machine) if risks else np.full(len(asked), np.nan)
+
+    def _times_stopped(self, machine: str) -> Risks | None:
+        """None unless the machine has stopped trials that bound this metric."""
         if self.metric != "time_s":
-            return np.full(len(asked), np.nan)
+            return None
         self._risks = self._risks or Risks(self._table, list(self._space.columns), self.conditions)
-        return self._risks.least_time(asked, machine)
+        return self._risks if self._risks.has_stopped(machine) else None
 
 
 class _Settled:

@@ -154,7 +154,7 @@ class Effects:
         return [
             LevelEffect(self._names[at], self._options[at].texts[code], exp(effect))
             for at in self._main
-            for code, effect in zip(*self._centred(at)[:2], strict=True)
+            for code, effect in zip(*self._centred[at][:2], strict=True)
         ]
 
     def pairs(self) -> list[Interaction]:
@@ -216,12 +216,16 @@ class Effects:
         codes = self._matcher.space[: None if self.is_all_measured else _SURVEYED]
         left = self._response.values(codes)
         for at in self._main:
-            left -= np.interp(codes[:, at], *self._centred(at)[:2])
+            left -= np.interp(codes[:, at], *self._centred[at][:2])
         group = np.unique(self._matcher.hasher(codes, self._given), return_inverse=True)[1]
         unexplained = float(np.mean((left - _means(group, left)[group]) ** 2))
         return max(unexplained + sum(map(self._variance, self._main)), NEGLIGIBLE**2)
 
-    def _centred(self, at: int) -> tuple[Codes, Floats, Floats]:
+    @cached_property
+    def _centred(self) -> dict[int, tuple[Codes, Floats, Floats]]:
+        return {at: self._centre(at) for at in self._main}
+
+    def _centre(self, at: int) -> tuple[Codes, Floats, Floats]:
         """An option's levels, the effect of each, and how much of the space has it."""
         profile, codes = self._main[at].profile, self._compared_levels([at])[at]
         codes, profile = codes[~np.isnan(profile)], profile[~np.isnan(profile)]
@@ -229,7 +233,7 @@ class Effects:
         return codes, profile - np.average(profile, weights=weights), weights
 
     def _variance(self, at: int) -> float:
-        _, effect, weights = self._centred(at)
+        _, effect, weights = self._centred[at]
         return float(np.average(effect**2, weights=weights))
 
     def _compared_levels(self, varied: Sequence[int]) -> Chosen:
@@ -239,7 +243,9 @@ class Effects:
             levels = self._matcher.levels[at]
             is_cheap = len(varied) == 1 and self.is_all_measured
             count = len(levels) if is_cheap else min(len(levels), _MOST_LEVELS[len(varied)])
-            chosen[at] = levels[np.linspace(0, len(levels) - 1, count).round().astype(int)]
+            if count < len(levels):
+                levels = levels[np.linspace(0, len(levels) - 1, count).round().astype(int)]
+            chosen[at] = levels
         return chosen
 
     def _find(self, groups: Sequence[Sequence[int]]) -> list[_Finding]:

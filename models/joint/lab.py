@@ -12,7 +12,8 @@ from scipy.linalg import lapack
 
 from models.arrays import Codes, Floats
 from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
-from models.joint.kernel import identities, keys
+from models.joint.hedge import Hedge
+from models.joint.kernel import Pairs, identities, keys
 from models.joint.learning import Learnt
 from models.joint.sample import ANY_LEVEL, Sample
 from models.progress import Progress, counting
@@ -22,6 +23,7 @@ _BASIS_POOL = 2000
 _CHUNK = 400
 _MOST_ROWS = 150_000
 _KEPT_CHUNKS = 4
+_MOST_TABLED = 160
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,18 @@ class SharedResponse:
         self.columns = {key: at for at, key in enumerate(keys(sample.places[first]))}
         """A number for each measured configuration. `column` has it for each row."""
         self.basis, self.exact = self._choose_basis(first, rng)
-        shared, main, interactions = self.kernel.between(self.basis, self.basis)
+        pairs = Pairs(self.kernel.axes, self.basis, self.basis)
+        shared, main, interactions = self.kernel.of(pairs)
+        if self.tabled:
+            self._on_basis = pairs, shared.copy(), main, interactions
         self.basis_white = whitener(add_diagonal(shared, 1e-10 * self.kernel.shared_variance))
         own_white = whitener(add_diagonal(main + interactions, 1e-8 * self.kernel.own.variance))
+
+        self.hedge = Hedge(self.kernel, np.sqrt(sample.variance))
+        stride = len(self.basis) // 50 + 1
+        some = main[::stride, ::stride] + interactions[::stride, ::stride]
+        varying = self.kernel.own.variance - some.sum() / max(some.size, 1)
+        self.own_variance = float(max(varying, 1e-3 * self.kernel.own.variance))
 
         self.precision, self.shift = np.eye(len(self.basis)), np.zeros(len(self.basis))
         pieces = [(machine, rows) for machine, chunks in enumerate(self.chunks) for rows in chunks]
@@ -97,6 +108,28 @@ class SharedResponse:
     @property
     def tiny(self) -> float:
         return 1e-10 * self.kernel.shared_variance
+
+    @property
+    def tabled(self) -> int:
+        """How many configurations `find` knows: all that are measured, if they are few.
+
+        A machine's answers about so few take hardly longer all at once than one of them alone.
+        """
+        return len(self.basis) if self.exact and len(self.basis) <= _MOST_TABLED else 0
+
+    def find(self, places: Floats) -> Codes | None:
+        """Their positions in the basis, if all of them are tabled."""
+        if not self.tabled or len(places) > _BASIS:
+            return None
+        at = np.array([self.columns.get(key, 0) for key in keys(places)], dtype=np.intp)
+        return at if np.array_equal(self.basis[at], places) else None
+
+    def between(self, rows: Floats, columns: Floats) -> tuple[Pairs, Floats, Floats, Floats]:
+        """The pairs, and the kernel's covariances. Those of the basis are shared: change none."""
+        if self.tabled and rows is columns is self.basis:
+            return self._on_basis
+        pairs = Pairs(self.kernel.axes, rows, columns)
+        return pairs, *self.kernel.of(pairs)
 
     def term(self, machine: int, rows: Codes) -> tuple[Floats, Floats]:
         """What these rows add to the precision and to the shift."""

@@ -9,6 +9,8 @@ from scipy.optimize import OptimizeResult, minimize
 
 from models.arrays import Codes, Floats
 from models.joint.block import Block
+from models.joint.calibration import Calibration
+from models.joint.kernel import identities
 from models.joint.overfit import Misses, Overfit, blind_misses
 from models.joint.prior import Prior, Settings
 from models.joint.sample import Sample
@@ -39,9 +41,21 @@ class Learnt:
     @cached_property
     def overfit(self) -> Overfit:
         """How much the settings flatter the rows that they were learnt from."""
-        if not self.groups:
-            return Overfit()
-        rows, machine = self.groups[0], self.sample.machine[self.groups[0]]
+        return self._checked(self.groups[0])[1] if self.groups else Overfit()
+
+    @cached_property
+    def unseen(self) -> Calibration:
+        """The misses of configurations that no machine has measured, from one row of each."""
+        rows = self.groups[0]
+        # The machine with the most rows comes first, so that few are spent on machines' levels.
+        machine = self.sample.machine[rows]
+        order = np.argsort(-np.bincount(machine)[machine], kind="stable")
+        first = order[np.unique(identities(self.sample.places[rows[order]]), return_index=True)[1]]
+        return Calibration(*self._checked(rows[np.sort(first)]), learnt_share=1.0)
+
+    def _checked(self, every: Codes) -> tuple[Misses, Overfit]:
+        """Of some rows of the first block."""
+        rows, machine = every, self.sample.machine[every]
         if len(rows) > _CHECKED_ROWS:
             parts = np.split(rows, np.flatnonzero(np.diff(machine)) + 1)
             kept = _CHECKED_ROWS / len(rows)
@@ -50,11 +64,12 @@ class Learnt:
         white = block.white(self.settings)
         inverse, weights = white.T @ white, white.T @ (white @ block.value)
         derivatives = block.derivatives(self.prior, self.raw, self.settings)
-        share = len(rows) / sum(map(len, self.groups))
+        share = len(rows) / len(every) * len(self.groups[0]) / sum(map(len, self.groups))
         blind = blind_misses(inverse, weights, derivatives, self.prior.loadings, share)
         # A machine's only row says nothing but its level.
         told = np.bincount(block.machine)[block.machine] > 1
-        return Overfit.of(Misses.plain(inverse.diagonal(), weights)[told], blind[told])
+        plain = Misses.plain(inverse.diagonal(), weights)[told]
+        return plain, Overfit.of(plain, blind[told])
 
 
 def learn(sample: Sample, rng: np.random.Generator, progress: Progress) -> Learnt:

@@ -21,6 +21,8 @@ Chosen = dict[int, Codes]
 """Some levels of each of the options that are varied, by the option's position."""
 
 _MOST_COUNTED = 64
+# Every machine asks for the same matches. Those of a larger space would take much memory.
+_MOST_REMEMBERED = 200
 
 
 class Hasher:
@@ -56,6 +58,7 @@ class Matcher:
         order = np.random.default_rng(seed).permutation(len(keys))
         self.space, self._keys = space[first[order]], keys[order]
         self.levels = [np.flatnonzero(np.bincount(column)) for column in self.space.T]
+        self._remembered: dict[tuple[object, ...], Matches] = {}
 
     @property
     def is_whole(self) -> bool:
@@ -73,6 +76,14 @@ class Matcher:
 
         Where the space is sampled or thin, `most` of its contexts get the levels in every way.
         """
+        if len(self.space) > _MOST_REMEMBERED:
+            return self._matches(chosen, most)
+        key = most, *((at, levels.tobytes()) for at, levels in chosen.items())
+        if key not in self._remembered:
+            self._remembered[key] = self._matches(chosen, most)
+        return self._remembered[key]
+
+    def _matches(self, chosen: Chosen, most: int) -> Matches:
         varied = list(chosen)
         is_listed = self.is_whole and all(self._is_dense[at] for at in varied)
         if is_listed:

@@ -68,7 +68,7 @@ class JointModel:
             target = self.target(code)
             with one_thread():
                 mean, variance = target.predict(places)
-            margin = target.reach * np.sqrt(variance + target.noise)
+            margin = target.reach * target.widening(places) * np.sqrt(variance + target.noise)
             values = self.scale.back(np.column_stack([mean, mean - margin, mean + margin]))
         return pd.DataFrame(values, configurations.index, ["predicted", "low", "high"])
 
@@ -83,9 +83,7 @@ class JointModel:
     def forecast(self, configurations: pd.DataFrame, machine: object) -> tuple[Floats, Floats]:
         """Each prediction on the model's scale, and the absolute error to expect of it there."""
         target = self.target(self.data.machine_code(machine))
-        with one_thread():
-            mean, variance = target.predict(locate(self.data, configurations))
-        spread = np.sqrt(variance + target.noise)
+        mean, spread = _spread(target, locate(self.data, configurations))
         return mean, spread * target.calibration.mean_miss
 
     def scatter(self, code: int) -> float:
@@ -114,9 +112,7 @@ class JointModel:
         # With nothing left to predict, each row stands for one that is new.
         mean, spreads = self.scale.forward(data.mean[target.rows]), target.calibration.misses.spread
         if len(free):
-            with one_thread():
-                mean, variance = target.predict(self._survey(data.space[free]).astype(float))
-            spreads = np.sqrt(variance + target.noise)
+            mean, spreads = _spread(target, self._survey(data.space[free]).astype(float))
         sizes = np.ones(len(mean))
         if not data.is_one_sided:
             sizes = self.scale.slope(self.scale.back(mean)) / data.mean_size(code)
@@ -139,7 +135,8 @@ class JointModel:
         target = self.target(self.data.machine_code(machine))
         places = locate(self.data, configurations)
         with one_thread():
-            return add_diagonal(target.covariance(places, places), target.noise)
+            found = add_diagonal(target.covariance(places, places), target.noise)
+        return target.widened(found, places)
 
     def effects(self, machine: object) -> Effects:
         response = Response(self.data, self.data.machine_code(machine), lambda: self)
@@ -169,6 +166,14 @@ class JointModel:
     def _survey(self, codes: Codes) -> Codes:
         """A sample that is large enough for any average over these configurations."""
         return codes[np.sort(np.random.default_rng(self.seed).permutation(len(codes))[:_SURVEYED])]
+
+
+def _spread(target: Target, places: Floats) -> tuple[Floats, Floats]:
+    """The predictions, and standard deviations that the target's calibration holds for."""
+    with one_thread():
+        mean, variance = target.predict(places)
+    widening = target.widening(places, lambda each: each.mean_miss)
+    return mean, widening * np.sqrt(variance + target.noise)
 
 
 def _constants(data: Measurements) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from models.arrays import UNKNOWN, Floats
 from models.joint.algebra import lower_product, squares, whitener
-from models.joint.hedge import COUNT, Hedge
+from models.joint.hedge import COUNT
 from models.joint.kernel import Pairs, keys
 from models.joint.lab import SharedResponse
 
@@ -32,7 +32,6 @@ class Others:
 
     def __init__(self, lab: SharedResponse, machine: int) -> None:
         self.lab = lab
-        self.hedge = Hedge(lab.kernel, np.sqrt(lab.sample.variance))
         chunks = [] if machine == UNKNOWN else lab.chunks[machine][:_OWN_CHUNKS]
         self.left_out = np.concatenate([np.zeros(0, dtype=np.intp), *chunks])
         precision, shift = lab.precision.copy(), lab.shift.copy()
@@ -42,11 +41,6 @@ class Others:
             shift -= own_shift
         self.white = whitener(precision)
         self.weights = self.white.T @ (self.white @ shift)
-
-        some = lab.basis[:: len(lab.basis) // 50 + 1]
-        own = np.add(*lab.kernel.between(some, some)[1:])
-        varying = lab.kernel.own.variance - own.sum() / max(own.size, 1)
-        self.own_variance = float(max(varying, 1e-3 * lab.kernel.own.variance))
 
         others = np.arange(len(lab.slope)) != machine
         # A machine with few rows has hardly shown how it differs, so it counts as a part of one.
@@ -67,8 +61,8 @@ class Others:
 
     def view(self, places: Floats) -> Conditioned:
         lab = self.lab
-        shared, own, interactions = lab.kernel.between(places, lab.basis)
-        own += interactions
+        _, shared, main, interactions = lab.between(places, lab.basis)
+        own = main + interactions
         explained = lower_product(shared, lab.basis_white)
         mean, kept = explained @ self.weights, np.ones(len(places))
         if not lab.exact:
@@ -85,14 +79,13 @@ class Others:
 
     def parts(self, rows: Conditioned, columns: Conditioned) -> list[Floats]:
         """The covariance of a machine about the others' mean, one matrix for each cause."""
-        pairs = Pairs(self.lab.kernel.axes, rows.places, columns.places)
-        shared, main, interactions = self.lab.kernel.of(pairs)
-        shared -= rows.explained @ columns.explained.T
+        pairs, shared, main, interactions = self.lab.between(rows.places, columns.places)
+        shared = shared - rows.explained @ columns.explained.T
         shared *= rows.kept[:, None] * columns.kept
         shared += rows.doubt @ columns.doubt.T
         slope = rows.mean[:, None] * columns.mean
         patterns = rows.patterns @ columns.patterns.T
-        hedges = self.hedge.parts(pairs, rows.mean, columns.mean)
+        hedges = self.lab.hedge.parts(pairs, rows.mean, columns.mean)
         return [shared, slope, patterns, main, interactions, *hedges]
 
     def variances(self, view: Conditioned) -> Floats:
@@ -143,6 +136,6 @@ class Others:
                 mean * (seen.mean @ weights),
                 shared * (self.patterns[0] @ by_pattern) + patterns,
                 *kernel.own.times(pairs, unlike, weights),
-                *(part @ weights for part in self.hedge.parts(pairs, mean, seen.mean)),
+                *(part @ weights for part in self.lab.hedge.parts(pairs, mean, seen.mean)),
             ]
         )

@@ -117,9 +117,10 @@ class Response:
         weights = [is_open[rows].sum() + 1e-9 for _, rows in parts]
         covariances, reaches = [], []
         for code, _ in parts:
+            target = model.target(code)
             with one_thread():
-                covariances.append(model.target(code).covariance(places, places))
-            reaches.append(model.target(code).reach)
+                covariances.append(target.widened(target.covariance(places, places), places))
+            reaches.append(target.reach)
         covariance = np.average(covariances, axis=0, weights=weights)
         if not self.is_log:
             slope = model.scale.slope(self.back(self.values(codes))) / self._unit

@@ -1,5 +1,6 @@
 """The prediction for one machine: what the others say of it, corrected by its own rows."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from models.arrays import UNKNOWN, Codes, Floats
 from models.joint.algebra import add_diagonal, in_parallel, lower_product, squares, whitener
 from models.joint.calibration import Calibration
+from models.joint.kernel import keys
 from models.joint.lab import SharedResponse
 from models.joint.others import Conditioned, Others
 from models.joint.overfit import Misses
@@ -24,6 +26,8 @@ _NOISE_SHARE = 0.5
 _HEDGES = [1, 5, 6, 7]
 # As their share of a machine's misses grows over this range, they take the place of overfit.
 _HEDGED = (0.1, 0.45)
+# As the share of the lab's rows that repeat a configuration grows over this range, they tell less.
+_REPEATED = (0.25, 0.45)
 
 
 class Target:
@@ -33,17 +37,20 @@ class Target:
         sample = lab.sample
         self.others = others = Others(lab, machine)
         self.rows: Codes = others.left_out
-        self.seen = others.view(sample.places[self.rows])
+        # Where the lab's configurations are few, one pass over all of them answers everything.
+        view = others.view(lab.basis) if lab.tabled else self.seen
+        at = lab.column[self.rows] if lab.tabled else np.arange(len(self.rows))
+        every = others.parts(view, view)
+        parts = [each[at[:, None], at] for each in every] if lab.tabled else every
         self.any_level = ANY_LEVEL * sample.variance
-        residual = sample.value[self.rows] - self.seen.mean
+        residual = sample.value[self.rows] - view.mean[at]
         offset = residual.sum() / max(len(residual), 1)
         residual -= offset
         self.level = offset + (0 if machine == UNKNOWN else sample.centre[machine])
-        parts = others.parts(self.seen, self.seen)
         repeats = sample.noise[self.rows]
 
         prior = _expected_scales(others, machine)
-        self._logs = prior[0]
+        self._logs = self._expected = prior[0]
         nugget = self._fit(parts, residual, repeats, prior)
         lab_repeats = repeats if len(repeats) else sample.noise
         self.noise = nugget + float(lab_repeats.mean() if len(lab_repeats) else NOISE_FLOOR)
@@ -64,6 +71,15 @@ class Target:
             misses = Misses.plain(squares(self.white.T), self.weights)
             # The next trial may stray too, so the noise that intervals allow for stays whole.
             self._misses = Misses(misses.value, np.sqrt(misses.spread**2 - doubt - steady + nugget))
+        if lab.tabled:
+            before = self._sum(every)
+            told = lower_product(before[:, at], self.white)
+            self._means: Floats = self.level + view.mean + before[:, at] @ self.weights
+            self._covariance: Floats = before - told @ told.T
+
+    @cached_property
+    def seen(self) -> Conditioned:
+        return self.others.view(self.others.lab.sample.places[self.rows])
 
     def _fit(
         self, parts: list[Floats], residual: Floats, known: Floats, prior: tuple[Floats, Floats]
@@ -97,10 +113,35 @@ class Target:
         """The half-width of a 90% interval, in standard deviations."""
         return self.calibration.reach
 
+    def widening(
+        self, places: Floats, size: Callable[[Calibration], float] = lambda each: each.reach
+    ) -> Floats:
+        """The factor by which these miss more than the machine's own rows suggest.
+
+        A row that other machines have too is easy to predict, the more so the more alike they are.
+        So such rows say little of a configuration that no machine has measured.
+        """
+        lab = self.others.lab
+        repeated = (len(lab.column) - len(lab.columns)) / max(len(lab.column), 1)
+        weight = float(np.interp(repeated, _REPEATED, (0, 1)))
+        is_new = np.array([key not in lab.columns for key in keys(places)] if weight else [])
+        if not is_new.any():
+            return np.ones(len(places))
+        with one_thread():
+            unseen = size(lab.learnt.unseen)
+        # Such rows also shrink what is taken to be unknown of the shared response.
+        unseen *= np.exp(max(self._expected[0] - self._logs[0], 0) / 2)
+        return np.asarray(max(unseen / size(self.calibration), 1) ** (weight * is_new))
+
+    def widened(self, covariance: Floats, places: Floats) -> Floats:
+        """The covariance of these with each other, after `widening`."""
+        factors = self.widening(places)
+        return np.asarray(covariance * np.outer(factors, factors))
+
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
-        return 8 * (len(self.rows) + len(self.others.white)) ** 2
+        return 8 * (len(self.rows) + len(self.others.white)) ** 2 + 8 * self.others.lab.tabled**2
 
     def _sum(self, parts: list[Floats]) -> Floats:
         total = np.full(parts[0].shape, self.any_level)
@@ -110,6 +151,8 @@ class Target:
 
     def predict(self, places: Floats) -> tuple[Floats, Floats]:
         """The mean and the variance of the response, without the noise of measuring it."""
+        if (at := self.others.lab.find(places)) is not None:
+            return self._means[at], np.maximum(self._covariance[at, at], 0)
         mean, variance = np.hstack(
             [np.empty((2, 0)), *in_parallel(self._predict, _batches(places))]
         )
@@ -117,6 +160,8 @@ class Target:
 
     def mean(self, places: Floats) -> Floats:
         """The first result of `predict`, for less work."""
+        if (at := self.others.lab.find(places)) is not None:
+            return self._means[at]
         return np.concatenate([np.empty(0), *in_parallel(self._mean, _batches(places))])
 
     def _mean(self, places: Floats) -> Floats:
@@ -133,6 +178,9 @@ class Target:
 
     def covariance(self, rows: Floats, columns: Floats) -> Floats:
         """The covariance of the response between two short lists of configurations."""
+        down, across = map(self.others.lab.find, (rows, columns))
+        if down is not None and across is not None:
+            return self._covariance[down[:, None], across]
         first, left = self._linked(rows)
         second, right = (first, left) if columns is rows else self._linked(columns)
         return self._sum(self.others.parts(first, second)) - left @ right.T
@@ -154,7 +202,7 @@ def _expected_scales(others: Others, machine: int) -> tuple[Floats, Floats]:
     # Hedges start between what the lab has shown and a tenth of the options' effects. They fade
     # as more machines show how machines really differ.
     guess = 0.4 / np.sqrt(count)
-    shown, assumed = departure * others.own_variance, 0.1**2 * lab.sample.variance
+    shown, assumed = departure * lab.own_variance, 0.1**2 * lab.sample.variance
     hedge = shown ** (1 - guess) * assumed**guess / (count + 1)
     noise = lab.typical_noise
     if all(len(rows) <= _FEW_ROWS for at, rows in enumerate(lab.sample.rows) if at != machine):
@@ -181,20 +229,21 @@ def _fit_scales(
     parts: Floats, fixed: Floats, residual: Floats, logs: Floats, expected: Floats, spread: Floats
 ) -> tuple[Floats, Floats]:
     """The logarithm of each cause's size on this machine, by Fisher scoring from `logs`; and each
-    cause's share of the machine's misses.
+    cause's share of the machine's misses. The last of the `parts` is the identity, for noise.
     """
     prior, explained = np.linalg.inv(spread), np.zeros(len(parts))
+    shares = np.empty_like(parts)
     for _ in range(20 if len(residual) > 1 else 0):
-        scaled = parts * np.exp(logs)[:, None, None]
-        white = whitener(scaled.sum(axis=0) + fixed)
-        inverse = white.T @ white
+        scales = np.exp(logs)
+        white = whitener(np.tensordot(scales, parts, 1) + fixed)
+        shares[-1] = inverse = white.T @ white
         weights = inverse @ residual
-        shares = inverse @ scaled
-        moved, explained = scaled @ weights, np.einsum("kii->k", shares)
+        np.matmul(inverse, parts[:-1], out=shares[:-1])
+        moved, explained = scales[:, None] * (parts @ weights), scales * np.einsum("kii->k", shares)
         gradient = (moved @ weights - explained) / 2 - prior @ (logs - expected)
         flat = len(parts), -1
         fisher = shares.reshape(flat) @ shares.transpose(0, 2, 1).reshape(flat).T / 2
-        curvature = prior + fisher
+        curvature = prior + fisher * np.outer(scales, scales)
         step = np.linalg.solve(curvature + moved @ inverse @ moved.T / 2, gradient)
         logs = logs + step / max(1, np.abs(step).max() / 2)
         if np.abs(step).max() < 0.05:

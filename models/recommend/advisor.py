@@ -195,8 +195,7 @@ class Advisor:
             picks = ranking.merged([each.best(1) for each in finders.values()], metric, largest)
             if misses:
                 nearest = [] if picks else [p for each in finders.values() for p in each.nearest()]
-                breaches = [finders[pick.machine].breach(pick) for pick in nearest]
-                picks = [nearest[at] for at in np.argsort(breaches, kind="stable")]
+                picks = sorted(nearest, key=lambda pick: finders[pick.machine].remoteness(pick))
             for pick in picks[:1]:
                 own = ConditionPick(**vars(pick), conditions=levels)
                 if overall is not None:

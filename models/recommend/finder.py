@@ -84,9 +84,15 @@ class Finder:
         order = np.lexsort([rating.costs[:, 0], rating.breach])
         return self.describe(choices.iloc[order[rating.runs[order]][:1]])
 
-    def breach(self, pick: Pick) -> float:
-        """How far it misses the limits."""
-        return float(self._rate(pd.DataFrame([pick.levels])).breach[0])
+    def remoteness(self, pick: Pick) -> tuple[bool, float, bool, float]:
+        """Sorts misses by how far they miss, but last those of a machine that never ran the case.
+
+        Of equal misses, a measured one comes first, and then the better.
+        """
+        rating = self._rate(pd.DataFrame([pick.levels]))
+        is_borrowed = any(each.basis == OTHER_BENCHMARKS for each in pick.metrics.values())
+        breach = float(f"{rating.breach[0]:.9g}")
+        return is_borrowed, breach, bool(pick.predicted), float(rating.costs[0, 0])
 
     def order(self, choices: pd.DataFrame, among: Flags | bool = True) -> tuple[Codes, Floats]:
         """The positions of the eligible choices, the best first, and the costs of all."""

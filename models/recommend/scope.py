@@ -72,7 +72,7 @@ class Scope:
 
     def _expanded(self, choices: pd.DataFrame) -> pd.DataFrame:
         if not self.conditions:
-            return choices[self.options]
+            return choices if list(choices) == self.options else choices[self.options]
         return choices[self.options].merge(self.cases, how="cross")
 
     def has(self, choices: pd.DataFrame) -> Flags:

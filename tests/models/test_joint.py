@@ -155,3 +155,18 @@ def test_many_different_configurations_are_learnt_in_bounded_memory():
         tracemalloc.stop()
     assert (found["predicted"] / truth - 1).abs().mean() < 0.01
     assert peak < 8 * len(space) ** 2 / 10
+
+
+def test_machines_that_agree_exactly_say_nothing_more_of_what_none_has_measured():
+    """As with the size of an output, where all machines ran the same sample."""
+    held, stated = [], []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        truth = SPACE.assign(time_s=base_time(SPACE) * rng.lognormal(0, 0.1, len(SPACE)))
+        sample = truth.sample(12, random_state=seed)
+        model = models.fit(pd.concat(sample.assign(machine=each) for each in "abcdef"), SPACE)
+        rest = truth.drop(sample.index)
+        found = model.predict(rest, "a")
+        held.append(rest["time_s"].between(found["low"], found["high"]).mean())
+        stated.append(model.error("a") / (found["predicted"] / rest["time_s"] - 1).abs().mean())
+    assert np.mean(held) > 0.75 and 0.6 < np.mean(stated) < 2

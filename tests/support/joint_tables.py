@@ -48,7 +48,17 @@ def two(machines, target, size, rng):
     return {rng.choice([name for name in machines if name != target]): 2 * size, target: size}
 
 
-SETTINGS = {setting.__name__: setting for setting in (alone, new, few, two)}
+def same(machines, target, size, rng):
+    """Every machine has the target's `size` configurations."""
+    return {target: size}
+
+
+def copies(machines, target, size, rng):
+    """Six machines have the same `size` configurations and values, as with a file's size."""
+    return {target: size}
+
+
+SETTINGS = {setting.__name__: setting for setting in (alone, new, few, two, same, copies)}
 
 
 def draw(data, name, setting, size, seed):
@@ -59,6 +69,10 @@ def draw(data, name, setting, size, seed):
     counts = SETTINGS[setting](machines, target, size, rng)
     shuffled = {machine: machines[machine].sample(frac=1, random_state=rng) for machine in counts}
     table = pd.concat(shuffled[machine][:count] for machine, count in counts.items())
+    if setting == "same":
+        table = pd.concat(machines.values()).merge(table[options])
+    elif setting == "copies":
+        table = pd.concat([table, *(table.assign(machine=f"copy {n}") for n in range(5))])
     tested = counts if setting == "few" else [target]
     most = _TESTED // len(tested)
     test = pd.concat(
