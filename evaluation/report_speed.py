@@ -75,19 +75,26 @@ def timed(source: Path, folder: Path, *arguments: object) -> tuple[float, float]
     return time.perf_counter() - start, sum(os.times()[2:4]) - cpu
 
 
-def typing(chromium: str, page: Path) -> float:
-    """The seconds that 16 keys take in the filter of the table of measured configurations."""
+def typing(chromium: str, page: Path) -> str:
+    """What 16 keys take in the filter of the table of measured configurations.
+
+    The time includes that of the program which presses them. The CPU time is the page's own.
+    """
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=chromium).new_page()
         tab.goto(page.as_uri())
         table = tab.locator("details.table", has_text="Every measured configuration")
         table.locator("summary").click()
         table.locator("input").focus()
+        session = tab.context.new_cdp_session(tab)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
         start = time.perf_counter()
         for key in "ref=1 no_mbtree=":
             tab.keyboard.type(key)
             tab.evaluate("document.body.offsetHeight")
-        return time.perf_counter() - start
+        wall, metrics = time.perf_counter() - start, session.send("Performance.getMetrics")
+        (cpu,) = (each["value"] for each in metrics["metrics"] if each["name"] == "TaskDuration")
+        return f"{wall:.2f} s, {cpu:.2f} s of the page's CPU"
 
 
 def measure(
@@ -115,8 +122,8 @@ def measure(
         print(f"  the release: {old_wall:.1f} s, {old_cpu:.1f} s of CPU; this takes {shares}")
     is_quick = all(wall <= MOST_SHARE * old_wall for old_wall, _ in others)
     if name == "x264" and (chromium := shutil.which("chromium")):
-        times = (f"{typing(chromium, folder / f'{stem}.html'):.2f} s" for stem in stems)
-        print(f"  typing a filter: {', and in the release '.join(times)}")
+        times = (typing(chromium, folder / f"{stem}.html") for stem in stems)
+        print(f"  typing a filter: {'; in the release '.join(times)}")
     return not outside and (is_quick or name != "lab200") and size_mb < MOST_MB
 
 

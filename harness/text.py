@@ -76,6 +76,11 @@ def some(names: Iterable[str], most: int = 4, *, comma: str = ", ", prose: bool 
     return comma.join(names)
 
 
+def called(machine: str) -> str:
+    """In a sentence, a name such as 81 would read as a quantity."""
+    return f"machine {machine}" if machine.isdecimal() else machine
+
+
 def command(*words: object) -> str:
     """A harness command that can be pasted into a shell."""
     return shlex.join(["harness", *map(str, words)])

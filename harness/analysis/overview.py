@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agent.records import warning_kinds
+from harness.analysis.extent import Extent, extent_of
 from harness.analysis.question import Question, Topic, open_question
 from harness.analysis.searches import read_searches
 from harness.benchmark.metric import Metric
@@ -90,7 +91,7 @@ class Overview:
     conditions: list[str]
     objective: Objective
     metric: Metric
-    space_size: int
+    extent: Extent
     not_current: int
     specs: dict[str, dict[str, Any]]
     failures: list[Failure]
@@ -127,14 +128,13 @@ def _overview(topic: Topic, machines: list[str] | None, most: int | None, few: i
     cells = _Cells(topic, view, trials)
     listed = cells.listed(np.flatnonzero(is_shown), most, few)
     failures, warnings = _remarks(view, trials, trials.has_remark & is_shown[trials.cell])
-    space = definition.space
     return Overview(
         name=definition.name,
         options=list(definition.options),
         conditions=definition.conditions,
         objective=topic.objective,
         metric=topic.metric,
-        space_size=space.size if space else len(trials.configurations),
+        extent=extent_of(definition, trials.configurations),
         not_current=view.count_all() - len(trials.id),
         specs=specs,
         failures=failures,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.benchmark.needs_text import limit_line
-from harness.text import counted, percent, some
+from harness.text import called, counted, percent, some
 from models.joint.effects import OptionEffect
 from models.limits import parse_limits
 from models.recommend.carrying import CarryOver, Elsewhere
@@ -17,7 +17,7 @@ def carrying_lines(found: CarryOver, worse: str = "worse") -> list[str]:
         others = counted(first.machines, "other machine").removeprefix("1 ")
         lines.append(f"On the {others}, this pick {_cost(first, worse)}.")
     if first.unfit_on:
-        names = some(first.unfit_on, 3, prose=True)
+        names = some(map(called, first.unfit_on), 3, prose=True)
         lines.append(f"On {names} it is likely to fail, or breaks a limit.")
     if portable := found.portable:
         levels = " ".join(f"{name}={level}" for name, level in portable.levels.items())
@@ -35,7 +35,7 @@ def _cost(one: Elsewhere, worse: str) -> str:
         return f"{verb} as good as the best"
     if one.machines == 1:
         return f"{verb} {percent(one.cost)} {worse} than the best there"
-    most = f"{percent(one.worst_cost)} {worse} than the best on {one.worst_machine}"
+    most = f"{percent(one.worst_cost)} {worse} than the best on {called(str(one.worst_machine))}"
     return f"{verb} {most}" + (
         f", and {percent(one.cost)} on average" if one.cost >= 0.0005 else ""
     )

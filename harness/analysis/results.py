@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from models.lab.grid import Surroundings
 
 COMMIT_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_SHORT_HASH = 10
 
 
 @dataclass(frozen=True)
@@ -216,3 +217,7 @@ def read_results(
         searches=read_searches(view) if view else {},
         definition=definition,
     )
+
+
+def short(revision: str) -> str:
+    return revision[:_SHORT_HASH] if COMMIT_HASH.fullmatch(revision) else revision

@@ -63,6 +63,8 @@ FURTHER_SPECS = {
     **dict.fromkeys(("physical_cores", "l1d_bytes", "l1i_bytes", "l2_bytes", "l3_bytes"), int),
     **dict.fromkeys(("kernel", "os", "virtualisation", "filesystem", "python", "version"), str),
 }
+HARDWARE = ("cpu_model", "arch", "cpus")
+"""The specs that make a machine another one."""
 SPEC_COLUMNS = SPECS | {f"spec.{name}": kind for name, kind in FURTHER_SPECS.items()}
 
 

@@ -23,7 +23,8 @@ class Harness(Commands, Listing):
         return SECTIONS
 
 
-def build_app() -> typer.Typer:
+def build_app(first_word: str = "") -> typer.Typer:
+    """If the word names a command, it gets only that one: building all of them takes long."""
     app = typer.Typer(
         cls=Harness,
         no_args_is_help=True,
@@ -32,8 +33,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [name for name in names if name.rstrip("_") == first_word] or names:
+        importlib.import_module(f"{commands.__name__}.{name}").register(app)
     return app
 
 
@@ -66,7 +68,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            build_app()(prog_name="harness")
+            build_app(*sys.argv[1:2])(prog_name="harness")
         finally:
             sys.stdout.flush()
     except HarnessError as error:

@@ -12,9 +12,12 @@ _MOST_CASES = 20
 
 def summary(found: PredictedSpace, method: str) -> list[str]:
     origin = f" from {some(found.sources, 3)}" if found.sources else ""
+    noun = "configurations"
+    if len(found.accuracies) > 1:
+        noun = "combinations of a configuration and a case"
     lines = [
         f"{found.benchmark}: {found.metric} on {found.machine}, by {method}{origin}; "
-        f"{found.measured:,} of {found.total:,} configurations are measured there."
+        f"{found.measured:,} of {found.total:,} {noun} are measured there."
     ]
     if found.rests_on:
         lines.append(f"Where the basis is {OTHER_BENCHMARKS}, it rests on {found.rests_on}.")

@@ -1,4 +1,4 @@
-"""Does a part of the work on a second core."""
+"""Does a part of the work on another core."""
 
 import contextlib
 import gc
@@ -6,9 +6,11 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
+Given = ParamSpec("Given")
 Result = TypeVar("Result")
 
 
@@ -18,39 +20,57 @@ def in_background(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
 
     If that process fails, the function does the work itself, so an error is raised as usual.
     """
+    with standing_by(work) as start:
+        yield start()
+
+
+@contextlib.contextmanager
+def standing_by(
+    work: Callable[Given, Result], prepare: Callable[[], object] = lambda: None
+) -> Iterator[Callable[Given, Callable[[], Result]]]:
+    """The same, but the process will `prepare` until the yielded function gives the arguments."""
     # A process that is not forked would spend what it saves on importing the libraries again.
     if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
-        yield work
+        yield lambda *given, **named: partial(work, *given, **named)
         return
-    receiver, sender = multiprocessing.Pipe(duplex=False)
+    ours, theirs = multiprocessing.Pipe()
     child = multiprocessing.get_context("fork").Process(
-        target=_serve, args=(work, receiver, sender)
+        target=_serve, args=(work, prepare, ours, theirs)
     )
 
-    def wait() -> Result:
-        try:
-            result: Result = receiver.recv()
-        except (EOFError, OSError):
-            return work()
-        return result
+    def start(*given: Given.args, **named: Given.kwargs) -> Callable[[], Result]:
+        def wait() -> Result:
+            try:
+                result: Result = ours.recv()
+            except (EOFError, OSError):
+                return work(*given, **named)
+            return result
 
-    with receiver:
-        with sender, contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            ours.send((given, named))
+        return wait
+
+    with ours:
+        with theirs, contextlib.suppress(OSError):
             child.start()
         try:
-            yield wait
+            yield start
         finally:
             if child.pid:
                 child.kill()
                 child.join()
 
 
-def _serve(work: Callable[[], object], receiver: Connection, sender: Connection) -> None:
-    # With this end open, sending would block for ever if the parent were killed.
-    receiver.close()
+def _serve(
+    work: Callable[..., object], prepare: Callable[[], object], parent: Connection, own: Connection
+) -> None:
+    # With this end open, the other would block for ever if the parent were killed.
+    parent.close()
     # This process is short-lived, and a collection would copy the memory that it shares.
     gc.disable()
     with contextlib.suppress(BaseException):
-        sender.send(work())
+        prepare()
+        given, named = own.recv()
+        own.send(work(*given, **named))
     # Streams and exit handlers belong to the parent.
     os._exit(0)

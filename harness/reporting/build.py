@@ -2,22 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from harness.analysis.question import Question, Topic, open_question
-from harness.analysis.study.base import REVISION, TIME, Focus, check_focus
+from harness.analysis.study.base import REVISION, TIME, Focus, RankedLab, check_focus
 from harness.analysis.study.lab import lab_table
 from harness.benchmark.needs_text import NEEDS_TITLE
 from harness.config.locate import Data, store_path
 from harness.reporting import palette
-from harness.reporting.background import in_background
-from harness.reporting.content import Answer, Chapter, Chart, Section
+from harness.reporting.background import in_background, standing_by
+from harness.reporting.content import Answer, Block, Chapter, Chart, Section
 from harness.reporting.figures import inline_svg
 from harness.reporting.sections import (
     best,
@@ -30,7 +31,6 @@ from harness.reporting.sections import (
     next_steps,
     predictions,
     provenance,
-    revisions,
     search,
     spread,
     suite,
@@ -39,6 +39,14 @@ from harness.reporting.sections import (
 from harness.reporting.styled import Reach, StyledStudy
 from harness.reporting.wording import slugs
 from harness.text import counted
+
+
+def _revisions(study: StyledStudy) -> Section | None:
+    if REVISION not in study.results.conditions:
+        return None
+    from harness.reporting.sections import revisions
+
+    return revisions.section(study)
 
 
 def _transfer(study: StyledStudy) -> Section | None:
@@ -53,14 +61,16 @@ def _tree(study: StyledStudy) -> Section | None:
     return tree.section(study)
 
 
-# They are half of the work, and nothing else needs scikit-learn, which is slow to import.
-_APART = _transfer, _tree, effects.section
+# For a large benchmark, each of these groups gets a process. Only the first needs scikit-learn.
+_PAPER, _APART = ("transfer", "tree"), ("effects", "coverage", "spread", "tradeoffs")
 _MOST_PLAIN = 30
 _WORTH_A_PROCESS = 500  # measured means
+_MANY_FIGURES = 6
+_Sections = dict[str, Section | None]
 
 # Anchor, title, builder, and whether it needs a successful trial.
 SECTIONS: list[tuple[str, str, Callable[[StyledStudy], Section | None], bool]] = [
-    ("revisions", "Revisions", revisions.section, False),
+    ("revisions", "Revisions", _revisions, False),
     ("suite", "The suite", suite.section, True),
     ("search", "The search", search.section, False),
     ("machines", "Machines", machines.section, False),
@@ -115,30 +125,53 @@ def build(
         whole = _whole_lab(topics, focus, name)
         told = _with_chapters(topics, whole) if whole and not benchmarks else topics
         studies = [StyledStudy(topic, focus, name, benchmarks) for topic in told]
+    titles = slugs(study.results.benchmark for study in studies)
+    large = [each for each in studies if may_fork and len(each.cells.means) >= _WORTH_A_PROCESS]
+
+    def paper(at: int, ranked: RankedLab, looks: dict[str, palette.Look]) -> _Sections:
+        studies[at].lab, studies[at].looks = ranked, looks
+        return _drawn_apart(studies[at], titles[at], is_page_only, _PAPER)
+
+    # scikit-learn takes about as long to import as the machines take to rank.
+    standby = partial(standing_by, paper, partial(import_module, "models.cart"))
+    chapters: list[Chapter] = []
+    with ExitStack() as stack:
+        start = stack.enter_context(standby()) if large else None
+        _assign_looks(studies, focus)
+        for at, (study, slug) in enumerate(zip(studies, titles, strict=True)):
+            before, total = at * len(SECTIONS), len(studies) * len(SECTIONS)
+            made: _Sections = {}
+            waits = []
+            if study in large:
+                start = start or stack.enter_context(standby())
+                work = partial(_drawn_apart, study, slug, is_page_only, _APART)
+                waits = [
+                    start(at, study.lab, study.looks),
+                    stack.enter_context(in_background(work)),
+                ]
+            for anchor, _, make, needs_values in SECTIONS:
+                if not (waits and anchor in _PAPER + _APART):
+                    made[anchor] = make(study) if study.lab.ranking or not needs_values else None
+                    progress(before + len(made), total)
+            if waits:
+                made, start = _drawn(made, slug), None
+                for wait in waits:
+                    made |= wait()
+                stack.close()
+            progress(before + len(made), total)
+            chapters.append(_chapter(study, slug, made))
+    warnings = [text for topic in topics for text in topic.warnings]
+    return Report(chapters, warnings, whole)
+
+
+def _assign_looks(studies: Sequence[StyledStudy], focus: Focus) -> None:
     if studies:
         check_focus(focus, studies)
     wanted = [study.case.source for study in studies if study.lab.ranking]
     wanted = [name for name in (focus.source, focus.target, *wanted) if name]
     assigned = palette.assign([study.lab.ranking for study in studies], wanted)
-    chapters: list[Chapter] = []
-    titles = slugs(study.results.benchmark for study in studies)
-    for study, slug, looks in zip(studies, titles, assigned, strict=True):
+    for study, looks in zip(studies, assigned, strict=True):
         study.looks = looks
-        before, total = len(chapters) * len(SECTIONS), len(studies) * len(SECTIONS)
-        made: dict[str, Section | None] = {}
-        work = partial(_drawn_apart, study, slug, is_page_only)
-        is_large = may_fork and len(study.cells.means) >= _WORTH_A_PROCESS
-        with in_background(work) if is_large else nullcontext(dict) as wait:
-            for anchor, _, make, needs_values in SECTIONS:
-                if not (is_large and make in _APART):
-                    made[anchor] = make(study) if study.lab.ranking or not needs_values else None
-                    made[anchor] = _drawn(made[anchor], slug) if is_large else made[anchor]
-                    progress(before + len(made), total)
-            made |= wait()
-        progress(before + len(made), total)
-        chapters.append(_chapter(study, slug, made))
-    warnings = [text for topic in topics for text in topic.warnings]
-    return Report(chapters, warnings, whole)
 
 
 def _with_chapters(topics: list[Topic], whole: Chapter) -> list[Topic]:
@@ -170,30 +203,46 @@ def _whole_lab(topics: Sequence[Topic], focus: Focus, data: str) -> Chapter | No
     )
 
 
-def _drawn_apart(study: StyledStudy, slug: str, is_page_only: bool) -> dict[str, Section | None]:
+def _drawn_apart(
+    study: StyledStudy, slug: str, is_page_only: bool, anchors: Sequence[str]
+) -> _Sections:
     # Handing a figure to another process takes nearly as long as drawing it.
     changes = {"figure": Figure()} if is_page_only else {}
-    apart = ((anchor, make) for anchor, _, make, _ in SECTIONS if make in _APART)
-    return {anchor: _drawn(make(study), slug, **changes) for anchor, make in apart}
+    made = {anchor: make(study) for anchor, _, make, _ in SECTIONS if anchor in anchors}
+    return _drawn(made, slug, **changes)
 
 
-def _drawn(section: Section | None, slug: str, **changes: Any) -> Section | None:
-    """With its figures' markup, so that both processes draw while the other works."""
-    if section is None:
-        return None
-    blocks = [
-        replace(each, markup=inline_svg(each, slug), **changes) if isinstance(each, Chart) else each
-        for each in section.blocks
-    ]
-    return replace(section, blocks=blocks)
+def _drawn(made: _Sections, slug: str, **changes: Any) -> _Sections:
+    """With their figures' markup. If the figures are many, another process draws half of them."""
+
+    def draw(charts: Sequence[Chart]) -> dict[str, str]:
+        return {each.name: inline_svg(each, slug) for each in charts}
+
+    def marked(block: Block) -> Block:
+        return (
+            replace(block, markup=markup[block.name], **changes)
+            if isinstance(block, Chart)
+            else block
+        )
+
+    charts = [x for own in made.values() if own for x in own.blocks if isinstance(x, Chart)]
+    if len(charts) < _MANY_FIGURES:
+        markup = draw(charts)
+    else:
+        with in_background(partial(draw, charts[1::2])) as wait:
+            markup = draw(charts[::2]) | wait()
+    return {
+        anchor: own and replace(own, blocks=list(map(marked, own.blocks)))
+        for anchor, own in made.items()
+    }
 
 
-def _chapter(study: StyledStudy, slug: str, made: dict[str, Section | None]) -> Chapter:
+def _chapter(study: StyledStudy, slug: str, made: _Sections) -> Chapter:
     sections: dict[tuple[str, str], Section] = {}
     answers: list[tuple[str, Answer]] = []
     for anchor, title, _, _ in SECTIONS:
         if section := made[anchor]:
-            case = study.case_text(_REACH[anchor]) if anchor in _REACH else ""
+            case = section.case or study.case_text(_REACH[anchor])
             sections |= {(anchor, title): replace(section, case=case)} if section.blocks else {}
             answers += [(anchor, replace(section.answer, case=case))] if section.answer else []
     name, extent = study.results.benchmark, coverage.extent(study)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from harness.reporting.palette import Look
 
 _PRINTED_CHARACTERS = 100
+SERIES_WIDTH, SERIES_HEIGHT = 200, 30
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,14 @@ class Column:
         "bar",
         "verdict",
         "caution",
+        "series",
     ] = "text"
-    """A `key` names its row. An `option` has that option's levels, and a `level` any option's."""
+    """A `key` names its row. An `option` has that option's levels, and a `level` any option's.
+
+    A cell of a `series` has two SVG paths, its values and its marks, with a `|` between them.
+    """
+    aliases: dict[str, float] = field(default_factory=dict)
+    """Its other names in a filter, each with what a cell's 1 is under that name."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 
 from harness.reporting.build import Report
-from harness.reporting.content import Column, Table
+from harness.reporting.content import SERIES_HEIGHT, SERIES_WIDTH, Column, Table
 from harness.reporting.figures import VARIABLES, inline_svg, themed
 from harness.reporting.palette import IN_THE_DARK, LOOKS, Look
 from harness.reporting.wording import level, showable
@@ -22,7 +22,8 @@ from harness.version import VERSION
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("tables.js", "filters.js", "explorer.js", "navigation.js", "printing.js")
-_QUOTED = re.compile(r"`([^`\n]+)`")
+# A name may have backticks of its own: within a word, or within a command's quotes.
+_QUOTED = re.compile(r"""(?<![^\s(])`(harness (?:'[^'\n]*'|"'"|[^`'"\n])+|[^`\n]+)`""")
 _LONG = 24
 
 
@@ -53,7 +54,8 @@ def render(report: Report, title: str) -> str:
 
 def _prose(text: str) -> Markup:
     """Messages quote a command in backticks, which a page shows as code."""
-    return Markup(_QUOTED.sub(r"<code>\1</code>", escape(text)))
+    parts = enumerate(map(escape, _QUOTED.split(text)))
+    return Markup("".join(f"<code>{part}</code>" if at % 2 else part for at, part in parts))
 
 
 def _body(table: Table, looks: Mapping[str, Look]) -> Markup:
@@ -66,6 +68,10 @@ def _body(table: Table, looks: Mapping[str, Look]) -> Markup:
 
 
 def _cell(column: Column, text: str, looks: Mapping[str, Look]) -> str:
+    if column.kind == "series":
+        paths = "".join(f'<path d="{escape(each)}"/>' for each in text.split("|"))
+        box = f"-2 -2 {SERIES_WIDTH + 4} {SERIES_HEIGHT + 4}"
+        return f'<td class="series"><svg viewBox="{box}" aria-hidden="true">{paths}</svg></td>'
     classes: list[str] = [column.kind]
     if column.kind == "machine" and text in looks:
         classes.append(f"m{LOOKS.index(looks[text])}")
@@ -73,7 +79,8 @@ def _cell(column: Column, text: str, looks: Mapping[str, Look]) -> str:
         classes.append(escape(text))
     if column.kind in ("machine", "key", "option", "level") and len(text) > _LONG:
         classes.append("long")
-    return f'<td class="{" ".join(classes)}">{escape(text)}</td>'
+    shown = f"<span>{escape(text)}</span>" if column.kind == "caution" and text else escape(text)
+    return f'<td class="{" ".join(classes)}">{shown}</td>'
 
 
 def _theme() -> str:

@@ -9,6 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from harness.analysis.question import Topic
+from harness.analysis.results import short
 from harness.analysis.study.base import REVISION, TIME, Focus, Study
 from harness.analysis.study.picks import Picks, best
 from harness.analysis.study.predictions import (
@@ -18,13 +19,16 @@ from harness.analysis.study.predictions import (
     is_small_sample,
     roughness,
 )
+from harness.config.locate import is_inventory
 from harness.reporting.content import Column, filled
 from harness.reporting.palette import OTHERS, Look
-from harness.reporting.wording import Unit, called, labels, sentence, settings, short
-from harness.text import command, counted, percent, some
+from harness.reporting.wording import Unit, labels, sentence, settings
+from harness.text import called, command, counted, percent, some
 
-Reach = Literal["overall", "newest", "one", "all"]
-"""The cases of the advisor's answers; its revision alone; `Study.case`; or all that there are."""
+Reach = Literal["overall", "each", "newest", "one", "all"]
+"""The advisor's cases together, or singly; its revision alone; `Study.case`; or all there are."""
+
+_JUDGING = "compare", "history"
 
 
 class StyledStudy(Study):
@@ -75,8 +79,15 @@ class StyledStudy(Study):
 
     def asking(self, name: str, *arguments: str) -> str:
         """A command about the metric of this page."""
-        is_usual = self.metric == self._usual_metric
-        return self.command(name, *(() if is_usual else ("--metric", self.metric)), *arguments)
+        flags = [] if self.metric == self._usual_metric else ["--metric", self.metric]
+        if name in _JUDGING and self.metric in self.focus.maximize:
+            flags.append("--maximize")
+        return self.command(name, *flags, *arguments)
+
+    def running(self, *arguments: str) -> str:
+        """The command that measures the benchmark. A store does not name its inventory."""
+        inventory = self.data if is_inventory(self.data) else "INVENTORY"
+        return command("run", inventory, "-b", self.results.benchmark, *arguments)
 
     def on(self, machine: str) -> str:
         """For a headline: " on pi4", or nothing if there is no other machine."""
@@ -112,6 +123,8 @@ class StyledStudy(Study):
         if others and reach == "overall":
             mean = "geometric means" if self.is_positive else "means"
             parts.append(f"as {mean} over every {some(others, 9, prose=True)}")
+        if others and reach == "each":
+            parts.append(f"for each {some(others, 9, prose=True)} by itself")
         return sentence(", ".join(parts)) if parts else ""
 
     def caution(self, machine: str) -> str:

@@ -1,5 +1,6 @@
 """Numbers, units and names as the page shows them."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,16 +9,14 @@ from typing import Any, Self
 
 import pandas as pd
 
-from harness.analysis.results import COMMIT_HASH
 from harness.benchmark.metric import Metric
 from harness.reporting.content import Column
-from harness.text import number, percent, some
+from harness.text import called, number, percent, some
 
 _SCALES = {
     "s": {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0},
     "bytes": {"bytes": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30},
 }
-_SHORT_HASH = 10
 _NAMES = {
     "time_s": "Time",
     "max_rss_bytes": "Peak memory",
@@ -35,16 +34,17 @@ class Unit:
     name: str
     symbol: str
     size: float
+    metric: str
 
     @classmethod
     def of(cls, metric: Metric, values: "pd.Series[Any]") -> Self:
         if not (scales := _SCALES.get(metric.unit)):
-            return cls(metric.name, "", 1.0)
+            return cls(metric.name, "", 1.0, metric.name)
         usual = values.abs().median() if values.notna().any() else 1.0
         fitting = [symbol for symbol, size in scales.items() if size <= usual]
         symbol = fitting[-1] if fitting else next(iter(scales))
         name = _NAMES.get(metric.name, metric.name.removesuffix(f"_{metric.unit}"))
-        return cls(name, symbol, scales[symbol])
+        return cls(name, symbol, scales[symbol], metric.name)
 
     @property
     def noun(self) -> str:
@@ -64,32 +64,33 @@ class Unit:
     def cells(self, values: Iterable[float], digits: int = 4) -> list[str]:
         return [number(each / self.size, digits) for each in values]
 
-    def column(self, name: str, values: Iterable[float]) -> Column:
-        return Column(self.label(name), self.cells(values), "number")
+    def column(self, name: str, values: Iterable[float], is_main: bool = False) -> Column:
+        """A table's main column of the metric, or an unnamed one, is filtered by its names too."""
+        aliases = self.aliases if is_main or not name else {}
+        return Column(self.label(name), self.cells(values), "number", aliases)
+
+    @property
+    def aliases(self) -> dict[str, float]:
+        return {self.name: 1, self.metric: self.size}
 
     def distinct_column(self, values: "pd.Series[float]") -> Column:
         """With as many digits as it takes to tell different values apart."""
         digits = next(
             (n for n in range(4, 17) if len(set(self.cells(values, n))) >= values.nunique()), 17
         )
-        return Column(self.label(), self.cells(values, digits), "number")
+        return Column(self.label(), self.cells(values, digits), "number", self.aliases)
 
 
 def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
 
 
-def called(machine: str) -> str:
-    """In a sentence, a name such as 81 would read as a quantity."""
-    return f"machine {machine}" if machine.isdecimal() else machine
-
-
 def several(names: Iterable[str]) -> str:
     return some(map(called, names), 3, prose=True)
 
 
-def short(revision: str) -> str:
-    return revision[:_SHORT_HASH] if COMMIT_HASH.fullmatch(revision) else revision
+def signed(ratio: float | None) -> str:
+    return "" if ratio is None or not math.isfinite(ratio) else f"{ratio - 1:+z,.1%}"
 
 
 def level(text: object) -> str:

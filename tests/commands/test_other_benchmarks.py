@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from models.adaptive import next_round
-from tests.support.inline import harness
-from tests.support.lab import Lab
+from tests.support.inline import InlineLab, harness
 from tests.support.labs import made_up
 
 SPEEDS = {"a": 2.0, "b": 3.0, "c": 5.0, "d": 7.0, "new": 1.0}
@@ -70,6 +69,21 @@ def test_a_limit_that_no_other_benchmark_tells_of_leaves_the_machine_out(store):
     assert any("left out new" in each and "size" in each for each in found["warnings"])
 
 
+def test_the_nearest_miss_is_on_a_machine_that_ran_the_benchmark(store):
+    (miss,) = answer("recommend", store, "-b", "tuned", "--where", "time_s < 0.1")["nearest_misses"]
+    assert (miss["machine"], miss["metrics"]["time_s"]["basis"]) == ("a", "measured")
+
+
+def test_the_reports_map_names_each_case_whole(tmp_path):
+    rows = [(m, i, "v1.9.4", SPEEDS[m]) for m in "ab" for i in ("binary", "bitmap")]
+    table = pd.DataFrame(rows, columns=["machine", "input", "revision", "time_s"])
+    for name in "lz4", "zstd":
+        store = imported(tmp_path, table, "-b", name, "--conditions", "input,revision")
+    answer("report", store, "-o", tmp_path / "r.html")
+    figure = (tmp_path / "r.html").read_text().partition('id="whole-lab-figure-lab"')[2]
+    assert "lz4 input=bitmap," in (drawn := figure.partition("</svg>")[0]) and "…" not in drawn
+
+
 def test_suggest_picks_benchmarks_or_machines(store):
     picks = answer("suggest", store, "--target", "new", "-n", 4)
     assert {each["benchmark"] for each in picks[:3]} == {"r", "z", "tuned"}
@@ -89,6 +103,7 @@ def test_the_report_tells_measured_from_predicted(store, tmp_path):
     assert (best["machine"], best["basis"]) == ("new", "other benchmarks")
     page = (tmp_path / "r.html").read_text()
     assert "Machines against benchmarks" in page and " ~</td>" in page
+    assert "One with a cross has no value" in page
     assert "rests on what new did in p, q" in page
 
 
@@ -134,7 +149,7 @@ def test_an_adaptive_design_spares_known_inputs_but_no_revision(condition, most)
 
 
 def test_an_adaptive_design_spares_a_known_benchmark_but_not_after_fresh(tmp_path):
-    with Lab(tmp_path) as real:
+    with InlineLab(tmp_path) as real:
         made_up(12, 8, traits=0, noise=0.001)[1:].to_csv(tmp_path / "t.csv", index=False)
         harness("import", tmp_path / "t.csv", "--store", real.store)
         benchmark = {"name": "b0", "command": f"touch {real.log}", "design": {"adaptive": "9%"}}
@@ -146,7 +161,7 @@ def test_an_adaptive_design_spares_a_known_benchmark_but_not_after_fresh(tmp_pat
 
 
 def test_a_new_machine_joins_over_ssh_with_one_command(tmp_path):
-    with Lab(tmp_path) as real:
+    with InlineLab(tmp_path) as real:
         real.server("new")
         plain = [{"name": f"nap{n}", "command": f"sleep 0.0{n}"} for n in (1, 2, 3)]
         tuned = {"name": "count", "options": {"n": [1, 2, 3]}, "command": "sleep 0.0{n}"}
@@ -170,7 +185,7 @@ def test_only_current_trials_of_the_other_benchmarks_count(tmp_path):
         arguments = "-b", "r", "--target", "new", "--json"
         return harness("predict", real.inventory, *arguments, expect=expect).stdout
 
-    with Lab(tmp_path) as real:
+    with InlineLab(tmp_path) as real:
         p, q, r = ({"name": name, "command": "true"} for name in "pqr")
         real.write([p, q, r], ["a"], repeats=1)
         real.do()

@@ -9,8 +9,7 @@ from harness import recommend
 from harness.analysis.question import Question
 from harness.cli.recommendation_text import print_advice
 from harness.errors import InputError
-from tests.support.inline import harness
-from tests.support.lab import Lab
+from tests.support.inline import InlineLab, harness
 from tests.support.planted import LEVELS, lab, thinned
 from tests.support.stores import make_store
 
@@ -131,7 +130,7 @@ def test_the_function_raises_the_projects_error(store, mistake):
 
 
 def test_verify_measures_the_predicted_picks_and_no_others(tmp_path):
-    with Lab(tmp_path) as real:
+    with InlineLab(tmp_path) as real:
         benchmark = {
             "name": "count",
             "options": {"n": list(range(1, 41))},

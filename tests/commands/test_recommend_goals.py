@@ -15,8 +15,7 @@ from harness.store.database import Store
 from harness.store.definitions import read_definitions, write_definition
 from models.recommend import Advisor
 from models.recommend.advisor import Confirmed
-from tests.support.inline import harness
-from tests.support.lab import Lab
+from tests.support.inline import InlineLab, harness
 from tests.support.planted import space_of
 from tests.support.stores import make_store
 
@@ -188,7 +187,7 @@ def test_a_confirmed_pick_leads_until_it_is_clearly_beaten():
 def test_verify_measures_every_input_and_the_command_runs_from_the_store_alone(tmp_path):
     (tmp_path / "one").write_text("x")
     (tmp_path / "two").write_text("xx")
-    with Lab(tmp_path) as real:
+    with InlineLab(tmp_path) as real:
         benchmark = {
             "name": "count",
             "options": {"n": list(range(1, 31)), "word": ["it's $HOME"]},

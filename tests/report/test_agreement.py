@@ -55,6 +55,7 @@ FILTERS = [
     ("revision >= 9.4", "revision", set(REVISIONS[1:])),
     ("revision < 9.10", "revision", set(REVISIONS[:3])),
     ("revision > 9.5", "revision", {"9.10", "10.1"}),
+    ("time < 1.5", "check", {"none"}),
     ("revision = 9.4", "revision", {"9.4.0", "9.4.26"}),
 ]
 FIT = """(() => {
@@ -68,6 +69,12 @@ FIT = """(() => {
     "the page fits": document.documentElement.scrollWidth <= innerWidth,
   };
 })()"""
+BELOW_THE_NUMBERS = """(row) => [...row.querySelectorAll("td:not(.caution)")].every((cell) => {
+  const text = document.createRange();
+  text.selectNodeContents(cell);
+  const caution = row.querySelector(".caution span").getBoundingClientRect();
+  return text.getBoundingClientRect().bottom <= caution.top;
+})"""
 
 
 def test_filters_take_several_values_and_revisions_have_their_order(released, visit):
@@ -144,10 +151,46 @@ def test_a_look_up_that_the_data_lacks_gives_a_command_that_works(released, visi
     assert row["predicted"] == pytest.approx(3, rel=0.2)
 
 
+def test_a_filter_takes_the_metric_in_its_own_unit(imported, reported, visit):
+    frame = crossed(machine=["m"], x=range(1, 9)).assign(time_s=lambda f: f["x"] / 100)
+    block = table(visit(reported(imported(frame), only="spread")), LISTING)
+    for text in "mean <= 30", "time <= 30", "time_s <= 0.03":
+        block.locator("input").fill(text)
+        assert list(rows(block)["Mean (ms)"]) == ["10.00", "20.00", "30.00"], text
+    block.locator("input").fill("x=9 tme < 30")
+    assert "no column “tme”. Its columns are Machine, Mean (ms), x." in block.inner_text()
+
+
+def test_the_pages_commands_keep_its_direction_and_its_names(imported, reported, visit):
+    frame = crossed(4, machine=["a`b`'c"], x=[1, 2, 3], revision=["v1", "v2", "v3"])[4:]
+    frame = noisy(frame.assign(time_s=frame["x"] * np.where(frame["revision"] == "v3", 2, 1)))
+    report = reported(imported(frame), "--maximize", "time_s", only="revisions next")
+    offered = visit(report).locator("code", has_text="harness ").all_text_contents()
+    commands = {words[1]: words[1:] for words in map(shlex.split, offered)}
+    said = {
+        name: inline.harness(*words, cwd=report.store.parent) for name, words in commands.items()
+    }
+    assert "suggest" in said and "better" in said["history"].stdout
+
+
+def test_the_command_to_measure_again_names_the_inventory(tmp_path):
+    with Lab(tmp_path) as lab:
+        lab.write({"name": "nap", "command": "true"})
+        page = tmp_path / "page.html"
+        inline.harness("report", lab.inventory, "-o", page)
+        (offered,) = set(re.findall("<code>harness (run.*?)</code>", page.read_text()))
+        inline.harness(*offered.split(), "--dry-run", cwd=lab.inventory.parent)
+
+
 def test_coverage_counts_configurations_by_cases(imported, reported, visit):
     frame = crossed(input=[*"abcde"], x=range(10)).assign(machine="m", time_s=lambda f: 1 + f["x"])
     frame = frame[(frame["x"] + frame["input"].map(ord)) % 5 < 2]
-    page = visit(reported(imported(frame, "--conditions", "input"), only="explorer coverage"))
+    store = imported(frame, "--conditions", "input")
+    shown = inline.harness("show", store).stdout
+    assert "a space of 10 configurations in 5 inputs\n" in shown and " 20/50 " in shown
+    (shown,) = json.loads(inline.harness("show", store, "--json").stdout)["benchmarks"]
+    assert (shown["space"], shown["space_size"]) == ({"configurations": 10, "cases": 5}, 50)
+    page = visit(reported(store, only="explorer coverage"))
     assert page.locator(".extent").inner_text().endswith("10 configurations in 5 inputs")
     assert "20 (40%) have a value" in page.locator("#zip-coverage").inner_text()
     (own,) = rows(table(page, "Trials on each machine")).to_dict("records")
@@ -176,6 +219,12 @@ def test_a_guess_has_the_caution_of_predict_beside_it(planted, imported, reporte
     for title in "their specs", "fastest on each", "On each machine":
         cautions = rows(table(page, re.compile(title))).set_index("Machine")["Caution"].to_dict()
         assert cautions == {"known": "", "stray": "small sample: 1 measured, error unknown"}
+    page = visit(report, width=360)
+    warned = page.locator("tr:has(.caution span)").all()
+    assert len(warned) > 2
+    for row in warned:
+        box = row.locator(".caution span").bounding_box()
+        assert box["x"] < 20 and row.evaluate(BELOW_THE_NUMBERS)
     choose(page, {"level": 10, "mode": "rich", "idle": "c"})
     assert not rows(page.locator(".explorer"))["Caution"].any()
 
@@ -225,6 +274,7 @@ def test_a_suite_is_shown_with_its_tests_and_their_changes(tmp_path, reported, v
     # One run of each revision leaves room for drift between them.
     assert page.locator(".suite strong").inner_text() == "3 tests: 1 worse, 1 better, 1 unclear"
     assert "3 tests in 2 revisions" in page.locator(".extent").inner_text()
+    assert "3 tests in 2 revisions" in inline.harness("show", tmp_path / "lab.db").stdout
     tests = rows(table(page, "Each test"))
     assert [name.removeprefix("Benchmark") for name in tests["name"]] == ["Parse", "Write", "Init"]
     assert numbers(tests["Change"]) == pytest.approx([50, -33, 0], abs=0.5)

@@ -124,6 +124,12 @@ def test_every_table_leaves_out_the_same_trials_and_passes_over_what_fails(chapt
     assert looked_up[2][1] == "measured, often fails"
 
 
+def test_a_benchmark_with_inputs_may_have_nothing_but_failures(imported, reported):
+    frame = pd.DataFrame({"machine": "a", "input": [*"uv"], "time_s": None, "status": "failed"})
+    report = reported(imported(frame, "--conditions", "input"))
+    assert report.json["benchmarks"]["zip"]["next"]["headline"] == "Mend the failures first"
+
+
 def test_a_disturbed_run_is_to_be_measured_again(chapter_of):
     frame = pd.DataFrame({"machine": "a", "x": [1, 1], "time_s": 1, "trial.disturbance": "load"})
     assert "idle" in chapter_of(frame, "next").answers["next"].headline

@@ -1,8 +1,11 @@
 """Every number on a card is one that a command gives."""
 
+import ast
+import functools
 import itertools
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ import pytest
 from scipy.stats import gmean
 
 import harness
+from harness import reporting
 from harness.benchmark.objective import Objective
 from harness.text import number, percent
 from tests.support import inline
@@ -22,6 +26,7 @@ pytestmark = pytest.mark.timeout(600)
 LEVELS = {"level": [*"abcd"], "mode": ["lean", "rich"], "flip": ["off", "on"]}
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?%?")
 LIMIT = "size < 1.5 * best"
+CHECKED = set()
 
 
 def planted(**conditions):
@@ -46,12 +51,42 @@ def said(*words):
     return json.loads(inline.harness(*words, "--json", expect=None).stdout)
 
 
-def assert_cards(page, expected):
-    """`expected` has the numbers of each card, in the order in which they are read."""
-    found = {}
-    for card in page.locator(".answer").all():
-        found[card.get_attribute("class").split()[-1]] = NUMBER.findall(card.inner_text())
-    assert found == {key: NUMBER.findall(" ".join(map(str, own))) for key, own in expected.items()}
+def checks(*cards):
+    """The test returns a page, and the numbers of each card in the order in which they are read.
+
+    The page may have no other card, and a card no other number.
+    """
+    CHECKED.update(cards)
+
+    def decorate(test):
+        @functools.wraps(test)
+        def checked(**fixtures):
+            page, expected = test(**fixtures)
+            shown = page.locator(".answer").evaluate_all(
+                "all => all.map(card => [card.classList[1], card.innerText])"
+            )
+            assert sorted((key, NUMBER.findall(text)) for key, text in shown) == [
+                (key, NUMBER.findall(" ".join(map(str, expected[key])))) for key in sorted(cards)
+            ]
+
+        return checked
+
+    return decorate
+
+
+def test_every_kind_of_card_is_checked():
+    keys = set()
+    for file in Path(reporting.__file__).parent.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
+        named = {ast.unparse(x.targets[0]): x.value for x in nodes if isinstance(x, ast.Assign)}
+        for call in nodes:
+            if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("Answer"):
+                first = (
+                    call.args[0].value if isinstance(call.args[0], ast.Starred) else call.args[0]
+                )
+                first = named.get(ast.unparse(first), first)
+                keys.add(ast.literal_eval(first.elts[0] if isinstance(first, ast.Tuple) else first))
+    assert keys == CHECKED
 
 
 def longer(ratio):
@@ -110,6 +145,7 @@ def effect_numbers(store, named):
     return [percent(share), 3, longer(ratio), *([percent(more)] if more >= 0.05 else []), *ends]
 
 
+@checks("fastest_machine", "best_configuration", "needs", "options")
 def test_the_cards_of_a_lab(tmp_path, reported, visit):
     store = make_store(tmp_path / "lab.db", "zip", planted(), ["size"])
     page = visit(reported(store, only="machines best needs effects"))
@@ -122,9 +158,10 @@ def test_the_cards_of_a_lab(tmp_path, reported, visit):
         "needs": needs_numbers(store),
         "options": effect_numbers(store, named),
     }
-    assert_cards(page, expected)
+    return page, expected
 
 
+@checks("revisions", "fastest_machine", "best_configuration", "needs", "conditions")
 def test_the_cards_of_revisions_and_inputs_under_a_limit(tmp_path, reported, visit):
     frame = planted(revision=["old", "new"], input=["text", "video"])
     defined = {"conditions": ["revision", "input"], "objective": Objective(where=[LIMIT])}
@@ -145,9 +182,10 @@ def test_the_cards_of_revisions_and_inputs_under_a_limit(tmp_path, reported, vis
         "needs": [*needs_numbers(store), inputs],
         "conditions": [percent(max(costs)), costs.count(0), len(costs)],
     }
-    assert_cards(page, expected)
+    return page, expected
 
 
+@checks("best_configuration", "trust", "next")
 def test_the_cards_of_predictions(tmp_path, reported, visit):
     frame = planted().query(
         "machine == 'quick' and level != 'a' and (mode == 'lean' or flip == 'on')"
@@ -179,9 +217,10 @@ def test_the_cards_of_predictions(tmp_path, reported, visit):
         ],
         "next": [NUMBER.search(accuracy["advice"])[0], accuracy["advice"].replace(str(store), "")],
     }
-    assert_cards(page, expected)
+    return page, expected
 
 
+@checks("search")
 def test_the_card_of_a_search(tmp_path, reported, visit):
     benchmark = {
         "name": "work",
@@ -196,9 +235,10 @@ def test_the_card_of_a_search(tmp_path, reported, visit):
         search = harness.run(lab.inventory)[0].benchmarks["work"].search
     values = map(number, (search.value, search.baseline.value))
     expected = [f"{search.ratio:.1f}", search.configurations, search.trials, *values]
-    assert_cards(visit(reported(lab.store, only="search")), {"search": expected})
+    return visit(reported(lab.store, only="search")), {"search": expected}
 
 
+@checks("suite")
 def test_the_card_of_a_suite(tmp_path, reported, visit):
     frame = planted(revision=["old", "new"], input=["text"]).query("machine == 'quick'")
     frame = frame.query("mode == 'lean' and flip == 'off'").rename(columns={"level": "name"})
@@ -207,4 +247,38 @@ def test_the_card_of_a_suite(tmp_path, reported, visit):
     rows = pd.DataFrame(said("compare", store)["rows"])
     tally = [(rows["verdict"] == each).sum() for each in ("worse", "better", "unclear")]
     expected = [len(rows), *filter(None, tally), percent(rows["ratio"].max() - 1)]
-    assert_cards(visit(reported(store, only="suite")), {"suite": expected})
+    return visit(reported(store, only="suite")), {"suite": expected}
+
+
+@checks("lab")
+def test_the_card_of_the_whole_lab(tmp_path, reported, visit):
+    speeds, store = {"a": 2, "b": 3, "c": 5, "d": 7, "new": 1}, tmp_path / "lab.db"
+    # On new, one benchmark is partly measured and two are predicted. Nothing links far.
+    tried = {"p": [*speeds], "q": [*"abcd"], "r": [*"abcd"], "alone": ["far"]}
+    for size, (name, machines) in enumerate(tried.items(), 1):
+        times = [size * speeds.get(each, 1) for each in machines]
+        make_store(store, name, pd.DataFrame({"machine": machines, "time_s": times}))
+    rows = [(m, n, s * n) for m, s in speeds.items() for n in (1, 2) if (m, n) != ("new", 2)]
+    make_store(store, "tuned", pd.DataFrame(rows, columns=["machine", "n", "time_s"]))
+
+    shown = said("show", store)
+    machines = [each["machine"] for each in shown["machines"]]
+    whole = partly = predicted = 0
+    for each in shown["benchmarks"]:
+        sizes = {own["machine"]: own["configurations"] for own in each["coverage"]}
+        whole += sum(size == max(sizes.values()) for size in sizes.values())
+        partly += sum(size < max(sizes.values()) for size in sizes.values())
+        for name in set(machines) - set(sizes):
+            asked = "predict", store, "-b", each["benchmark"], "--target", name, "--json"
+            predicted += '"other benchmarks"' in inline.harness(*asked, expect=None).stdout
+    cases = len(shown["benchmarks"])
+    expected = [whole, cases * len(machines), cases, len(machines), partly, predicted]
+    return visit(reported(store, only="none")), {"lab": expected}
+
+
+def test_the_ranking_names_a_machine_that_only_other_benchmarks_tell_of(tmp_path, reported, visit):
+    for name, machines in {"p": "abc", "q": "ab"}.items():
+        times = pd.DataFrame({"machine": [*machines], "time_s": [2, 3, 1][: len(machines)]})
+        store = make_store(tmp_path / "lab.db", name, times)
+    card = visit(reported(store, "-b", "q", only="machines")).locator(".fastest_machine")
+    assert "This leaves out c, which never ran" in card.inner_text()

@@ -46,7 +46,8 @@ def test_scant_data_still_gives_every_answer_and_section(chapter_of, columns, sp
     assert {"fastest_machine", "options", "trust", "next"} <= page.answers.keys()
 
 
-def test_a_space_of_more_configurations_than_a_machine_word_counts(chapter_of):
+def test_a_space_of_more_configurations_than_a_machine_word_counts(chapter_of, monkeypatch):
+    monkeypatch.setattr("harness.benchmark.space_frame.LISTABLE", 500)
     space = {f"s{n}": [0, 1] for n in range(70)}
     frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(4, 70)), columns=list(space))
     page = chapter_of(frame.assign(machine="a", time_s=FIVE[:4]), space=space, drawn=True)
@@ -109,10 +110,12 @@ def test_the_colours_differ_for_colour_blind_readers(vision, swaps):
 
 def test_a_second_process_draws_the_same_page(planted, tmp_path, reported, monkeypatch):
     store = make_store(tmp_path / "lab.db", "zip", planted({"a": 1}).query("idle == 'a'"))
-    alone = reported(store, only="tree").path.read_bytes()
+    make_store(store, "other", planted({"a": 2}).query("idle == 'a' and level == 1"))
+    alone = reported(store, only="coverage tree").path.read_bytes()
     monkeypatch.setattr(build, "_WORTH_A_PROCESS", 0)
-    assert reported(store, only="tree").path.read_bytes() == alone
-    made = reported(store, "--figures", tmp_path / "figures", only="tree")
+    monkeypatch.setattr(build, "_MANY_FIGURES", 2)
+    assert reported(store, only="coverage tree").path.read_bytes() == alone
+    made = reported(store, "--figures", tmp_path / "figures", only="coverage tree")
     assert made.path.read_bytes() == alone and len(made.json["figures"]) == 6
 
 
@@ -151,3 +154,14 @@ def test_a_long_condition_of_the_tree_keeps_its_sign(chapter_of):
     )
     _, *conditions = (text.get_text() for text in page.charts["tree"].figure.axes[1].texts)
     assert {text.split()[1] for text in conditions} == {"=", "!="}
+
+
+def test_few_configurations_get_the_same_answers_all_at_once(planted, chapter_of, monkeypatch):
+    frame = planted({"a": 1, "b": 2, "c": 3}).query("machine == 'a' or idle != machine")
+    at_once = chapter_of(frame, "machines best explorer effects")
+    monkeypatch.setattr("models.joint.lab._MOST_TABLED", 0)
+    singly = chapter_of(frame, "machines best explorer effects")
+    assert "Predicted" in singly.tables["Machines and their specs"]
+    assert at_once.tables == singly.tables
+    cells = [each.blocks["explorer"][1].values["cells"] for each in (at_once, singly)]
+    assert cells[0] == cells[1]

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.analysis.extent import extent_of, is_suite
 from harness.analysis.question import Topic
 from harness.analysis.recommendation import advisor_for
 from harness.analysis.results import Results
 from harness.analysis.subspace import under_every_condition
 from harness.benchmark.columns import MEASUREMENTS
 from harness.benchmark.objective import Objective
+from harness.benchmark.space_frame import configurations_in
 from harness.errors import InputError
 from harness.text import some
 from models.accuracy import SMALL_SAMPLE
@@ -48,7 +50,7 @@ class RankedLab:
     measured: dict[str, int]
     """How many configurations have a value on each of those."""
     unmeasured: dict[str, int]
-    """How many of the space each of the ranking lacks. It may be too many for numpy."""
+    """How many of the space each of the ranking has not tried. It may be too many for numpy."""
 
     def has_too_few(self, machine: str) -> bool:
         """Whether the machine's predictions rest on hardly any measurements."""
@@ -75,12 +77,13 @@ class Study:
         self.metric = asked if asked in known or not known else known[0]
         self.maximize = self.metrics[self.metric].maximize
         objective = Objective(self.metric, self.maximize, topic.objective.where)
-        self.is_suite = results.is_imported and "name" in results.conditions
-        """Its options tell tests apart, so there is nothing to choose."""
+        self.is_suite = is_suite(topic.definition)
         results = results if self.is_suite else under_every_condition(results)
         self.results = replace(results, objective=objective)
         """With the objective of this study, and without the trials of `bisect`."""
         self.cells = Cells(results.trials, results.options, self.metric)
+        tried = configurations_in(self.cells.keys, results.options)
+        self.extent = extent_of(topic.definition, tried)
         given = results.options if self.is_suite else results.conditions
         self.choices = [name for name in results.options if name not in given]
         seen = pd.concat([results.space, self.cells.keys[results.options]]).nunique()
@@ -89,7 +92,9 @@ class Study:
 
     @cached_property
     def advisor(self) -> Advisor:
-        return advisor_for(self.results, self.focus.seed)
+        # Without a value there is no case to answer for, but failures still have their causes.
+        searched = None if len(self.cells.means) else self.results.space
+        return advisor_for(self.results, self.focus.seed, searched)
 
     @cached_property
     def cases(self) -> list[dict[str, str]]:
@@ -136,7 +141,7 @@ def _lab(study: Study) -> RankedLab:
     ranking = list(dict.fromkeys([*speeds.index, *means["machine"]]))
     everyone = list(dict.fromkeys([*ranking, *results.machines.index]))
     # Imported levels may lie outside the space.
-    inside = means.merge(results.space) if results.options else means
+    inside = study.cells.keys.merge(results.space) if results.options else study.cells.keys
     measured, known = (rows["machine"].value_counts() for rows in (means, inside))
     return RankedLab(
         *(speeds, ranking, everyone),

@@ -70,7 +70,8 @@ def _record(overview: "Overview") -> dict[str, Any]:
         "options": overview.options,
         "conditions": overview.conditions,
         "objective": asdict(overview.objective),
-        "space_size": overview.space_size,
+        "space": {name: getattr(overview.extent, name) for name in ("configurations", "cases")},
+        "space_size": overview.extent.combinations,
         "not_current": overview.not_current,
         "coverage": [
             {
@@ -106,7 +107,7 @@ def _record(overview: "Overview") -> dict[str, Any]:
 
 def _print_coverage(overview: "Overview") -> None:
     objective = overview.objective
-    title = f"\n{overview.name}: a space of {counted(overview.space_size, 'configuration')}"
+    title = f"\n{overview.name}: a space of {overview.extent}"
     if not overview.configurations:
         print_text(f"{title}; no current trial")
         return
@@ -121,7 +122,7 @@ def _print_coverage(overview: "Overview") -> None:
     rows = (
         [
             each.machine,
-            f"{each.configurations:,}/{overview.space_size:,}",
+            f"{each.configurations:,}/{overview.extent.combinations:,}",
             *(f"{each.counts[name]:,}" for name in counts),
             *(overview.metric.text(value) for value in each.objective[:3][::step]),
             _percent(each.objective.spread),

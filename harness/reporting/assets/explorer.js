@@ -21,7 +21,8 @@ function makeExplorer(block) {
     rows.forEach((row, machine) => {
       const [value, low, high, basis, caution] = values[machine];
       [value, low, high, bases[basis]].forEach((text, n) => (row.cells[n + 1].textContent = text));
-      row.querySelector(".caution")?.replaceChildren(cautions[caution]);
+      const warning = Object.assign(document.createElement("span"), { textContent: cautions[caution] });
+      row.querySelector(".caution")?.replaceChildren(...(cautions[caution] ? [warning] : []));
       const bar = row.querySelector(".bar");
       bar.classList.toggle("drawn", Boolean(value) && Math.min(...middles) > 0);
       bar.classList.toggle("guessed", !bases[basis].startsWith("measured"));

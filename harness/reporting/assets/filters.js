@@ -21,8 +21,8 @@ function listing(texts) {
 }
 
 /** The terms of a filter: {columns, sign, values} for a comparison, and {word} for the rest. */
-function parseFilter(text, names, distinct) {
-  const known = longestFirst([...names, ...names.map(withoutUnit)]).map(literal).join("|");
+function parseFilter(text, named, distinct) {
+  const known = longestFirst(named.map(({ name }) => name)).map(literal).join("|");
   const comparison = new RegExp(`^(${known})${SIGN}`);
   const anyComparison = new RegExp(`^[^\\s,;=<>!"']+${SIGN}(?:${WORD})`);
   const terms = [];
@@ -54,13 +54,23 @@ function parseFilter(text, names, distinct) {
       continue;
     }
     text = text.slice(start.length);
-    const columns = names.flatMap((each, at) => (each === name || withoutUnit(each) === name ? [at] : []));
+    const meant = named.filter((each) => each.name === name);
+    const [columns, { size }] = [meant.map(({ at }) => at), meant[0]];
     const cells = longestFirst(columns.flatMap((at) => distinct[at]));
     const values = [sign in ORDERS ? takeValue([], WORD) : takeValue(cells)];
     while (!(sign in ORDERS) && goesOn(cells)) values.push(takeValue(cells));
-    if (values.some(Boolean)) terms.push({ columns, sign: sign.replace("==", "="), values: values.filter(Boolean) });
+    const inCells = (value) => (size === 1 || Number.isNaN(asNumber(value)) ? value : String(+(asNumber(value) / size).toPrecision(12)));
+    if (values.some(Boolean)) terms.push({ columns, sign: sign.replace("==", "="), values: values.filter(Boolean).map(inCells) });
   }
   return terms;
+}
+
+/** What a filter may call each column: {name, at, size}. A heading goes before another's alias. */
+function namesOf(headers) {
+  const own = headers.flatMap(({ textContent: text }, at) => [...new Set([text, withoutUnit(text)])].map((name) => [name, at, 1]));
+  const aliases = headers.flatMap(({ dataset }, at) => Object.entries(JSON.parse(dataset.aliases ?? "{}")).map(([name, size]) => [name, at, size]));
+  const [first, second] = [own, aliases].map((each) => each.map(([name, at, size]) => ({ name: name.toLowerCase(), at, size })));
+  return [...first, ...second.filter(({ name }) => !first.some((each) => each.name === name))].filter(({ name }) => name);
 }
 
 /** Gives a function of a cell: below 0 if it comes before the value, and NaN if they have no order. */
@@ -100,15 +110,16 @@ function meetsAll(row, terms) {
 }
 
 function whyNone(terms, headings, rows) {
-  const term = terms.find((each) => !rows.some(each.test));
+  const unmet = terms.filter((each) => !rows.some(each.test));
+  const [, name] = unmet.map(({ word }) => word?.match(`^(.+?)${SIGN}`)).find(Boolean) ?? [];
+  if (name) return `This table has no column “${name}”. Its columns are ${headings.filter(Boolean).join(", ")}.`;
+  const [term] = unmet;
   if (!term) return "Each part of the filter matches some rows, but no row matches them all.";
   if (term.columns) {
     const [at] = term.columns;
     const values = [...new Set(rows.map((row) => row[at]))].filter(Boolean).sort(collator.compare);
     return `No row has ${headings[at]} ${term.sign} ${term.values.join(", ")}. That column has ${listing(values)}.`;
   }
-  const [, name] = term.word.match(`^(.+?)${SIGN}`) ?? [];
-  if (name) return `This table has no column “${name}”. Its columns are ${listing(headings)}.`;
   return `No row contains “${term.word}”.`;
 }
 
@@ -127,7 +138,7 @@ function makeFilterable(block) {
       revisions: revisionsOf(header)?.map((each) => each.toLowerCase()),
       isAmount: header.matches(".number"),
     }));
-    const parsed = parseFilter(text.toLowerCase(), headings.map((each) => each.toLowerCase()), columns.map((each) => each.cells));
+    const parsed = parseFilter(text.toLowerCase(), namesOf(headers), columns.map((each) => each.cells));
     const terms = parsed.map((term) => ({ ...term, test: testOf(term, columns) }));
     const kept = cells.map((row) => meetsAll(row, terms));
     return [kept, kept.includes(true) ? "" : whyNone(terms, headings, cells)];

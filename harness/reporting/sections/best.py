@@ -96,7 +96,8 @@ def _nothing_within(study: StyledStudy, limits: str) -> Section:
         levels=settings(first.levels, study.varied_choices),
         caution=study.caution(first.machine) if first.predicted else "",
     )
-    return Section([missing(text), Table("What comes nearest to the limits", columns)], answer)
+    table = Table("What comes nearest to the limits", columns)
+    return Section([missing(text), table], answer, study.case_text("each"))
 
 
 def needs_section(study: StyledStudy) -> Section | None:

@@ -20,7 +20,7 @@ def section(study: StyledStudy) -> Section | None:
     if not given or not study.picks:
         return None
     first, metric, noun = study.picks[0], study.metric, some(given, 9, prose=True)
-    if not (picks := study.advisor.by_condition(first.machine, first.levels, **study.goal)):
+    if len(picks := study.advisor.by_condition(first.machine, first.levels, **study.goal)) < 2:
         return None
     names = [", ".join(level(pick.conditions[name]) for name in given) for pick in picks]
     own, overall = [p.metrics[metric] for p in picks], [p.overall for p in picks if p.overall]
@@ -35,7 +35,7 @@ def section(study: StyledStudy) -> Section | None:
     ]
     columns = [
         Column(noun, names, "key"),
-        study.unit.column(f"Best {study.unit.noun}", rows[metric]),
+        study.unit.column(f"Best {study.unit.noun}", rows[metric], is_main=True),
         study.unit.column("Overall pick", rows["pick.overall"]),
         shares("Cost", costs),
         bases(known),

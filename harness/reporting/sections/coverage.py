@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from harness.analysis.study.base import REVISION, evenly, numbered
+from harness.analysis.study.base import evenly, numbered
 from harness.reporting import drawing
 from harness.reporting.content import Block, Chart, Column, Section, Table, Text, filled, missing
 from harness.reporting.styled import StyledStudy
@@ -21,7 +21,7 @@ _MOST_KINDS, _LONGEST_OUTPUT = 100, 600
 def section(study: StyledStudy) -> Section:
     trials = study.results.trials
     if trials.empty:
-        return Section([missing("There is no trial yet. Measure some with `harness run`.")])
+        return Section([missing(f"There is no trial yet. Measure some with `{study.running()}`.")])
     blocks: list[Block] = [Text(_summary(study))]
     failed, tried = study.cells.failed, numbered(study.cells.keys, study.results.options).nunique()
     if len(failed) or len(study.cells.means) < tried * len(study.lab.everyone):
@@ -38,11 +38,11 @@ def section(study: StyledStudy) -> Section:
 
 def extent(study: StyledStudy) -> str:
     """The line under a chapter's title."""
-    results, (size, cases) = study.results, _sides(study)
-    configurations = counted(size, _noun(study))
-    if (tried := numbered(study.cells.keys, _chosen(study)).nunique()) < size:
+    results, configurations = study.results, str(study.extent)
+    if (
+        tried := numbered(study.cells.keys, study.extent.chosen).nunique()
+    ) < study.extent.configurations:
         configurations = f"{tried:,} of {configurations}"
-    configurations += f" in {counted(cases, _case_noun(study))}" if cases > 1 else ""
     flawed = {
         "failed": len(study.cells.failed),
         "disturbed": results.trials["trial.disturbed"].sum(),
@@ -54,41 +54,15 @@ def extent(study: StyledStudy) -> str:
     return f"{trials} · {counted(len(study.lab.everyone), 'machine')} · {configurations}"
 
 
-def _given(study: StyledStudy) -> list[str]:
-    """The conditions that make up a case. A suite's others tell its tests apart."""
-    names = study.results.conditions
-    return [x for x in names if x in study.varied and (x == REVISION or not study.is_suite)]
-
-
-def _chosen(study: StyledStudy) -> list[str]:
-    return [name for name in study.results.options if name not in _given(study)]
-
-
-def _noun(study: StyledStudy) -> str:
-    return "test" if study.is_suite else "configuration"
-
-
-def _case_noun(study: StyledStudy) -> str:
-    return given[0] if (given := _given(study)) in (["input"], [REVISION]) else "case"
-
-
-def _sides(study: StyledStudy) -> tuple[int, int]:
-    """How many configurations the space has, and how many cases."""
-    results = study.results
-    if results.definition and (space := results.definition.space):
-        return space.without(_given(study)).size, space.without(_chosen(study)).size
-    size, cases = (numbered(results.space, x).nunique() for x in (_chosen(study), _given(study)))
-    return size, cases
-
-
 def _summary(study: StyledStudy) -> str:
     trials, left_out = study.results.trials, len(study.cells.failed)
     size, evidence = study.results.space_size, study.cells.evidence
     known = sum(size - each for each in study.lab.unmeasured.values())
     cells = size * len(study.lab.everyone)
-    parts = ["a machine", f"a {_noun(study)}"]
-    if _given(study):
-        parts.append(f"{'an' if _case_noun(study) == 'input' else 'a'} {_case_noun(study)}")
+    parts = ["a machine", f"a {study.extent.noun}"]
+    if study.extent.given:
+        noun = study.extent.case_noun
+        parts.append("an input" if noun == "input" else f"a {noun}")
     text = (
         f"Of {counted(cells, 'combination')} of {some(parts, prose=True)}, {known:,} "
         f"({percent(known / cells)}) {'has' if known == 1 else 'have'} a value. "
@@ -129,9 +103,9 @@ def _table(study: StyledStudy) -> Table:
 
     columns = [
         machine_column(lab.everyone),
-        seen(_noun(study), _chosen(study)),
-        *([seen(_case_noun(study), _given(study))] if _given(study) else []),
-        *([counts("Combinations", lab.measured.values())] if _given(study) else []),
+        seen(study.extent.noun, study.extent.chosen),
+        *([seen(study.extent.case_noun, study.extent.given)] if study.extent.given else []),
+        *([counts("Combinations", lab.measured.values())] if study.extent.given else []),
         shares("Of the space", ((size - lab.unmeasured.get(x, size)) / size for x in lab.everyone)),
         counts("Trials", ends.sum(axis=1)),
         counts("Failed", ends["failed"]),
@@ -163,7 +137,7 @@ def _chart(study: StyledStudy) -> Chart:
     states, names = study.sample(every, _MOST_CONFIGURATIONS), list(every.columns)
     is_untried = (states == 0).to_numpy()
     states = states.iloc[np.lexsort([*is_untried.T[::-1], is_untried.sum(axis=1)])]
-    noun = "combination" if _given(study) else _noun(study)
+    noun = "combination" if study.extent.given else study.extent.noun
     caption = f"The {counted(len(every), noun)} tried on any of these machines"
     if len(every) > len(states):
         caption = f"{len(states)} of the {len(every):,} {noun}s tried, drawn at random"
@@ -200,7 +174,7 @@ def _steps(study: StyledStudy) -> Table:
     columns = [
         Column("Step", [rows["trial.step"].fillna("unknown").iloc[0] for rows in steps], "key"),
         counts("Trials", map(len, steps)),
-        counts("Configurations", (numbered(rows, _chosen(study)).nunique() for rows in steps)),
+        counts("Configurations", (numbered(rows, study.extent.chosen).nunique() for rows in steps)),
         _machines(steps),
     ]
     return Table("Failures by step", columns)
@@ -230,7 +204,7 @@ def _failures(study: StyledStudy) -> Table:
         _machines(kinds),
         _examples(study, firsts),
     ]
-    return Table("Failures", filled(columns), _rest(every))
+    return Table("Failures", filled(columns), _rest(study, every))
 
 
 def _warnings(study: StyledStudy) -> Table:
@@ -243,7 +217,7 @@ def _warnings(study: StyledStudy) -> Table:
         _machines(kinds),
         _examples(study, firsts),
     ]
-    note = f"A warning does not fail a trial, so the means include these. {_rest(every)}"
+    note = f"A warning does not fail a trial, so the means include these. {_rest(study, every)}"
     return Table("Trials with a warning", filled(columns), note.strip())
 
 
@@ -270,6 +244,7 @@ def _examples(study: StyledStudy, trials: pd.DataFrame) -> Column:
     return Column("For example", texts, "prose")
 
 
-def _rest(kinds: list[pd.DataFrame]) -> str:
-    text = f"The {_MOST_KINDS} commonest of {len(kinds):,} kinds; `harness export` has them all."
+def _rest(study: StyledStudy, kinds: list[pd.DataFrame]) -> str:
+    export = study.command("export")
+    text = f"The {_MOST_KINDS} commonest of {len(kinds):,} kinds; `{export}` has them all."
     return text if len(kinds) > _MOST_KINDS else ""

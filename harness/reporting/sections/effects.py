@@ -210,7 +210,7 @@ def _level_chart(study: StyledStudy, levels: pd.DataFrame, order: list[str]) -> 
 def _table(study: StyledStudy, options: pd.DataFrame, ranges: list[str]) -> Table:
     best, worst = ("highest", "lowest") if study.maximize else ("lowest", "highest")
     # A machine's accuracy takes long to work out, and an effect has an interval of its own.
-    is_told = options["machine"].map(lambda x: x in study.shown or study.lab.has_too_few(x))
+    is_told = options["machine"].isin(study.shown) | options["machine"].map(study.lab.has_too_few)
     titles = {"ratio": f"{study.unit.name} ratio", "low": "Low", "high": "High"}
     columns = [
         machine_column(options["machine"]),
@@ -237,7 +237,8 @@ def _table(study: StyledStudy, options: pd.DataFrame, ranges: list[str]) -> Tabl
     if study.is_positive:
         over, under = (study.best, study.worst) if study.maximize else (study.worst, study.best)
         note += f" The ratio is the {over} level over the {under}, with a 90% interval."
-    if lacking := [name for name in study.lab.ranking if name not in set(options["machine"])]:
+    listed = set(options["machine"])
+    if lacking := [name for name in study.lab.ranking if name not in listed]:
         note += f" Too little is measured on {several(lacking)}."
     return Table("Effects on each machine", columns, note)
 

@@ -35,7 +35,9 @@ def section(study: StyledStudy) -> Section | None:
         for name, own in zip(study.varied, levels, strict=True)
     ]
     cautions = {"": 0}
-    cells = [_cells(study, rows, machine, cautions) for machine in everyone]
+    # As one array of plain objects, each machine's rows are quick to take.
+    plain = pd.DataFrame(rows.to_numpy(object), columns=rows.columns, dtype=object)
+    cells = [_cells(study, plain, machine, cautions) for machine in everyone]
     is_open = bool(left_out) or results.is_imported
     values = {
         "options": study.varied,
@@ -49,7 +51,7 @@ def section(study: StyledStudy) -> Section | None:
     value, low, high, basis, caution = map(list, zip(*(own[0] for own in cells), strict=True))
     columns = [
         machine_column(everyone),
-        Column(unit.label(), value, "number"),
+        Column(unit.label(), value, "number", unit.aliases),
         Column("Low", low, "number"),
         Column("High", high, "number"),
         Column("Basis", [_BASES[int(each)] for each in basis]),
@@ -139,7 +141,8 @@ def _in_order(study: StyledStudy, column: "pd.Series[str]") -> list[str]:
 
 def _extent(study: StyledStudy, held: int, left_out: int) -> tuple[str, str]:
     """What the page holds, and why it may lack a choice of levels."""
-    text = "Choose a level for each option. It starts at the best configuration."
+    text = "Choose a level for each option."
+    text += " It starts at the best configuration." if study.picks else ""
     if not left_out:
         definition = study.results.definition
         if definition and definition.space:
@@ -148,9 +151,10 @@ def _extent(study: StyledStudy, held: int, left_out: int) -> tuple[str, str]:
             "The data has this combination of levels on no machine, so it may not be a valid one. "
             "This command predicts it all the same:"
         )
+    whole = f"combinations of {study.extent}" if study.extent.cases > 1 else "configurations"
     text += (
         f" To stay small, the page holds {held:,} of the "
-        f"{study.results.space_size:,} configurations. The best come first, then those one level "
+        f"{study.results.space_size:,} {whole}. The best come first, then those one level "
         "away from the very best, then the most widely measured, then a random sample."
     )
     return text, (

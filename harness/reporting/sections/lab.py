@@ -1,5 +1,8 @@
 """The whole lab: every machine in every benchmark, with measured and predicted cells told apart."""
 
+import re
+import textwrap
+from collections.abc import Iterable
 from dataclasses import asdict
 
 import numpy as np
@@ -7,6 +10,8 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.colors import LogNorm
 
+from harness.analysis.results import short
+from harness.analysis.study.base import TIME
 from harness.analysis.study.lab import PARTLY, PREDICTED, LabTable
 from harness.benchmark.metric import Metric
 from harness.reporting import drawing
@@ -17,6 +22,8 @@ from harness.text import command, counted, number, some
 TITLE = "Machines against benchmarks"
 _MOST_NAMED_ROWS, _MOST_NAMED_COLUMNS = 40, 25
 _MOST_CELLS = 20_000
+_LABEL_WIDTH = 24
+_REVISION = re.compile(r"(?<=revision=)\w+")
 _MARKS = {PREDICTED: " ~", PARTLY: " *"}
 
 
@@ -42,7 +49,8 @@ def section(lab: LabTable, metric: Metric, data: str) -> Section:
     if lab.rests_on:
         blocks.append(_grounds(lab, bases))
     if unknown := [name for name in order if (bases[name] == "unknown").any()]:
-        suggest = command("suggest", data, "--target", unknown[0])
+        flags = () if metric.name == TIME else ("--metric", metric.name)
+        suggest = command("suggest", data, *flags, "--target", unknown[0])
         text = f"Nothing links {some(unknown, 6, prose=True)} to some benchmarks."
         blocks.append(Text(f"{text} `{suggest}` says what to measure.", "missing"))
     return Section(blocks, _answer(lab, bases))
@@ -98,28 +106,47 @@ def _grounds(lab: LabTable, bases: pd.DataFrame) -> Table:
     return Table("What the predictions rest on", columns, note)
 
 
+def _wrapped(cases: Iterable[str]) -> list[str]:
+    """A case's name is told from the next by its middle, so it is wrapped before it is cut."""
+    names = (_REVISION.sub(lambda found: short(found[0]), each) for each in cases)
+    return [textwrap.fill(each, _LABEL_WIDTH) for each in labels(names, 3 * _LABEL_WIDTH)]
+
+
 def _chart(
     relative: pd.DataFrame, is_predicted: pd.DataFrame, metric: Metric, data: pd.DataFrame
 ) -> Chart:
     (height, width), values = relative.shape, relative.to_numpy(float)
-    figure, axes = drawing.canvas("Machine", "Benchmark", min(2.1 + 0.17 * height, 8))
+    cases = _wrapped(relative.index) if height <= _MOST_NAMED_ROWS else []
+    machines = labels(relative.columns, 24) if width <= _MOST_NAMED_COLUMNS else []
+    longest = max(map(len, machines), default=0)
+    is_turned = longest * width > 30
+    lines = 1 + max((each.count("\n") for each in cases), default=0)
+    rows_in = (0.04 + 0.13 * lines) * height if cases else 6
+    figure, axes = drawing.canvas(
+        "Machine",
+        "" if cases else "Benchmark",
+        1.5 + rows_in + (0.06 * longest if is_turned else 0),
+    )
+    # With the usual margin, a browser sets the rows' labels a little over the edge.
+    figure.set_layout_engine("constrained", w_pad=0.1)
     norm = LogNorm(min(np.nanmin(values), 1 / 1.05), max(np.nanmax(values), 1.05))
     colours = "Oranges_r" if metric.maximize else "Oranges"
     image = axes.imshow(values, colours, norm, aspect="auto", interpolation="nearest")
     rows, columns = np.nonzero(is_predicted.to_numpy())
     size = min(4, 300 / height, 120 / width)
     axes.plot(columns, rows, "o", ms=size, mfc="#fefefe", mec="#111111", mew=size / 6)
-    names = labels(relative.index, 22) if height <= _MOST_NAMED_ROWS else []
-    axes.set_yticks(range(len(names)), names, fontsize=7.5)
-    names = labels(relative.columns, 14) if width <= _MOST_NAMED_COLUMNS else []
-    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=7.5)
+    rows, columns = np.nonzero(np.isnan(values))
+    axes.plot(columns, rows, "x", ms=size, color=drawing.GREY, mew=size / 4)
+    axes.set_yticks(range(len(cases)), cases, fontsize=7.5)
+    axes.set_xticks(range(len(machines)), machines, rotation=90 if is_turned else 0, fontsize=7.5)
     axes.grid(False)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     label = labels([f"{metric.name} over the row's best"], 50)[0]
     bar = figure.colorbar(image, location="top", label=label, aspect=45, pad=0.02)
     ticks = np.geomspace(values[values > 0].min(), np.nanmax(values), 4).tolist()
-    bar.set_ticks(ticks, labels=[number(each, 2) for each in ticks])
+    bar.set_ticks(ticks, labels=[number(each, 3, table=True) for each in ticks])
     bar.ax.xaxis.set_minor_locator(ticker.NullLocator())
-    caption = "Lighter is better. A cell with a dot is predicted, and one without is measured."
+    caption = "Lighter is better. A cell with a dot is predicted, and an unmarked one is measured."
+    caption += " One with a cross has no value; the table says why." if len(rows) else ""
     return Chart("lab", TITLE, caption, figure, data)

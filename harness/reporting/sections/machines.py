@@ -6,7 +6,6 @@ from harness.reporting import drawing
 from harness.reporting.content import Answer, Block, Chart, Column, Section, Table, filled
 from harness.reporting.styled import StyledStudy
 from harness.reporting.wording import (
-    called,
     counts,
     labels,
     machine_column,
@@ -14,7 +13,7 @@ from harness.reporting.wording import (
     several,
     shares,
 )
-from harness.text import counted, number, percent
+from harness.text import called, counted, number, percent
 
 _MOST_BARS = 24
 _NAMED_SPECS = {
@@ -29,7 +28,7 @@ def section(study: StyledStudy) -> Section:
     if not study.lab.ranking:
         return Section([_table(study, [])] if study.lab.everyone else [])
     rows = study.lab.speeds.reindex(study.lab.everyone)
-    columns = [study.unit.column(f"Typical {study.unit.noun}", rows["value"])]
+    columns = [study.unit.column(f"Typical {study.unit.noun}", rows["value"], is_main=True)]
     blocks: list[Block] = []
     if len(study.lab.speeds) > 1:
         columns += [numbers("Relative", rows["relative"])] if study.is_positive else []
@@ -82,6 +81,9 @@ def _answer(study: StyledStudy) -> Answer:
             detail += (
                 f" The {study.worst}, {called(others[-1])}, {study.against(relative.iloc[-1])}."
             )
+    known = study.advisor.model(study.metric).machines
+    if absent := sorted(set(known).difference(study.cells.keys["machine"])):
+        detail += f" This leaves out {several(absent)}, which never ran the benchmark."
     return Answer(
         *("fastest_machine", question, headline, detail),
         facts={"machine": first, study.metric: value, "tied_with": rivals},

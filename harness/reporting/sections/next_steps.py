@@ -16,7 +16,8 @@ _DISTURBED = 0.2
 
 def section(study: StyledStudy) -> Section:
     if not study.lab.ranking:
-        headline, detail = "The first trials", "There is no trial yet; `harness run` measures them."
+        headline = "The first trials"
+        detail = f"There is no trial yet; `{study.running()}` measures them."
         if study.results.left_out:
             headline = "Mend the failures first"
             detail = "Every trial failed. Their errors are listed under coverage and failures."
@@ -95,9 +96,10 @@ def _faults(study: StyledStudy) -> dict[str, str]:
         count, machines = counted(len(failed), "trial"), several(failed["machine"].unique())
         found["Look into the failures"] = f"{count} failed or timed out on {machines}."
     if (share := trials["trial.disturbed"].sum() / len(trials)) > _DISTURBED:
+        how = "" if study.results.is_imported else f" with `{study.running('--fresh')}`"
         found[_WHEN_IDLE] = (
             f"Other activity disturbed {percent(share)} of the trials. "
-            "Measure again with `harness run --fresh` when the machines are idle."
+            f"Measure again{how} when the machines are idle."
         )
     return found
 

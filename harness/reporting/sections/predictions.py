@@ -20,8 +20,8 @@ from harness.reporting.content import (
     missing,
 )
 from harness.reporting.styled import StyledStudy
-from harness.reporting.wording import called, counts, machine_column, several, shares
-from harness.text import counted, percent, some
+from harness.reporting.wording import counts, machine_column, several, shares
+from harness.text import called, counted, percent, some
 
 _MOST_POINTS = 400
 _MOST_WARNINGS = 3

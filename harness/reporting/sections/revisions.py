@@ -1,6 +1,6 @@
 """The changes over all revisions, and the last two compared."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,12 @@ import pandas as pd
 from harness.analysis.compare import wording
 from harness.analysis.compare.records import Comparison, Row
 from harness.analysis.compare.stored import latest_comparison
-from harness.analysis.history.wording import short
+from harness.analysis.history.records import History
+from harness.analysis.history.wording import headline, place, strength
+from harness.analysis.results import short
 from harness.analysis.study.base import REVISION
 from harness.reporting.content import Answer, Block, Column, Section, Table, Text, filled
-from harness.reporting.sections.history import change_columns, history_blocks, signed
+from harness.reporting.sections.history import change_columns, history_of
 from harness.reporting.styled import StyledStudy
 from harness.reporting.wording import (
     Unit,
@@ -20,6 +22,7 @@ from harness.reporting.wording import (
     level_columns,
     machine_column,
     sentence,
+    signed,
 )
 from harness.text import counted, percent
 
@@ -35,7 +38,7 @@ def section(study: StyledStudy) -> Section | None:
         or REVISION not in study.results.conditions
     ):
         return Section(bisected) if bisected else None
-    found, blocks = latest_comparison(study.results, study.data), history_blocks(study)
+    found, (history, blocks) = latest_comparison(study.results, study.data), history_of(study)
     answer = None
     if found:
         base, new = ({REVISION: short(side[REVISION])} for side in (found.base, found.new))
@@ -45,7 +48,24 @@ def section(study: StyledStudy) -> Section | None:
         blocks += [Text(f"Caution: {text}.", "warning") for text in found.warnings]
         blocks += [_causes(found)] if found.causes else []
         blocks.append(_rows(study, found))
-    return Section([*blocks, *bisected], answer)
+    return Section(
+        [*blocks, *bisected], _with_history(answer, found, history) if history else answer
+    )
+
+
+def _with_history(answer: Answer | None, found: Comparison | None, history: History) -> Answer:
+    """The last two revisions may be alike, and both slower than an older one."""
+    facts = {"still_worse": [asdict(each) for each in history.regressions]}
+    older = [each for each in history.regressions if each.revision != history.newest]
+    if answer and not older:
+        return replace(answer, facts=answer.facts | facts)
+    title = "No change for the worse holds"
+    if worst := max(older or history.regressions, key=strength, default=None):
+        is_partly = place(worst) or (worst.remaining_rows or worst.rows) < worst.rows
+        title = f"Worse {'in places ' if is_partly else ''}since {short(worst.revision)}"
+    detail = f"{headline(history)} {wording.headline(found) if found else ''}".strip()
+    answer = answer or Answer("revisions", "The newest revision", title, detail)
+    return replace(answer, headline=title, detail=detail, facts=answer.facts | facts)
 
 
 def _bisected(study: StyledStudy) -> list[Block]:
@@ -126,11 +146,11 @@ def _causes(found: Comparison) -> Table:
 
 
 def _rows(study: StyledStudy, found: Comparison) -> Table:
-    def place(row: Row) -> tuple[bool, int, float]:
+    def rank(row: Row) -> tuple[bool, int, float]:
         return not row.measured, _ORDER.index(row.verdict), -wording.strength(row)
 
     options = [name for name in study.varied if name != REVISION]
-    rows = sorted(found.rows, key=place)[: _MOST_CELLS // (len(options) + 8)]
+    rows = sorted(found.rows, key=rank)[: _MOST_CELLS // (len(options) + 8)]
     means = np.array([(row.base_mean, row.new_mean) for row in rows], dtype=float)
     columns = [
         machine_column(row.machine for row in rows),

@@ -63,7 +63,8 @@ def _answer(study: StyledStudy, search: Search) -> Answer:
         return Answer(*_QUESTION, f"Nothing has worked{on}", f"It tried {effort}.", facts)
     if not search.is_confirmed:
         detail = f"The best so far is {unit.amount(search.value)}, after {effort}."
-        caution = "The best of many trials is partly luck. `harness run` goes on, and confirms it."
+        run = study.running()
+        caution = f"The best of many trials is partly luck. `{run}` goes on, and confirms it."
         return Answer(*_QUESTION, f"Not finished{on}", detail, facts, caution=caution)
     detail = f"It tried {effort}. Its pick gives {unit.amount(search.value)}"
     detail += (

@@ -133,7 +133,8 @@ def _trials(
 
 
 def _table(study: StyledStudy, rows: pd.DataFrame) -> Table:
-    names = [name for name in study.lab.ranking if name in set(rows["machine"].unique())]
+    repeated = set(rows["machine"].unique())
+    names = [name for name in study.lab.ranking if name in repeated]
     spreads = rows.groupby("machine")[_SPREAD].agg(["size", "median", "max"]).loc[names]
     outliers = study.cells.trials["machine"][study.cells.evidence.outlier != 0].value_counts()
     columns = [
@@ -153,7 +154,10 @@ def _measurements(study: StyledStudy) -> Table:
     listed = rows.iloc[np.lexsort([cost, ~evidence.works[rows.index.to_numpy()]])]
     listed = listed.groupby("machine").head(each)
     at = listed.index.to_numpy()
-    columns = [machine_column(listed["machine"]), unit.column("Mean", listed[study.metric])]
+    columns = [
+        machine_column(listed["machine"]),
+        unit.column("Mean", listed[study.metric], is_main=True),
+    ]
     if study.cells.has_repeats:
         values = pd.Series(evidence.trials.value).groupby(evidence.trials.cell)
         columns += [

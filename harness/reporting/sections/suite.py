@@ -7,10 +7,11 @@ import pandas as pd
 
 from harness.analysis.compare.records import Row
 from harness.analysis.compare.stored import latest_comparison
+from harness.analysis.results import short
 from harness.analysis.study.base import REVISION
 from harness.reporting.content import Answer, Column, Section, Table, filled
 from harness.reporting.styled import StyledStudy
-from harness.reporting.wording import Unit, counts, level_columns, machine_column, short
+from harness.reporting.wording import Unit, counts, level_columns, machine_column, signed
 from harness.text import counted, percent, some
 
 _MOST_ROWS = 3000
@@ -43,7 +44,7 @@ def _table(study: StyledStudy, every: pd.DataFrame, names: list[str], base: str)
     rows, evidence = every[:_MOST_ROWS], study.cells.evidence
     at = rows.index.to_numpy()
     value, low, high = evidence.intervals(at)
-    changes = ["" if np.isnan(each) else f"{each - 1:+z,.1%}" for each in rows["test.ratio"]]
+    changes = list(map(signed, rows["test.ratio"]))
     unit = Unit.of(study.metrics[study.metric], pd.Series(value))
     columns = [
         *(Column(each.name, each.cells, "level") for each in level_columns(rows, names)),
@@ -81,7 +82,8 @@ def _answer(study: StyledStudy, rows: pd.DataFrame, names: list[str], base: str)
             + f" is {_size(row['test.ratio'])}{row['test.verdict']}"
             for row in changed
         ]
-        detail = f"Since {short(base)}, {some(told, 3, prose=True) or 'no change is clear'}."
+        listed = some(told, 3, prose=True) or "no change is clear"
+        detail = f"Against {short(base)}, the revision before, {listed}."
     return Answer("suite", "The suite", headline, detail, facts)
 
 

@@ -10,7 +10,8 @@ from harness.reporting import drawing
 from harness.reporting.content import Block, Chart, Column, Section, Table, Text, missing
 from harness.reporting.figures import LISTED
 from harness.reporting.styled import StyledStudy
-from harness.reporting.wording import Unit, called, labels, level_columns, slugs
+from harness.reporting.wording import Unit, labels, level_columns, slugs
+from harness.text import called
 
 _CPU_TIMES = "user_s", "system_s"
 _MOST_POINTS = 1500

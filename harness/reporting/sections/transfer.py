@@ -11,8 +11,8 @@ from harness.reporting import drawing
 from harness.reporting.content import Block, Chart, Column, Section, Table, Text, missing
 from harness.reporting.palette import Look
 from harness.reporting.styled import StyledStudy
-from harness.reporting.wording import called, counts, labels, numbers, several, shares
-from harness.text import counted, percent
+from harness.reporting.wording import counts, labels, numbers, several, shares
+from harness.text import called, counted, percent
 
 _MOST_RANKS = 250
 _MOST_POINTS = 1000

@@ -8,8 +8,8 @@ from harness.analysis.study import paper
 from harness.reporting import drawing
 from harness.reporting.content import Block, Branch, Chart, Section, Text, missing
 from harness.reporting.styled import StyledStudy
-from harness.reporting.wording import called, labels
-from harness.text import number
+from harness.reporting.wording import labels
+from harness.text import called, number
 
 _DRAWN_DEPTH, _LISTED_DEPTH = 3, 7
 _MOST_OPTIONS = 16
