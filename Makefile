@@ -16,7 +16,7 @@ TEST_PROGRAMS := $(DEMO_PROGRAMS) sshd:openssh-server ssh:openssh-client tcsh:tc
 # Tests start hundreds of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test venv test-venv demo-programs test-programs python36 sqlite326 \
+.PHONY: demo test installs venv test-venv demo-programs test-programs python36 sqlite326 \
 	lint types imports pytest agent-tests
 
 demo: $(BIN)/python
@@ -26,6 +26,10 @@ demo: $(BIN)/python
 # The downloads overlap, and each check starts as soon as it has what it needs.
 test: $(BIN)/python
 	@$(MAKE) --no-print-directory --keep-going -j4 pytest agent-tests types lint imports
+
+# It downloads every dependency twice, so it is no part of `make test`.
+installs: $(BIN)/python demo-programs
+	$(BIN)/python scripts/check_installs.py .
 
 lint: test-venv
 	$(BIN)/ruff check .
@@ -37,7 +41,7 @@ types: test-venv
 imports: $(BIN)/python
 	$(BIN)/python scripts/check_imports.py .
 
-pytest: test-venv test-programs sqlite326
+pytest: .venv/.compiled test-programs sqlite326
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 
 agent-tests: python36
@@ -53,13 +57,19 @@ $(BIN)/python:
 		sh scripts/install-programs.sh python3-venv
 	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
+# Python compiles what is imported, which is a small part of what pip would.
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --editable .
 	@touch $@
 
 .venv/.installed-for-tests: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[test]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --editable '.[test]'
 	@touch .venv/.installed $@
+
+# Compiles just what the tests import, once and beside mypy. pip would compile three times as much
+# while all else waits. An import that fails here is reported when the tests run.
+.venv/.compiled: .venv/.installed-for-tests
+	@$(BIN)/pytest --collect-only >/dev/null 2>&1; touch $@
 
 demo-programs:
 	@sh scripts/install-programs.sh $(DEMO_PROGRAMS)

@@ -21,7 +21,7 @@ benchmarks:
       journal_mode: [DELETE, WAL]
       page_size: [4096, 512, 16384, 65536]
       cache_size: [-2000, 10, 10000]
-    params: {scale: 0.5}
+    params: {scale: 0.25}
     design: {optimize: 16}
 
   # Compare: every configuration with one reference frame, and with five.

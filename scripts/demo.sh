@@ -31,7 +31,7 @@ fi
 if command -v cc >/dev/null; then
     sh inventories/slowdown/make-repo.sh
     step "Explain: which of 20 commits made a C program slower, and why?" \
-        harness history inventories/slowdown/lab.yaml --measure --budget 60 --threshold 20% --why
+        harness history inventories/slowdown/lab.yaml --measure --budget 80 --why
 fi
 
 step "Put xz, SQLite and x264 on one page" harness report "$lab" -o report.html

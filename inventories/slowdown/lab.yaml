@@ -1,6 +1,6 @@
 # Which commit made tally slower, and why? `make demo` asks this.
 #   sh inventories/slowdown/make-repo.sh
-#   harness history inventories/slowdown/lab.yaml --measure --budget 60 --threshold 20% --why
+#   harness history inventories/slowdown/lab.yaml --measure --budget 80 --why
 machines:
   - {name: here, local: true}
 benchmarks:

@@ -2,13 +2,13 @@ import subprocess
 
 import pytest
 
-from tests.support.lab import Lab
+from tests.support.inline import InlineLab
 from tests.support.programs import require, unavailable
 
 
 @pytest.fixture
 def lab(tmp_path):
-    with Lab(tmp_path) as made:
+    with InlineLab(tmp_path) as made:
         yield made
 
 

@@ -7,7 +7,8 @@ import signal
 import subprocess
 
 from tests.support.cli import COMMAND
-from tests.support.lab import Lab, every_slot, wait_until
+from tests.support.inline import InlineLab
+from tests.support.lab import every_slot, wait_until
 
 
 def stalling(lab, **keys):
@@ -84,7 +85,7 @@ def test_stop_and_clean_never_touch_another_stores_work(lab):
     lab.write(lab.logged())
     lab.do()
     (lab.folder / "other").mkdir()
-    with Lab(lab.folder / "other") as other:
+    with InlineLab(lab.folder / "other") as other:
         other.write(stalling(other), [lab.machine("a")])
         other.do("run", "--detach")
         other.wait_for_executions(4)

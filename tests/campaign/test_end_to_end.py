@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import harness as api
-from tests.support.cli import harness
+from tests.support.inline import harness
 from tests.support.lab import every_slot
 from tests.support.programs import require
 
@@ -25,7 +25,7 @@ def test_two_servers_measure_the_three_programs_and_feed_a_transfer(remote):
         {"use": "sqlite", "design": {"random": 2}, **small},
     ]
     lab.write(benchmarks, ["a", lab.machine("b", transport="openssh")])
-    assert "next: " in lab.do()
+    assert "next: " in lab.finish(lab.start())
 
     rows = lab.rows()
     assert Counter((row["benchmark"], row["machine"]) for row in rows) == {

@@ -11,7 +11,8 @@ from harness.errors import LinkError
 from harness.remote.session import Session
 from harness.remote.transports.connector import Connector
 from tests.support.cli import COMMAND
-from tests.support.lab import Lab, every_slot, wait_until
+from tests.support.inline import InlineLab
+from tests.support.lab import every_slot, wait_until
 from tests.support.relay import Relay
 
 
@@ -210,7 +211,7 @@ def test_two_stores_and_two_entries_on_one_workdir_take_turns(remote):
     ]
     remote.write(benchmark, machines)
     (remote.folder / "other").mkdir()
-    with Lab(remote.folder / "other") as other:
+    with InlineLab(remote.folder / "other") as other:
         other.write(benchmark, machines, ssh_config=str(remote.folder / "ssh_config"))
         runs = [remote.start(), other.start()]
         for lab, run in zip((remote, other), runs, strict=True):

@@ -240,7 +240,7 @@ def test_many_revisions_are_read_by_a_few_commands_and_leave_no_file(lab, repo, 
     (scratch := lab.folder / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     write(lab, [*commits[:2], "worktree"], command="cat v")
-    lab.do()
+    lab.finish(lab.start())  # this process has chosen its temporary folder already
     assert not list(scratch.iterdir())
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from tests.support.cli import harness as run
-from tests.support.lab import Lab
+from tests.support.inline import InlineLab
 from tests.support.programs import require
 from tests.support.repos import Repo
 from tests.support.slowdowns import SIDES, STAGES, assert_explained, staged
@@ -34,7 +34,7 @@ QUICK = ("--measure", "--budget", "20", "--why-for", "3")
 
 @pytest.fixture
 def lab(tmp_path):
-    with Lab(tmp_path) as made:
+    with InlineLab(tmp_path) as made:
         yield made
 
 

@@ -4,7 +4,7 @@ import sqlite3
 
 import pytest
 
-from tests.support.lab import Lab
+from tests.support.inline import InlineLab
 
 
 @pytest.fixture
@@ -20,5 +20,5 @@ def restore(tmp_path):
             shutil.copytree(sample / "stores", lab.root("a") / "stores")
         return lab
 
-    with Lab(tmp_path) as lab:
+    with InlineLab(tmp_path) as lab:
         yield restored

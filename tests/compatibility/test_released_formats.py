@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import harness
+from tests.support.inline import harness
 
 SAMPLES = sorted(Path(__file__).parent.glob("format-*"))
 

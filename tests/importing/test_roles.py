@@ -8,7 +8,7 @@ from harness import load
 from harness.benchmark.objective import Objective
 from harness.errors import InputError
 from tests.importing.test_sources import exported
-from tests.support.cli import harness
+from tests.support.inline import harness
 
 TEXT = "machine,file,level,rps,time_s\na,x,1,50.5,1\na,y,2,70.5,2\n"
 UNTIMED = "machine,level,rps,size\na,1,50.5,7\na,1,70.5,7\n"

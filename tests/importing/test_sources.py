@@ -12,7 +12,7 @@ from harness.analysis.export import open_export
 from harness.errors import InputError
 from harness.formats.export import FORMATS
 from tests.support import programs
-from tests.support.cli import harness
+from tests.support.inline import harness
 from tests.support.stores import make_store
 
 LEVELS = ["=1+1", "-9", "", " x ", "'q", "'=1", 'a,"b";\nc', "010", "1,5", "é", "@x", "#1"]

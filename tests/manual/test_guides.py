@@ -90,6 +90,7 @@ def test_the_demo_answers_its_questions_and_names_the_report(tmp_path):
         "local: true}": f"local: true, workdir: {tmp_path}}}",
         "local: true\nbenchmarks": f"local: true\n    workdir: {tmp_path}\nrepeats: 1\nbenchmarks",
         "scale: 0.5": "scale: 0.05",
+        "scale: 0.25": "scale: 0.05",
         "repeats: 5": "repeats: 2",
         "make_video.py 0.25": "make_video.py 0.05",
         "optimize: 16": "optimize: 4",

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from models.platform import metrics
-from tests.support.cli import harness
+from tests.support import cli
+from tests.support.inline import harness
 
 LOOP = "int get(void);\nvoid f(void) { while (get()) get(); }\n"
 QUICK = ("--repeats", 3, "--permutations", 19)
@@ -19,7 +20,7 @@ def test_a_listing_is_read_in_parallel_and_in_order(write, gcc):
     listing = "program,file,group\n" + "".join(f"=p{n},{n}.c,g{n % 2}\n" for n in range(6))
     folder = write({"sources.csv": listing} | {f"src/{n}.c": LOOP for n in range(6)})
     arguments = ("--sources", "sources.csv", "--root", "src", "-o", "m.csv", "-j", 2)
-    done = harness("platform", "metrics", *arguments, cwd=folder)
+    done = cli.harness("platform", "metrics", *arguments, cwd=folder)
     rows = rows_of((folder / "m.csv").read_text())
     assert [(row["program"], row["group"]) for row in rows] == [
         (f"'=p{n}", f"g{n % 2}") for n in range(6)
@@ -46,7 +47,9 @@ def test_nothing_of_the_project_is_run_or_written(write, gcc, tmp_path):
 
 def test_without_gcc_source_metrics_remain(write):
     folder = write({"a.c": LOOP})
-    done = harness("platform", "metrics", "a.c", "--json", cwd=folder, env={"PATH": str(folder)})
+    done = cli.harness(
+        "platform", "metrics", "a.c", "--json", cwd=folder, env={"PATH": str(folder)}
+    )
     (row,) = json.loads(done.stdout)["rows"]
     assert (row["while_count"], row["nodes"]) == (1, None)
     assert "source metrics only" in done.stderr

@@ -6,7 +6,7 @@ import pytest
 
 from harness import load
 from harness.analysis.results import benchmark_names
-from tests.support.cli import harness
+from tests.support.inline import harness
 from tests.support.programs import require
 
 EXAMPLE = Path(__file__).parents[2] / "inventories" / "platforms"

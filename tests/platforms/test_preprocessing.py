@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.platform.source.syntax import read_source
-from tests.support.cli import harness
+from tests.support.inline import harness
 
 REST = """
 int second(int a) { if (a) return 1; return 2; }

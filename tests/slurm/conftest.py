@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.lab import Lab
+from tests.support.inline import InlineLab
 from tests.support.slurm import Cluster
 
 
@@ -19,7 +19,7 @@ def cluster(booted, monkeypatch):
         booted.empty()
 
 
-class SlurmLab(Lab):
+class SlurmLab(InlineLab):
     """Its machine is `a`."""
 
     def plan(self, benchmarks, slurm=None, repeats=1, **keys):

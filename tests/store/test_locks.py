@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from harness import load
-from tests.support.lab import Lab, wait_until
+from tests.support.inline import InlineLab
+from tests.support.lab import wait_until
 
 
 @contextlib.contextmanager
@@ -27,7 +28,7 @@ def test_a_reader_waits_for_the_lock(old_store):
 
 
 def test_ctrl_c_stops_a_run_and_its_machines_while_the_store_is_locked(tmp_path):
-    with Lab(tmp_path) as lab:
+    with InlineLab(tmp_path) as lab:
         lab.write(lab.logged("sleep 0.1"), "ab", repeats=500)
         run = lab.start()
         lab.wait_for_executions(4)
@@ -46,7 +47,7 @@ def test_ctrl_c_stops_a_run_and_its_machines_while_the_store_is_locked(tmp_path)
 
 @pytest.mark.parametrize("how", ["BEGIN EXCLUSIVE", "BEGIN; SELECT * FROM meta"])
 def test_stop_does_not_wait_for_a_locked_store_to_stop_the_machines(tmp_path, how):
-    with Lab(tmp_path) as lab:
+    with InlineLab(tmp_path) as lab:
         lab.write(lab.logged("sleep 0.1"), "a", repeats=5000)
         lab.do("run", "--detach")
         lab.wait_for_executions(4)

@@ -13,10 +13,10 @@ from harness.analysis.question import Question, Topic
 from harness.analysis.results import Results
 from harness.benchmark.columns import RESERVED
 from harness.store.definitions import IMPORTED, Definition
-from models.compare.ancestry import Ancestry
-from models.compare.bisection import Conclusion, next_step
-from models.compare.ends import Readings
 from models.compare.estimates import Standard
+from models.history.ancestry import Ancestry
+from models.history.bisection import Conclusion, next_step
+from models.history.ends import Readings
 
 
 def planted(effect=lambda row: 1, noise=0.02, repeats=3, seed=0, **levels):
