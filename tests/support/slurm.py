@@ -116,9 +116,12 @@ class Cluster:
         return job
 
     def release(self, job):
-        """Spares a requeued job the pause that Slurm imposes on it."""
+        """Spares a requeued job most of the pause that Slurm imposes on it.
+
+        A node refuses a job that starts within the second in which its last run was ended.
+        """
         wait_until(lambda: job in self.jobs("--states=PENDING"))
-        self.call("scontrol", "update", f"job={job}", "StartTime=now")
+        self.call("scontrol", "update", f"job={job}", "StartTime=now+1")
 
     def empty(self):
         if jobs := self.jobs():
