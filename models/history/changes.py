@@ -41,17 +41,19 @@ def find_changes(
     found = _timeline(fit, standard, is_machines)
     if measured_from is None:
         return found
-    found, proven = _searched(fit, found, measured_from)
+    found, proven = _searched(fit, found, measured_from, is_machines)
     if not proven:
         return found
     for column, shift in proven:
         fit.add(column, Break(shift.rows, 0, proven=(int(shift.rows[0]),)))
     fit.refit()
     _complete(fit)
-    return _searched(fit, _timeline(fit, standard, is_machines), measured_from)[0]
+    return _searched(fit, _timeline(fit, standard, is_machines), measured_from, is_machines)[0]
 
 
-def _searched(fit: Fit, found: Timeline, since: int) -> tuple[Timeline, list[tuple[int, Shift]]]:
+def _searched(
+    fit: Fit, found: Timeline, since: int, is_machines: Callable[[Shift], bool]
+) -> tuple[Timeline, list[tuple[int, Shift]]]:
     """With what fresh trials say of the undecided steps, and with what the ends add to them.
 
     Also gives those that the trials prove, with their columns. They belong in the fit.
@@ -66,7 +68,9 @@ def _searched(fit: Fit, found: Timeline, since: int) -> tuple[Timeline, list[tup
 
     found = replace(found, undecided=list(filter(is_open, found.undecided)))
     missed, ends = judged_ends(series, series.value - fit.residual, found, since)
-    return replace(found, undecided=[*found.undecided, *filter(is_open, missed)], ends=ends), proven
+    if missed := list(filter(is_open, missed)):
+        mark_undone([*found.changes, *missed], found.standard, is_machines)
+    return replace(found, undecided=[*found.undecided, *missed], ends=ends), proven
 
 
 def _timeline(fit: Fit, standard: Standard, is_machines: Callable[[Shift], bool]) -> Timeline:
@@ -79,11 +83,8 @@ def _timeline(fit: Fit, standard: Standard, is_machines: Callable[[Shift], bool]
         for shift in move.shifts():
             shifts.append((move, shift))
             unlisted[shift.rows] *= ~np.asarray(move.small_steps)[shift.rows]
-    shifts.sort(key=lambda each: each[0].end)
-    for side in (False, True):
-        own = [(shift, move.sizes) for move, shift in shifts if is_machines(shift) == side]
-        mark_undone(own, standard)
     found = [*(shift for _, shift in shifts), *failing(series)]
+    mark_undone(found, standard, is_machines)
     found.sort(key=lambda shift: (shift.revision, -len(shift.rows)))
 
     residual = fit.residual

@@ -4,7 +4,7 @@ Noise can hide a step from the fit. The ends still differ by it, and more repeat
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,7 @@ from models.compare.estimates import BETTER, UNCLEAR, WORSE, Standard
 from models.compare.judgement import Judgement, finding, judge
 from models.compare.pace import EARLY_RISK
 from models.history.ends import Readings
+from models.history.interleaved import sizes_in
 from models.history.records import CREEP, STEP, Ends, Shift, Timeline, shared_levels
 from models.history.series import Series
 
@@ -40,32 +41,25 @@ def judged_ends(
         if not len(rows):
             continue
         judged = judge(sides, series.factors[rows], standard, EARLY_RISK / min(len(spans), _RECENT))
-        # The changes' own sizes are not known exactly.
-        is_left = abs(judged.evidence.pairs.change) > abs(explained[rows]) / 2
-        is_left &= judged.evidence.pairs.is_interleaved
-        for shift in _shifts(judged, rows, is_left, series, (low, high), standard):
-            shift.undone_at = _undone_at(shift, [*found.changes, *shifts], standard)
-            shifts.append(shift)
+        # The changes' sizes are not known exactly, and their own trials may differ from the fit.
+        is_left, seen = judged.evidence.pairs.is_interleaved, judged.evidence.pairs.change
+        for rise in (explained, _explained(_sum_of_steps(found, low, high), found, low, high)):
+            is_left = is_left & (abs(seen + (explained - rise)[rows]) > abs(rise[rows]) / 2)
+        shifts += _shifts(judged, rows, is_left, series, (low, high), standard)
         ends += [_ends(judged, rows, is_left, (low, high), standard)] if age < _RECENT else []
     return shifts, ends
 
 
-def _undone_at(shift: Shift, others: Sequence[Shift], standard: Standard) -> int | None:
-    """The first later change after which none of its rows keeps much of it."""
-    if not shift.finding.ratio:
-        return None
-    size = math.log(shift.finding.ratio)
-    left = np.ones(len(shift.rows))
-    for each in sorted(others, key=lambda each: each.revision):
-        if each.revision > shift.revision and each.finding.ratio and each.undone_at is None:
-            left += np.isin(shift.rows, each.rows) * math.log(each.finding.ratio) / size
-            if left.max() < max(standard.limit(size) / abs(size), 1 / 4):
-                return each.revision
-    return None
+def _sum_of_steps(found: Timeline, low: int, high: int) -> Floats:
+    rise = np.zeros(len(found.values))
+    for each in found.changes:
+        if each.kind == STEP and each.sizes and low < each.revision <= high:
+            rise[each.rows] += each.sizes.size[each.rows]
+    return rise
 
 
 def _explained(rise: Floats, found: Timeline, low: int, high: int) -> Floats:
-    """Each row's rise in the fit, if a change that goes the same way still holds at `high`."""
+    """Each row's rise, if a change that goes the same way still holds at `high`."""
     is_told = np.zeros(len(rise), dtype=bool)
     for each in (*found.changes, *found.undecided):
         is_within = each.after < high and (each.until or each.revision) > low
@@ -102,6 +96,7 @@ def _shifts(
     evidence, factors = judged.evidence, series.factors[rows]
     deviation = np.sqrt(evidence.noise.variance / evidence.pairs.dilution)
     noise = np.nan_to_num(deviation / np.maximum(abs(evidence.pairs.change), 1e-9))
+    sizes = sizes_in(evidence, rows, len(series.factors))
     for verdict in (WORSE, BETTER):
         is_so = np.array([row.verdict == verdict for row in judged.rows])
         for rule, cause, _ in judged.causes:
@@ -120,6 +115,7 @@ def _shifts(
             is_scattered=bool(matching(factors, rule).sum() > len(own)),
             is_of_ends=True,
             size=float(evidence.pairs.change[own[0]]),
+            sizes=sizes,
             noise=float(noise[own[0]]),
         )
 

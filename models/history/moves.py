@@ -171,10 +171,11 @@ class Move:
         is_general = np.median(way * self.sizes.size[is_beside]) > abs(estimate.change) / 2
         is_general &= np.quantile(way * self.sizes.size[is_beside], 0.2) > abs(estimate.change) / 4
         is_general &= not series.is_exact
-        is_real, is_confirmed, may_be_machine = True, True, False
+        is_real, is_confirmed, may_be_machine, sizes = True, True, False, self.sizes
         is_judged = series.is_measured and self.kind == STEP and not series.is_exact
         if is_judged and (direct := side_by_side(self.fit, rows, self.start, standard)):
-            seen, by_outliers = direct
+            seen, own, by_outliers = direct
+            sizes = Sizes(*np.where(own.weight > 0, own, sizes))
             if _belies(way * seen.change, seen.error, estimate):
                 return None
             risk = RISK / len(series.revisions) / rivals(series.factors, rule)
@@ -225,6 +226,7 @@ class Move:
             may_be_machine=may_be_machine,
             is_confirmed=bool(is_confirmed),
             size=float(way * max(way * size[rows[order[0]]], 1e-9)),
+            sizes=sizes if is_real else None,
             noise=float(1 / clarity[order[0]]),
         )
 

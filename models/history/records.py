@@ -12,6 +12,7 @@ from models.compare.causes import Rule, matching
 from models.compare.estimates import WORSE, Standard
 from models.compare.judgement import Finding
 from models.history.ends import Readings
+from models.history.fit import Sizes
 
 STEP, CREEP, FAILS, WORKS = "step", "creep", "fails", "works"
 
@@ -46,6 +47,8 @@ class Shift:
     """Whether only two ends show it. They differ clearly, but no commit is known to cause that."""
     size: float = 0
     """In its first row, on the scale of the fit."""
+    sizes: Sizes | None = None
+    """In every row. Without them, it neither undoes a change nor is undone by one."""
     noise: float = 0
     """The standard deviation of a trial of its first row, as a share of the change there."""
 

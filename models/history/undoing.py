@@ -1,12 +1,12 @@
 """Which changes a later one has taken back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
 
 from models.arrays import Floats
-from models.compare.estimates import UNCLEAR, WORSE, Standard
+from models.compare.estimates import WORSE, Standard
 from models.history.fit import Sizes
 from models.history.records import Shift
 
@@ -33,7 +33,7 @@ class _Account:
         limit = standard.limit(way)
         slack = min(3 * float(np.linalg.norm(error)) / len(rows), abs(self.size) / 2)
         # A gate must not lose sight of a single row that stays worse.
-        is_kept = self.shift.finding.verdict == WORSE and (rest > limit + 4 * error).any()
+        is_kept = standard.direction(way) == WORSE and (rest > limit + 4 * error).any()
         return bool(rest.mean() <= max(limit, slack) and not is_kept)
 
     def beyond_the_others(self, earlier: Sequence["_Account"]) -> Floats:
@@ -54,9 +54,20 @@ class _Account:
             shift.remains = float(np.exp(kept.mean())), len(kept)
 
 
-def mark_undone(changes: Sequence[tuple[Shift, Sizes]], standard: Standard) -> None:
-    """The changes come oldest first. Those that mirror each other are paired before any others."""
-    accounts = [_Account(*each) for each in changes if each[0].finding.verdict != UNCLEAR]
+def mark_undone(
+    shifts: Sequence[Shift], standard: Standard, is_machines: Callable[[Shift], bool]
+) -> None:
+    """A change that `is_machines` neither undoes a commit's, nor is undone by one."""
+    accounts = [_Account(each, each.sizes) for each in shifts if each.sizes]
+    accounts.sort(key=lambda each: each.end)
+    for each in accounts:
+        each.shift.undone_at = each.shift.remains = None
+    for side in (False, True):
+        _settle([each for each in accounts if is_machines(each.shift) == side], standard)
+
+
+def _settle(accounts: list[_Account], standard: Standard) -> None:
+    """They come oldest first. Those that mirror each other are paired before any others."""
 
     def opposed(later: _Account, among: list[_Account]) -> list[_Account]:
         return [
@@ -66,6 +77,8 @@ def mark_undone(changes: Sequence[tuple[Shift, Sizes]], standard: Standard) -> N
             and each.shift.undone_at is None
             and each.size * later.size < 0
             and each.left[later.shift.rows].any()
+            # What two ends leave unexplained may only be an error in a listed change's size.
+            and (each.shift.is_of_ends or not later.shift.is_of_ends)
         ]
 
     reverts = []

@@ -10,6 +10,7 @@ from models.accuracy import GOOD_ENOUGH, SMALL_SAMPLE, Accuracy
 from models.arrays import UNKNOWN, Codes, Floats
 from models.conditions import Case, Folded
 from models.errors import Doubt
+from models.joint.algebra import add_diagonal
 from models.joint.kernel import locate
 from models.joint.model import JointModel
 from models.lab.case_levels import Cell, cell_levels
@@ -109,7 +110,8 @@ class Borrowed:
         link = self._with_level(UNKNOWN, places)
         with one_thread():
             own = target.covariance(places, places) - link - link[:, None] + self._level_variance
-        return np.asarray(shared + target.reach**2 * (own + target.noise * np.eye(len(own))))
+        own = target.widened(add_diagonal(own, target.noise), places)
+        return np.asarray(shared + target.reach**2 * own)
 
     def accuracy(self, machine: object, target: float = GOOD_ENOUGH) -> Accuracy:
         name, left = str(machine), len(self._folded.space)

@@ -7,6 +7,7 @@ from scipy.optimize import approx_fprime
 
 import models
 from models.joint.block import Block
+from models.joint.cases import CaseModel
 from models.joint.prior import Prior
 from models.joint.sample import Sample
 from models.measurements import clean
@@ -170,3 +171,16 @@ def test_machines_that_agree_exactly_say_nothing_more_of_what_none_has_measured(
         held.append(rest["time_s"].between(found["low"], found["high"]).mean())
         stated.append(model.error("a") / (found["predicted"] / rest["time_s"] - 1).abs().mean())
     assert np.mean(held) > 0.75 and 0.6 < np.mean(stated) < 2
+
+
+def test_a_borrowed_cases_errors_go_together_on_the_scale_of_its_intervals():
+    """Also where those are widened, since every machine has the same few configurations."""
+    rng = np.random.default_rng(0)
+    sample = SPACE.assign(time_s=base_time(SPACE) * rng.lognormal(0, 0.1, len(SPACE))).head(12)
+    cases = [(machine, file) for machine in "abc" for file in "xy"][:-1]
+    table = pd.concat(sample.assign(machine=machine, input=file) for machine, file in cases)
+    space = pd.concat(SPACE.assign(input=file) for file in "xy")
+    model, asked = CaseModel(table, space, ["input"]), SPACE.tail(5).assign(input="y")
+    found = model.predict(asked, "c")
+    margin = np.log(found["high"] / found["predicted"])
+    assert np.allclose(np.sqrt(model.covariance(asked, "c", 1).diagonal()), margin)

@@ -42,6 +42,10 @@ def changes_in(logs, factors, is_measured=None, is_nightly=False):
     return find_changes(readings_of(logs, is_measured, is_nightly), factors, STANDARD).changes
 
 
+def noise(revisions=100, rows=8, size=0.01, seed=0):
+    return np.random.default_rng(seed).normal(0, size, (rows, revisions))
+
+
 def heavy_noise(rng, shape, size=0.03):
     """Student's distribution with three degrees of freedom. A revision shares a third of it."""
     own, shared = rng.standard_t(3, shape), rng.standard_t(3, shape[1])
