@@ -126,8 +126,8 @@ def _ends(
     pairs, error = judged.evidence.pairs, np.sqrt(judged.evidence.noise.variance)
     loss = -pairs.change if standard.maximize else pairs.change
     is_open = np.array([row.verdict == UNCLEAR for row in judged.rows]) & is_left
-    is_open &= abs(loss) > standard.limit(1)
-    is_open &= (loss > error) | (loss < -2 * error)
+    # Were only losses measured again, chance gains would stay, and add up over the nights.
+    is_open &= abs(loss) > np.maximum(standard.limit(1), error)
     order = np.argsort(-loss / np.maximum(np.nan_to_num(error), 1e-9), kind="stable")
     bounds = [(row.low if standard.maximize else row.high) for row in judged.rows]
     worst = max(

@@ -16,6 +16,8 @@ _SURVEY = 0.45
 """The share of the budget that is spread evenly, to find what the ends do not show."""
 _ENOUGH, _MOST_RUNS, _MOST_ROWS, _MOST_AT_ENDS = 3, 4, 4, 48
 _ANCHORS = 3
+_LONGEST_CHAIN = 4
+"""Searches that each start where the last one ended. Their errors add up."""
 
 
 class Allowance(NamedTuple):
@@ -40,8 +42,7 @@ def next_probe(
     stages = [whole.survey(allowance)]
     search = _Search(readings, factors, range(max(line.start, settled), line.stop))
     if found:
-        doubts = [*found.undecided, *(each for each in found.changes if each.may_be_machine)]
-        doubts = [each for each in doubts if each.stays_worse(found.standard)]
+        doubts = [each for each in _by_urgency(found) if each.stays_worse(found.standard)]
         stages += [
             search.narrow(found, left),
             search.confirm(found, _by_urgency(found)),
@@ -51,6 +52,8 @@ def next_probe(
             # However old they are, these may keep a gate from passing.
             whole.locate(found, doubts, left),
             whole.confirm(found, doubts),
+            whole.locate(found, found.changes, left),
+            whole.rebase(found),
         ]
     can_run = set(usable.tolist())
     for wishes in stages:
@@ -200,11 +203,20 @@ class _Search:
         """On a noisy machine, the survey's trials alone would let a lasting change pass."""
         for row in range(self._rows if found.is_noisy else 0):
             cells = [(row, self._line[0]), (row, self._line[-1])]
-            if (
-                all(self.works[cell] for cell in cells)
-                and len(self._runs[cells[0]] & self._runs[cells[1]]) < 2
-            ):
+            if all(self.works[cell] for cell in cells) and self._shared_runs(cells) < 2:
                 yield dict.fromkeys(cells, _ENOUGH)
+
+    def rebase(self, found: Timeline) -> Iterator[Probe]:
+        """The first revision that works beside the newest, which shows what nights added up to."""
+        start, last = self._line.start, self._line[-1]
+        first = start + int(self.works[:, start:].any(axis=0).argmax())
+        for row in range(self._rows if len(found.ends) > _LONGEST_CHAIN else 0):
+            cells = [(row, first), (row, last)]
+            if all(self.works[cell] for cell in cells) and not self._shared_runs(cells):
+                yield dict.fromkeys(cells, _ENOUGH)
+
+    def _shared_runs(self, cells: list[tuple[int, int]]) -> int:
+        return len(set.intersection(*(self._runs[cell] for cell in cells)))
 
     def unsure(self, found: Timeline) -> Iterator[Probe]:
         """More repeats of both ends, where they may differ by more than the changes explain."""

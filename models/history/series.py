@@ -180,7 +180,8 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     apart = (residual - common[machine]) / np.sqrt(np.maximum(left, 0.1))
     own, own_freedom = _variances(apart, known & (left > 0.1), segment, series.least)
     own = _borrowed(own, own_freedom, machine) if own_freedom.sum() >= 2 else total
-    own = np.where(is_long[machine], np.minimum(own, total), own)
+    # Among few revisions, a step in one row moves much of what the others are measured against.
+    own = np.minimum(own, total * np.where(is_long[machine], 1, 4))
     usual = (of_repeats * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
     extra = np.maximum(own - usual, 0) * (is_long[machine] | (not has_repeats))
     # One wild trial moves a mean by more than the row's usual noise would.
@@ -232,7 +233,9 @@ def _variances(table: Floats, known: Flags, segment: Codes, least: Floats) -> tu
     count = np.bincount(row, minlength=len(table))
     rough = MAD_TO_DEVIATION * medians(row, size, len(table))[row]
     if len(row):
-        rough = np.where(count[row] < ENOUGH_REVISIONS, MAD_TO_DEVIATION * np.median(size), rough)
+        # Of two differences, the larger may be a step.
+        usual = MAD_TO_DEVIATION * np.quantile(size, 0.5, method="lower")
+        rough = np.where(count[row] < ENOUGH_REVISIONS, usual, rough)
     squares = np.bincount(row, np.minimum(size, 2 * rough) ** 2, len(table))
     # The share of a normal variance that is left by clipping at two deviations.
     return np.maximum(squares / np.maximum(count, 1) / 0.92, least), count / 2
