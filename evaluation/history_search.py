@@ -29,13 +29,16 @@ def main():
     for seed in range(asked.histories):
         rng = np.random.default_rng([1, seed])
         logs, planted = three_changes(rng, factors)
-        found, trials = Nights(rng, logs, factors).search(120, asked.budget)
+        nights = Nights(rng, logs, factors)
+        found, trials = nights.search(120, asked.budget)
+        is_ahead = min(at for _, at, _, _ in nights.search(125, asked.budget)[1]) == 119
         told = {(each.revision, each.rule) for each in found.changes}
         commits = {revision for revision, _ in told} == {each.revision for each in planted}
-        scores.append((commits, told == {each[:2] for each in planted}, len(trials)))
-    commits, levels, trials = np.sum(scores, axis=0)
+        scores.append((commits, told == {each[:2] for each in planted}, len(trials), is_ahead))
+    commits, levels, trials, ahead = np.sum(scores, axis=0)
     print(f"of {asked.histories}: exactly the commits in {commits}, also their levels in {levels}")
     print(f"{trials / asked.histories:.0f} trials on average")
+    print(f"the next night measures no older commit in {ahead}")
     for name, noise in {"jumps": jumpy, "spikes": spiky, "20% of noise": steady(0.155)}.items():
         exact = silent = false = 0
         for seed in range(asked.histories):

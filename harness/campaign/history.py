@@ -24,7 +24,7 @@ from harness.campaign.stepwise import Stepwise
 from harness.config.benchmark import Benchmark
 from harness.config.inventory import read_inventory
 from harness.config.locate import Data, is_inventory, label
-from harness.config.revisions import commit_of
+from harness.config.revisions import commit_of, descendants
 from harness.errors import InputError, NotMeasuredError
 from harness.text import closest, counted
 from models.history.probes import Allowance, is_finished, next_probe, resumed
@@ -86,6 +86,8 @@ def answer(
         warnings = topic.warnings
     found = course.history()
     fix = remedies_for(data, course.results, asked, command_name="history", since=since).measure
+    if fix and not measure and not _is_searched(course):
+        gaps.append(f"the commit of a change is not known, and may hide another; {fix} finds it")
     if not asked.is_gate and (not course.timeline or len(course.timeline.revisions) < 2):
         problem = f"{found.benchmark} does not have {found.metric} in two revisions"
         remedy = f"{fix} measures them" if fix else "import more of them"
@@ -95,6 +97,13 @@ def answer(
     if why:
         found = replace(found, why=explain(data, found.benchmark, _largest(found), why, observer))
     return gated(found, course, fix, asked, gaps), status
+
+
+def _is_searched(course: Course) -> bool:
+    """Whether a search with the least of budgets would look at no further commit."""
+    least = Allowance(range(course.since, len(course.revisions)), 1, 1, np.zeros(0, dtype=np.intp))
+    timeline = course.timeline
+    return not timeline or is_finished(course.readings, timeline, course.factors, least)
 
 
 def _largest(found: History) -> Subject | None:
@@ -136,7 +145,9 @@ def _measured(
     if lab.problems or not next_probe(*known, allowance._replace(left=budget + 100)):
         return course, list(lab.problems), []
     spent = f"spent the budget of {counted(budget, 'trial')}; the same command goes on"
-    if known[1] and is_finished(known[0], known[1], course.factors, allowance):
+    # Without a single repeat, nothing tells a change from noise.
+    timeline = known[1] if known[1] and known[1].ok.max() > 1 else None
+    if timeline and is_finished(known[0], timeline, course.factors, allowance):
         return course, [spent], []
     return course, [spent], [f"the search is not finished, since it {spent}"]
 
@@ -173,6 +184,11 @@ def _position(since: str | None, plan: Benchmark | None, revisions: list[Revisio
     commits = [each.commit or each.name for each in revisions]
     wanted = commit_of(plan.repository, since) if plan and plan.repository else since
     found = [at for at, each in enumerate(commits) if len(wanted) > 3 and each.startswith(wanted)]
+    if not found and plan and plan.repository:
+        # A commit of a merged branch stands for the revision that brought it in.
+        tips = [each.commit for each in revisions if each.commit][-1:]
+        later = descendants(plan.repository, wanted, tips)
+        found = [at for at, each in enumerate(commits) if each in later][:1]
     if len({commits[at] for at in found}) != 1:
         fix = closest(since, map(short, names[-8:]))
         raise InputError(f"--since {since}: not one of the history's revisions; {fix}")

@@ -44,6 +44,8 @@ def git_output(
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
+                # Ctrl-C is for the controller. A git that died of it would look like a fault.
+                start_new_session=True,
             )
         except FileNotFoundError as error:
             raise InputError(

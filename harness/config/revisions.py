@@ -101,6 +101,11 @@ def commit_of(repo: Path, name: str) -> str:
     return commit
 
 
+def descendants(repo: Path, commit: str, tips: Sequence[str]) -> set[str]:
+    """The later commits that have this one, up to the tips."""
+    return set(git(repo, "rev-list", "--ancestry-path", f"^{commit}", *tips).split())
+
+
 def _commits_of(repo: Path, names: Sequence[str]) -> list[str | None]:
     tagged = (f"{each.id}^{{commit}}" if each else "" for each in look_up(repo, names))
     return [each and each.id for each in look_up(repo, tagged)]

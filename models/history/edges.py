@@ -14,7 +14,7 @@ from models.compare.judgement import Finding
 from models.history.fit import Fit
 from models.history.records import STEP, Shift, shared_levels
 from models.history.scan import RISK
-from models.history.series import HEAVY_TAILS, least_leap
+from models.history.series import HEAVY_TAILS, LEAP
 
 _RECENT = 3
 """Columns. A step with no more values after it may have been taken for a disturbance."""
@@ -44,7 +44,7 @@ def suspects(fit: Fit, variance: Floats, unlisted: Floats, standard: Standard) -
     first = known[rows].argmax(axis=1)
     second = (known[rows] & (np.arange(columns) > first[:, None])).argmax(axis=1)
     rise, variance = -fit.residual[rows, first], variance[rows, first]
-    rise *= abs(rise) > least_leap(variance)
+    rise *= abs(rise) > LEAP * np.sqrt(variance)
     yield from _shifts(fit, rows, rise, variance, np.column_stack([first, second]), standard)
 
 

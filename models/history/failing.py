@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import bdtr
 
 from models.arrays import Codes
 from models.compare.causes import matching, single_out
 from models.compare.estimates import BETTER, UNCLEAR, WORSE
-from models.compare.judgement import Finding
+from models.compare.judgement import Finding, chance_of_failures
 from models.history.records import FAILS, WORKS, Shift, shared_levels
 from models.history.scan import RISK
 from models.history.series import Series
 
 _MOST_RULES = 8
+_RISK = RISK / 10
+_FEWEST_FLAKY = 3
+"""Failures among trials that succeed, after which a row has to prove that it works again."""
 
 
 class _Stretch(NamedTuple):
@@ -41,23 +45,46 @@ def failing(series: Series) -> Iterator[Shift]:
         seen = tried[:, within].any(axis=1)
         # Any of the rows that were tried could have been the unlucky ones.
         ways = math.log(math.comb(int(seen.sum()), len(rows)))
-        is_real = np.log(rate + 1e-300) * stretch.trials + ways < np.log(RISK / 10 / columns)
+        is_real = np.log(rate + 1e-300) * stretch.trials + ways < np.log(_RISK / columns)
         is_real &= stretch.trials > 1 or stretch.back == columns
+        if is_real and series.ok[rows, within].any():
+            is_real = _is_more_often(series, rows, within)
+        # Rows that work at the newest revision may have been mended, or only lucky.
+        is_real &= stretch.back < columns or not series.works[rows, stretch.last + 1 :].any()
         if is_real or stretch.back == columns:
             yield from _shifts(series, stretch, np.flatnonzero(seen), bool(is_real))
+
+
+def _is_more_often(series: Series, rows: Codes, within: slice) -> bool:
+    """Whether these rows fail more often there than elsewhere, as `compare` judges that."""
+    is_inside = np.zeros(series.ok.shape[1], dtype=bool)
+    is_inside[within] = True
+    sides = series.works[rows] & ~is_inside, is_inside
+    ok, failed = (
+        np.column_stack([(each[rows] * side).sum(axis=1) for side in sides]).astype(float)
+        for each in (series.ok, series.failed)
+    )
+    return chance_of_failures(ok, failed, 1) <= _RISK
 
 
 def _of_rows(series: Series) -> Iterator[_Stretch]:
     fails = (series.failed > 0) & ~series.works
     for row in np.flatnonzero(fails.any(axis=1) & series.works.any(axis=1)).tolist():
-        works = np.concatenate([[-1], np.flatnonzero(series.works[row]), [fails.shape[1]]])
-        bad = np.flatnonzero(fails[row])
-        gap = np.searchsorted(works, bad)
-        for own in np.split(bad, np.flatnonzero(np.diff(gap)) + 1):
-            at, trials = np.searchsorted(works, own[0]), int(series.failed[row, own].sum())
-            ends = own[0], own[-1], works[at - 1], works[at]
-            first, last, before, back = map(int, ends)
-            yield _Stretch(first, last, before, back, [row], trials)
+        ok, failed, columns = series.ok[row], series.failed[row], fails.shape[1]
+        works = np.concatenate([[-1], np.flatnonzero(series.works[row]), [columns]])
+        bad, first = np.flatnonzero(fails[row]).tolist(), None
+        for last, following in zip(bad, [*bad[1:], columns], strict=True):
+            first = last if first is None else first
+            back = int(works[np.searchsorted(works, last)])
+            own, after = slice(first, last + 1), slice(last + 1, following)
+            trials = int(failed[own].sum())
+            if back < following and trials >= _FEWEST_FLAKY:
+                tried, rate = int((ok + failed)[after].sum()), trials / (trials + ok[own].sum())
+                back = columns if bdtr(failed[after].sum(), tried, rate) > _RISK else back
+            if back < following or following == columns:
+                before = int(works[np.searchsorted(works, first) - 1])
+                yield _Stretch(first, last, before, back, [row], trials)
+                first = None
 
 
 def _joined(stretches: list[_Stretch]) -> list[_Stretch]:

@@ -15,6 +15,7 @@ from models.compare.estimates import BETTER, UNCLEAR, WORSE, Standard
 from models.compare.judgement import Judgement, finding, judge
 from models.compare.pace import EARLY_RISK
 from models.history.ends import Readings
+from models.history.fit import Sizes
 from models.history.interleaved import sizes_in
 from models.history.records import CREEP, STEP, Ends, Shift, Timeline, shared_levels
 from models.history.series import Series
@@ -45,8 +46,15 @@ def judged_ends(
         is_left, seen = judged.evidence.pairs.is_interleaved, judged.evidence.pairs.change
         for rise in (explained, _explained(_sum_of_steps(found, low, high), found, low, high)):
             is_left = is_left & (abs(seen + (explained - rise)[rows]) > abs(rise[rows]) / 2)
-        shifts += _shifts(judged, rows, is_left, series, (low, high), standard)
-        ends += [_ends(judged, rows, is_left, (low, high), standard)] if age < _RECENT else []
+        sizes = sizes_in(judged.evidence, rows, len(series.factors))
+        own = list(_shifts(judged, rows, is_left, sizes, series, (low, high), standard))
+        shifts += own
+        if age < _RECENT:
+            is_rest = np.isin(np.arange(len(explained)), rows[is_left])
+            for shift in own:
+                is_rest[shift.rows] = False
+            rest = Sizes(*(each * is_rest for each in sizes))
+            ends.append(Ends(low, high, *_doubts(judged, rows, is_left, standard), rest))
     return shifts, ends
 
 
@@ -89,6 +97,7 @@ def _shifts(
     judged: Judgement,
     rows: Codes,
     is_left: Flags,
+    sizes: Sizes,
     series: Series,
     ends: tuple[int, int],
     standard: Standard,
@@ -96,7 +105,6 @@ def _shifts(
     evidence, factors = judged.evidence, series.factors[rows]
     deviation = np.sqrt(evidence.noise.variance / evidence.pairs.dilution)
     noise = np.nan_to_num(deviation / np.maximum(abs(evidence.pairs.change), 1e-9))
-    sizes = sizes_in(evidence, rows, len(series.factors))
     for verdict in (WORSE, BETTER):
         is_so = np.array([row.verdict == verdict for row in judged.rows])
         for rule, cause, _ in judged.causes:
@@ -120,9 +128,10 @@ def _shifts(
         )
 
 
-def _ends(
-    judged: Judgement, rows: Codes, is_left: Flags, ends: tuple[int, int], standard: Standard
-) -> Ends:
+def _doubts(
+    judged: Judgement, rows: Codes, is_left: Flags, standard: Standard
+) -> tuple[Codes, Codes, float]:
+    """`unsure`, `suspects` and `unseen`, as `Ends` has them."""
     pairs, error = judged.evidence.pairs, np.sqrt(judged.evidence.noise.variance)
     loss = -pairs.change if standard.maximize else pairs.change
     is_open = np.array([row.verdict == UNCLEAR for row in judged.rows]) & is_left
@@ -135,4 +144,4 @@ def _ends(
         default=0,
     )
     is_far = judged.suspects & is_left
-    return Ends(*ends, rows[order][(is_open | is_far)[order]], rows[order][is_far[order]], worst)
+    return (rows[order][(is_open | is_far)[order]], rows[order][is_far[order]], worst)

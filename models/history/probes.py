@@ -42,7 +42,10 @@ def next_probe(
     stages = [whole.survey(allowance)]
     search = _Search(readings, factors, range(max(line.start, settled), line.stop))
     if found:
-        doubts = [each for each in _by_urgency(found) if each.stays_worse(found.standard)]
+        worse = [each for each in _by_urgency(found) if each.stays_worse(found.standard)]
+        doubts = [each for each in worse if each in found.undecided or whole.is_lone(each)]
+        # An undecided gain may be what undoes one of those.
+        doubts += [each for each in found.undecided if worse and each not in doubts]
         stages += [
             search.narrow(found, left),
             search.confirm(found, _by_urgency(found)),
@@ -52,7 +55,7 @@ def next_probe(
             # However old they are, these may keep a gate from passing.
             whole.locate(found, doubts, left),
             whole.confirm(found, doubts),
-            whole.locate(found, found.changes, left),
+            filter(whole.is_new, whole.locate(found, found.changes, left)),
             whole.rebase(found),
         ]
     can_run = set(usable.tolist())
@@ -116,6 +119,13 @@ class _Search:
 
     def is_new(self, wish: Probe) -> bool:
         return not all(self._tried[cell] for cell in wish)
+
+    def is_lone(self, shift: Shift) -> bool:
+        """Whether at most one run has both sides. A jump in speed may have fallen between them."""
+        row, sides = int(shift.rows[0]), (set[int](), set[int]())
+        for at in np.flatnonzero(self._tried[row]).tolist():
+            sides[at >= (shift.until or shift.revision)].update(self._runs[row, at])
+        return shift.kind != FAILS and len(sides[0] & sides[1]) < 2
 
     def anchored(self, wish: Probe, probe: Probe, anchors: Codes) -> Probe:
         """With a known revision beside the new ones, which shows the machine's speed in the run.
@@ -210,7 +220,7 @@ class _Search:
         """The first revision that works beside the newest, which shows what nights added up to."""
         start, last = self._line.start, self._line[-1]
         first = start + int(self.works[:, start:].any(axis=0).argmax())
-        for row in range(self._rows if len(found.ends) > _LONGEST_CHAIN else 0):
+        for row in range(self._rows if _may_add_up(found) else 0):
             cells = [(row, first), (row, last)]
             if all(self.works[cell] for cell in cells) and not self._shared_runs(cells):
                 yield dict.fromkeys(cells, _ENOUGH)
@@ -229,11 +239,17 @@ class _Search:
     def confirm(self, found: Timeline, shifts: Sequence[Shift]) -> Iterator[Probe]:
         """Both sides of each change in one run."""
         for shift in shifts:
+            if shift.kind == FAILS and shift.undone_at is None and shift in found.undecided:
+                # Failures that come and go take many trials, both to prove and to rule out.
+                cells = [(int(shift.rows[0]), at) for at in (shift.after, self._line[-1])]
+                for cell in (each for each in cells if self._trials[each] < _MOST_AT_ENDS):
+                    yield {cell: min(max(self._trials[cell], _ENOUGH), MOST_REPEATS)}
             rows, count = _effort(shift)
             low = max(shift.after, self._line.start)
             high = shift.until if shift.kind == CREEP and shift.until else shift.revision
             cells = [(row, at) for row in rows for at in (low, high)]
             is_thin = min(self._trials[cell] for cell in cells[:2]) < 2
+            is_thin |= shift.stays_worse(found.standard) and self.is_lone(shift)
             runs = min(len(self._runs[cell]) for cell in cells[:2])
             is_open = is_thin or not shift.is_confirmed or shift in found.undecided
             if is_open and runs < _MOST_RUNS and low < high:
@@ -246,6 +262,16 @@ class _Search:
                 for row in range(self._rows):
                     sides = (at for at in (shift.after, shift.revision) if not self._tried[row, at])
                     yield {(row, at): 1 for at in sides}
+
+
+def _may_add_up(found: Timeline) -> bool:
+    """Whether the searches since the first revision last ran may together hide a change."""
+    if len(found.ends) < 2:
+        return False
+    size, weight = np.transpose([each.rest for each in found.ends], (1, 0, 2))
+    error = np.sqrt(((weight > 0) / np.maximum(weight, 1e-300)).sum(axis=0))
+    is_clear = abs(size.sum(axis=0)) > np.maximum(found.standard.limit(1), 3 * error)
+    return len(found.ends) > _LONGEST_CHAIN or bool(is_clear.any())
 
 
 def _turns(factors: Codes, turns: int) -> list[int]:

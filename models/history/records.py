@@ -73,6 +73,8 @@ class Ends(NamedTuple):
     """Those of them that may be far worse, which no gate passes."""
     unseen: float
     """The largest loss of a row that their intervals allow, as a logarithm."""
+    rest: Sizes
+    """By how much each row differs, where no change tells of that."""
 
 
 @dataclass(frozen=True)

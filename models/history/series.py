@@ -21,9 +21,9 @@ ENOUGH_REVISIONS = 8
 """With fewer, the differences between revisions are mostly changes, and say little of noise."""
 BURST, SPIKE = np.log(1.1), np.log(1.25)
 """How far a disturbance is taken to move a few readings, and a single one."""
+LEAP = 10.0
+"""Standard deviations that no noise goes."""
 
-_LEAP = 10.0
-"""Standard deviations."""
 _LIGHT_TAILS = 100.0
 _LEAST_VARIANCE, _HUGE = 1e-8, 200
 
@@ -211,15 +211,10 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     return Scatter(known / variance, tails, shared, shared_tails, float(known_by))
 
 
-def least_leap(variance: Floats) -> Floats:
-    """The size beyond which neither noise of this variance nor a disturbance explains a move."""
-    return np.asarray(np.maximum(SPIKE, _LEAP * np.sqrt(variance)))
-
-
 def _leaps(series: Series, variance: Floats) -> Flags:
     """The cells that are further from a neighbour in their row than noise or a disturbance goes."""
     row, column = np.nonzero(series.is_known)
-    least = least_leap(variance)[row[1:]]
+    least = np.maximum(SPIKE, LEAP * np.sqrt(variance))[row[1:]]
     at = np.flatnonzero((np.diff(row) == 0) & (abs(np.diff(series.value[row, column])) > least))
     is_so, ends = np.zeros(series.value.shape, dtype=bool), np.append(at, at + 1)
     is_so[row[ends], column[ends]] = True
@@ -229,8 +224,12 @@ def _leaps(series: Series, variance: Floats) -> Flags:
 def _variances(table: Floats, known: Flags, segment: Codes, least: Floats) -> tuple[Floats, Floats]:
     """Of each row, with its degrees of freedom."""
     is_next = (np.diff(row := np.nonzero(known)[0]) == 0) & (np.diff(segment[known]) == 0)
-    row, size = row[1:][is_next], abs(np.diff(table[known])[is_next]) / np.sqrt(2)
-    count = np.bincount(row, minlength=len(table))
+    row, rise = row[1:][is_next], np.diff(table[known])[is_next] / np.sqrt(2)
+    count, size = np.bincount(row, minlength=len(table)), abs(rise)
+    # What a creep adds is no noise. Noise alone rises about as often as it falls.
+    is_creep = abs(np.bincount(row, np.sign(rise), len(table))) > 2.5 * np.sqrt((count + 2) / 3)
+    if is_creep.any():
+        size = np.minimum(size, abs(rise - (medians(row, rise, len(table)) * is_creep)[row]))
     rough = MAD_TO_DEVIATION * medians(row, size, len(table))[row]
     if len(row):
         # Of two differences, the larger may be a step.

@@ -77,8 +77,6 @@ def _settle(accounts: list[_Account], standard: Standard) -> None:
             and each.shift.undone_at is None
             and each.size * later.size < 0
             and each.left[later.shift.rows].any()
-            # What two ends leave unexplained may only be an error in a listed change's size.
-            and (each.shift.is_of_ends or not later.shift.is_of_ends)
         ]
 
     reverts = []

@@ -90,10 +90,13 @@ def gaps_in(
 
 
 def broken_newcomers(matched: Matched) -> list[str]:
-    """A gap if a row was added that does not work."""
-    if not (rows := _named(matched.broken)):
-        return []
-    return [f"{rows_named(rows)} cannot be judged: new, and failing; `harness show` says why"]
+    return cannot_be_judged(_named(matched.broken))
+
+
+def cannot_be_judged(rows: Sequence[Named]) -> list[str]:
+    """A gap if rows were added that do not work."""
+    remark = "cannot be judged: new, and failing; `harness show` says why"
+    return [f"{rows_named(rows)} {remark}"] if rows else []
 
 
 def other_hardware(results: Results, contrast: Contrast) -> list[str]:

@@ -21,10 +21,12 @@ from harness.analysis.history.wording import note_on
 from harness.analysis.results import Results
 from harness.benchmark.columns import HARDWARE, SPEC_COLUMNS
 from harness.errors import InputError
+from models.arrays import Flags
 from models.compare.causes import matching
 from models.compare.estimates import UNCLEAR
 from models.history.changes import find_changes
 from models.history.records import Shift, Timeline
+from models.history.undoing import mark_undone
 
 _UNSTEADY = ("cpu_mhz", "ram_bytes")
 """These differ a little between two starts of one machine."""
@@ -40,7 +42,7 @@ class Course:
         machines: Sequence[str] = (),
         since: Callable[[list[Revision]], int] = lambda _: 0,
     ) -> None:
-        """`planned` has rows that count even without a trial, on these further `machines`.
+        """`planned` has rows that count even without a trial. `machines` are the inventory's.
 
         `since` picks the revision after which changes count.
         """
@@ -56,6 +58,10 @@ class Course:
         self.revisions = _described(results, [each for each in known["revision"] if each in chosen])
         self.since = since(self.revisions)
         wanted.pop("revision", None)
+        if not results.is_imported:
+            # What the inventory no longer has can neither be measured nor be mended.
+            on = [each for each in within["machine"] if each in machines or not machines]
+            wanted = within = within | {"machine": on}
 
         trials = results.trials
         by_name = {each.name: at for at, each in enumerate(self.revisions)}
@@ -92,6 +98,12 @@ class Course:
         measured_from = None if self.results.is_imported else self.since
         return find_changes(readings, self.factors, self.standard, self._is_machines, measured_from)
 
+    @cached_property
+    def never_works(self) -> Flags:
+        """The rows that were tried, and work at no revision."""
+        is_tried = np.bincount(self.readings.place, minlength=len(self.places)) > 0
+        return is_tried & np.isnan(self.timeline.values).all(axis=1) if self.timeline else is_tried
+
     def _is_machines(self, shift: Shift) -> bool:
         """Where both sides can be measured in one run, nothing less will blame a commit."""
         if not shift.may_be_machine or not self.results.is_imported:
@@ -102,8 +114,12 @@ class Course:
     def history(self) -> History:
         changes, undecided, timeline = list[HistoryChange](), list[HistoryChange](), self.timeline
         since, ends = self.since, timeline.ends if timeline else ()
-        shifts = (*timeline.changes, *timeline.undecided) if timeline else ()
-        for shift in filter(None, map(self._part_since, shifts)):
+        every = (*timeline.changes, *timeline.undecided) if timeline else ()
+        shifts = list(filter(None, map(self._part_since, every)))
+        if not set(shifts) <= set(every):
+            # Less of a creep takes less to undo.
+            mark_undone(shifts := list(map(replace, shifts)), self.standard, self._is_machines)
+        for shift in shifts:
             change = self.change(shift)
             is_open = change.may_be_machine and not self.results.is_imported
             is_decided = shift.finding.verdict != UNCLEAR and not is_open
@@ -134,7 +150,8 @@ class Course:
         if share <= 0 or (ratio and not self.standard.is_beyond(math.log(ratio))):
             return None
         found = shift.finding._replace(ratio=ratio, low=low, high=high)
-        return replace(shift, revision=self.since + 1, after=self.since, finding=found)
+        sizes = shift.sizes and shift.sizes._replace(size=share * shift.sizes.size)
+        return replace(shift, revision=self.since + 1, after=self.since, finding=found, sizes=sizes)
 
     def levels(self, row: int) -> dict[str, str]:
         """Those that tell the row from others, and its `machine`."""
@@ -148,7 +165,9 @@ class Course:
         until, undone_at = (
             None if at is None else self.revisions[at].name for at in (shift.until, shift.undone_at)
         )
-        others = int(matching(self.factors, shift.rule).sum()) - len(shift.rows)
+        others = int((matching(self.factors, shift.rule) & ~self.never_works).sum()) - len(
+            shift.rows
+        )
         is_blurred = shift.kind == "step" and shift.bracket != (shift.after, shift.revision)
         return HistoryChange(
             *(revision.name, revision.commit, revision.subject, revision.date),

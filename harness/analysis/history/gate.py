@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.analysis.compare.coverage import cannot_be_judged
 from harness.analysis.compare.gate import reason_to_doubt, rows_named
 from harness.analysis.compare.question import CompareRequest, contrast_of, unknown_direction
 from harness.analysis.compare.records import Comparison
@@ -116,6 +117,9 @@ def _unmeasured(
     if 0 < course.since < last and is_first.any() and not has_value[commit <= course.since].any():
         remedy = "give --since a revision that works"
         yield f"no trial of {short(history.first)} gives {history.metric}; {remedy}"
+    is_new = ~np.isin(has_newest, at[commit <= max(course.since, commit.min())])
+    broken = has_newest[is_new & course.never_works[has_newest]]
+    yield from cannot_be_judged(list(map(course.levels, broken)))
     planned = np.arange(course.planned)
     lacking = np.setdiff1d(planned, np.intersect1d(has_newest, at[commit <= course.since]))
     if len(lacking):
