@@ -16,7 +16,7 @@ _SURVEY = 0.45
 """The share of the budget that is spread evenly, to find what the ends do not show."""
 _ENOUGH, _MOST_RUNS, _MOST_ROWS, _MOST_AT_ENDS = 3, 4, 4, 48
 _ANCHORS = 3
-_LONGEST_CHAIN = 4
+_SHORTEST_CHAIN, _LONGEST_CHAIN = 3, 4
 """Searches that each start where the last one ended. Their errors add up."""
 
 
@@ -55,7 +55,7 @@ def next_probe(
             # However old they are, these may keep a gate from passing.
             whole.locate(found, doubts, left),
             whole.confirm(found, doubts),
-            filter(whole.is_new, whole.locate(found, found.changes, left)),
+            whole.unplaced(found, left),
             whole.rebase(found),
         ]
     can_run = set(usable.tolist())
@@ -95,8 +95,7 @@ def resumed(
 def is_finished(readings: Readings, found: Timeline, factors: Codes, allowance: Allowance) -> bool:
     """Whether it has looked at every commit that it wants to. More repeats may still help."""
     search = _Search(readings, factors, allowance.line)
-    is_begun = map(search.is_new, search.locate(found, found.changes, allowance.budget))
-    return not (any(search.survey(allowance)) or any(is_begun))
+    return not (any(search.survey(allowance)) or any(search.unplaced(found, allowance.budget)))
 
 
 class _Search:
@@ -104,6 +103,7 @@ class _Search:
 
     def __init__(self, readings: Readings, factors: Codes, line: range) -> None:
         self._line, self._factors, self._rows = line, factors, len(factors)
+        self._readings = readings
         cells = list(zip(readings.place.tolist(), readings.commit.tolist(), strict=True))
         self._trials = Counter(cells)
         self._runs = defaultdict[tuple[int, int], set[int]](set)
@@ -117,15 +117,18 @@ class _Search:
         is_ok = ~np.isnan(readings.value)
         self.works[readings.place[is_ok], readings.commit[is_ok]] = True
 
-    def is_new(self, wish: Probe) -> bool:
-        return not all(self._tried[cell] for cell in wish)
+    def unplaced(self, found: Timeline, left: int) -> Iterator[Probe]:
+        """The wishes for commits that are not yet tried, of changes whose commit is open."""
+        shifts = [x for x in found.changes if any(high > low + 1 for low, high in _brackets(x))]
+        wishes = self.locate(found, shifts, left)
+        return (wish for wish in wishes if not all(self._tried[cell] for cell in wish))
 
     def is_lone(self, shift: Shift) -> bool:
         """Whether at most one run has both sides. A jump in speed may have fallen between them."""
-        row, sides = int(shift.rows[0]), (set[int](), set[int]())
-        for at in np.flatnonzero(self._tried[row]).tolist():
-            sides[at >= (shift.until or shift.revision)].update(self._runs[row, at])
-        return shift.kind != FAILS and len(sides[0] & sides[1]) < 2
+        readings = self._readings.only(np.isin(self._readings.place, shift.rows))
+        is_after = readings.commit >= (shift.until or shift.revision)
+        runs = np.intersect1d(readings.run[is_after], readings.run[~is_after])
+        return shift.kind != FAILS and len(runs) < 2
 
     def anchored(self, wish: Probe, probe: Probe, anchors: Codes) -> Probe:
         """With a known revision beside the new ones, which shows the machine's speed in the run.
@@ -266,7 +269,7 @@ class _Search:
 
 def _may_add_up(found: Timeline) -> bool:
     """Whether the searches since the first revision last ran may together hide a change."""
-    if len(found.ends) < 2:
+    if len(found.ends) < _SHORTEST_CHAIN:
         return False
     size, weight = np.transpose([each.rest for each in found.ends], (1, 0, 2))
     error = np.sqrt(((weight > 0) / np.maximum(weight, 1e-300)).sum(axis=0))

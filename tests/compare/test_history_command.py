@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import harness as package
+from harness.analysis.history.wording import headline
 from harness.campaign.stepwise import Stepwise
 from harness.config.inventory import read_inventory
 from harness.errors import InputError
@@ -223,6 +224,7 @@ def test_the_gate_does_not_pass_a_machine_too_noisy_to_judge(lab):
     lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
     found = package.history(lab.inventory, measure=True, budget=20, fail_if_worse=True)
     assert found.status == 5 and "noise may hide" in found.reason and not found.changes
+    assert found.unseen > 1.25 and "Noise may hide a change in one row" in headline(found)
 
 
 def test_the_gate_passes_no_unfinished_search_and_no_start_that_fails(lab):
@@ -238,4 +240,60 @@ def test_the_gate_passes_no_unfinished_search_and_no_start_that_fails(lab):
     found = answer(*gate, "--measure", "--since", commits[7], expect=5)
     assert "a revision that works" in found["reason"] and found["new_trials"] < 60
     assert "not finished" in answer(*gate, "--measure", "--budget", 2, expect=5)["reason"]
+    assert "is not known" in answer(*gate, expect=5)["reason"]
     assert answer(*gate, "--measure", expect=4)["changes"][-1]["commit"] == commits[8]
+
+
+def test_nor_does_it_pass_ends_that_had_no_repeat(lab):
+    commits = make_repository(repo := lab.folder / "repo", ["echo cost 100", "echo cost 110"])
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
+    assert package.history(lab.inventory, measure=True, budget=2).status == 5
+
+
+def test_ends_that_differ_fail_the_gate_although_no_commit_is_to_blame(lab):
+    costs = [f"echo cost {100 + at}" for at in range(9)]
+    commits = make_repository(repo := lab.folder / "repo", costs)
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
+    found = package.history(lab.inventory, measure=True, threshold="5%")
+    assert found.status == 4 and "cost 8.0% higher" in found.reason
+
+
+def test_a_level_that_the_inventory_has_lost_is_neither_run_nor_judged(lab):
+    scripts = ["echo cost 1"] * 2 + ['[ "$1" = list ] && echo cost 1']
+    commits = make_repository(repo := lab.folder / "repo", scripts)
+    lab.write(printing_benchmark(repo, [f"{commits[0]}..{commits[1]}"]))
+    assert package.history(lab.inventory, measure=True).rows == 3
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
+    found = package.history(lab.inventory, measure=True)
+    assert (found.status, found.rows) == (0, 1)
+    assert set(package.load(lab.store).trials["status"]) == {"ok"}
+
+
+def test_since_takes_a_commit_of_a_merged_branch_for_its_merge(lab):
+    commits = make_repository(repo := lab.folder / "repo", ["echo cost 1"] * 2)
+    git(repo, "checkout", "-qb", "side", commits[0])
+    git(repo, "commit", "-qm", "Aside", "--allow-empty")
+    git(repo, "checkout", "-q", "-")
+    git(repo, "merge", "-q", "--no-ff", "-m", "Merge", "side")
+    git(repo, "commit", "-qm", "Later", "--allow-empty")
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
+    found = package.history(lab.inventory, measure=True, since="side")
+    assert found.first == git(repo, "rev-parse", "HEAD~1")
+
+
+def test_a_gain_undoes_the_part_of_a_creep_that_is_asked_about(nights):
+    store = nights(
+        lambda n, test: 1.02 ** min(n, 20) / (1.25 if n >= 25 else 1) if test == "a" else 1
+    )
+    assert package.history(store).status == 4
+    found = package.history(store, since=name(12))
+    assert found.status == 0 and found.changes[0].undone_at == name(25)
+
+
+def test_a_new_test_that_only_fails_cannot_be_judged(tmp_path):
+    rows = [("a", f"v{at}", "ok", 1.0) for at in range(4)] + [("b", "v3", "failed", None)]
+    pd.DataFrame(rows, columns=["name", "revision", "status", "time_s"]).to_csv(
+        table := tmp_path / "suite.csv", index=False
+    )
+    harness("import", table, "--store", store := tmp_path / "suite.db", "-b", "s", "--machine", "m")
+    assert "new, and failing" in answer(store, "--fail-if-worse", expect=5)["reason"]

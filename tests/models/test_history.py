@@ -197,7 +197,7 @@ def test_a_large_change_of_one_row_is_found_between_few_quiet_revisions():
 
 def test_a_first_value_far_better_than_all_others_is_undecided():
     logs = noise(12)
-    logs[2, 1:] += 0.7
+    logs[2, 1:] += 0.2
     logs[5, 0] += 0.7
     found = find_changes(readings_of(logs, is_nightly=True), FACTORS, STANDARD)
     assert [(each.revision, list(each.rows)) for each in found.undecided] == [(1, [2])]
@@ -245,3 +245,39 @@ def test_a_partly_undone_change_says_what_is_left():
     logs[FIRST, 60:] -= np.log(1.5)
     logs[~FIRST, 80:] -= np.log(1.25)
     assert changes_in(logs, FACTORS)[0].remains == (pytest.approx(1.2, 0.01), 4)
+
+
+def nightly_repeats(logs):
+    place, commit = np.tile(np.nonzero(np.ones(logs.shape)), 3)
+    values = np.exp(logs[place, commit] + noise(len(place), 1)[0])
+    return find_changes(readings(place, commit, commit, values), FACTORS, Standard(0.05))
+
+
+def test_a_short_creep_is_not_taken_for_noise():
+    logs = np.zeros((8, 12))
+    logs[0] = 0.03 * np.maximum(np.arange(12) - 3, 0)
+    [creep] = nightly_repeats(logs).changes
+    assert (creep.kind, creep.finding.ratio) == ("creep", pytest.approx(np.exp(0.24), 0.03))
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_nor_is_a_step_among_three_nights(rows):
+    logs = noise(3, rows, 0.005)
+    logs[0, 1:] += np.log(3)
+    found = find_changes(readings_of(logs, is_nightly=True), FACTORS[:rows], STANDARD)
+    assert [each.revision for each in (*found.changes, *found.undecided)] == [1]
+
+
+def test_failures_that_come_and_go_end_only_once_luck_cannot_explain_that():
+    def told_after(*failed):
+        """Each revision has six trials, of which so many fail."""
+        commit = np.repeat(np.arange(len(failed)), 6)
+        value = np.where(np.tile(np.arange(6), len(failed)) < np.repeat(failed, 6), np.nan, 1.0)
+        found = find_changes(readings(0 * commit, commit, commit, value), FACTORS[:1], STANDARD)
+        every = (*found.changes, *found.undecided)
+        return [(each.revision, each.undone_at, each.finding.verdict) for each in every]
+
+    assert told_after(0, 0, 0, 2) == [(3, None, "unclear")]
+    assert told_after(0, 0, 0, 3, 3, 0, 3) == [(3, None, "worse")]
+    assert told_after(0, 0, 0, 3, 3, 3, 0) == [(3, None, "unclear")]
+    assert told_after(0, 0, 0, 3, 3, 3, 0, 0) == [(3, 6, "worse")]

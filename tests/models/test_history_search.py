@@ -171,3 +171,44 @@ def test_on_a_noisy_machine_a_gain_undoes_only_as_much_as_the_trials_beside_it_s
     assert slowdowns(hidden_step(1.35, 1, 1 / 1.2, 1, seed=seed)) == {20: None}
     assert slowdowns(hidden_step(1, 1, 1.35, 1, 1 / 1.2, 1, seed=seed)) == {22: None}
     assert slowdowns(hidden_step(1, 1, 1.35, 1, 1 / 1.35, 1, seed=seed)) == {22: 24}
+
+
+def holds(found):
+    return any(each.stays_worse(STANDARD) for each in found.changes) or any(
+        each.is_of_ends and each.stays_worse(STANDARD) for each in found.undecided
+    )
+
+
+def test_nights_that_each_lose_less_than_the_threshold_add_up():
+    logs = np.tile(0.012 * np.maximum(np.arange(14) - 3, 0), (2, 1))
+    nights = Nights(np.random.default_rng(0), logs, factorial(1), noise=0.004)
+    assert [holds(nights.search(length, 200)[0]) for length in range(4, 15)][4:] == [True] * 7
+
+
+def test_the_first_revision_runs_beside_the_newest_every_few_nights():
+    nights = Nights(np.random.default_rng(0), np.zeros((2, 12)), factorial(1), noise=0.002)
+    oldest = [min(at for _, at, _, _ in nights.search(length, 100)[1]) for length in range(3, 13)]
+    assert oldest == [0, 2, 3, 4, 0, 6, 7, 8, 0, 10]
+
+
+def test_a_slowdown_that_one_run_shows_is_measured_once_more():
+    runs = [{0: REPEATS, 1: REPEATS[::-1]}, {1: REPEATS[:3], 2: 1.4 * REPEATS[3:6]}]
+    found, one = measured(runs), np.zeros((1, 1), int)
+    allowance = Allowance(range(3), 10, 10, np.arange(1), settled=1)
+    assert holds(found)
+    assert set(next_probe(found.readings, found, one, allowance)) == {
+        (0, 1),
+        (0, 2),
+    }
+    assert not measured([*runs, {1: REPEATS, 2: REPEATS[::-1]}]).changes
+
+
+def test_a_machine_that_slows_one_row_does_not_bring_back_a_reverted_slowdown():
+    logs = np.zeros((4, 12))
+    logs[:, 5] = 0.26
+    nights = Nights(np.random.default_rng(1), logs, factorial(2), noise=0.008, drift=0)
+    verdicts = []
+    for length in range(5, 13):
+        logs[1] += 0.26 * (length == 8)
+        verdicts.append(holds(nights.search(length, 400)[0]))
+    assert verdicts == [False, True, *[False] * 6]
