@@ -35,10 +35,10 @@ def _cost(one: Elsewhere, worse: str) -> str:
         return f"{verb} as good as the best"
     if one.machines == 1:
         return f"{verb} {percent(one.cost)} {worse} than the best there"
-    most = f"{percent(one.worst_cost)} {worse} than the best on {called(str(one.worst_machine))}"
-    return f"{verb} {most}" + (
-        f", and {percent(one.cost)} on average" if one.cost >= 0.0005 else ""
-    )
+    most = f"{percent(one.worst_cost)} {worse} on {called(str(one.worst_machine))}"
+    if one.cost < 0.0005:
+        return f"{verb} {most} than the best there"
+    return f"{verb} {percent(one.cost)} {worse} than their best on average, and {most}"
 
 
 def limits_text(where: Sequence[str], pick: Pick) -> str:

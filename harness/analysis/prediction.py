@@ -82,7 +82,7 @@ def predict(
         settings=settings,
         seed=seed,
         method=method,
-        source=source,
+        source=None if source is None else str(source),
     )
     found = predicted_space(asked, top, rank=False)
     rows = found.rows.reset_index(drop=True)

@@ -58,6 +58,7 @@ def history(
         None, None, metric, maximize, threshold, settings, fail_if_worse, allow_missing
     )
     observer, explaining = Observer.of(on_event), WhyRequest.of(why, why_for, stacks)
+    since = None if since is None else str(since)
     return answer(data, benchmark, asked, since, measure, budget, observer, explaining)[0]
 
 
@@ -86,8 +87,8 @@ def answer(
         warnings = topic.warnings
     found = course.history()
     fix = remedies_for(data, course.results, asked, command_name="history", since=since).measure
-    if fix and not measure and not _is_searched(course):
-        gaps.append(f"the commit of a change is not known, and may hide another; {fix} finds it")
+    if fix and not measure and course.timeline and not _is_searched(course):
+        gaps.append(f"the search is not finished; {fix} goes on with it")
     if not asked.is_gate and (not course.timeline or len(course.timeline.revisions) < 2):
         problem = f"{found.benchmark} does not have {found.metric} in two revisions"
         remedy = f"{fix} measures them" if fix else "import more of them"
@@ -99,11 +100,14 @@ def answer(
     return gated(found, course, fix, asked, gaps), status
 
 
-def _is_searched(course: Course) -> bool:
-    """Whether a search with the least of budgets would look at no further commit."""
-    least = Allowance(range(course.since, len(course.revisions)), 1, 1, np.zeros(0, dtype=np.intp))
-    timeline = course.timeline
-    return not timeline or is_finished(course.readings, timeline, course.factors, least)
+def _is_searched(course: Course, allowance: Allowance | None = None) -> bool:
+    """Whether the search would look at no further commit, by default with the least of budgets."""
+    line, timeline = range(course.since, len(course.revisions)), course.timeline
+    # Without a single repeat, nothing tells a change between a few commits from noise.
+    if not timeline or (timeline.ok.max() < 2 and (allowance or set(line) - {*timeline.revisions})):
+        return False
+    allowance = allowance or Allowance(line, 1, 1, np.zeros(0, dtype=np.intp))
+    return is_finished(course.readings, timeline, course.factors, allowance)
 
 
 def _largest(found: History) -> Subject | None:
@@ -145,9 +149,7 @@ def _measured(
     if lab.problems or not next_probe(*known, allowance._replace(left=budget + 100)):
         return course, list(lab.problems), []
     spent = f"spent the budget of {counted(budget, 'trial')}; the same command goes on"
-    # Without a single repeat, nothing tells a change from noise.
-    timeline = known[1] if known[1] and known[1].ok.max() > 1 else None
-    if timeline and is_finished(known[0], timeline, course.factors, allowance):
+    if _is_searched(course, allowance):
         return course, [spent], []
     return course, [spent], [f"the search is not finished, since it {spent}"]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from models.arrays import UNKNOWN, Codes
+from models.arrays import UNKNOWN, Codes, Flags
 from models.errors import ModelError
 from models.failures.risks import Risks
 from models.joint.cases import CaseModel
@@ -33,17 +33,25 @@ def machine_speeds(
     if not machines:
         raise ModelError(f"no machine has a measurement of {model.metric} in this space")
     compared = compared[common]
-    rows, costs, levels = [], [], model.data.decode(compared)
-    for machine in machines:
+    levels = model.data.decode(compared)
+    is_unfit = np.array([_is_unfit(model, risks, levels, name) for name in machines])
+    unfit_share = (is_unfit & ~is_unfit.all(axis=0)).mean(axis=1)
+    # What a machine cannot run is not filled in, unless nothing else is left to compare.
+    if (works := ~is_unfit.any(axis=0)).any():
+        compared, levels, is_unfit = compared[works], levels.loc[works], is_unfit[:, works]
+    rows, costs = [], []
+    for machine, own, share in zip(machines, is_unfit, unfit_share, strict=True):
         response = model.response(machine)
         mean = MatchedMean(response, compared[:, None], np.ones(1), True, len(compared))
-        rows.append((machine, mean.value, mean.margin(), mean.basis, mean.measured_share))
-        costs.append(response.values(compared) * (-1 if maximize else 1))
-        if risks.failures:
-            is_broken = risks.broken(levels, machine)
-            costs[-1][is_broken & (response.find(compared) == UNKNOWN)] = np.inf
+        width = mean.margin()
+        if not response.has_repeats and mean.basis == "measured":
+            # A mean is as sure as its parts, of which the rest of the lab may tell.
+            width = np.fmin(width, model.scatter(levels, machine).mean())
+        rows.append((machine, mean.value, width, mean.basis, mean.measured_share, share))
+        costs.append(np.where(own, np.inf, response.values(compared) * (-1 if maximize else 1)))
         progress(len(rows), len(machines))
-    table = pd.DataFrame(rows, columns=["machine", "log", "margin", "basis", "measured_share"])
+    columns = ["machine", "log", "margin", "basis", "measured_share", "unfit_share"]
+    table = pd.DataFrame(rows, columns=columns)
     winners = np.argmin(costs, axis=0)[np.isfinite(costs).any(axis=0)]
     table["wins"] = np.bincount(winners, minlength=len(table)) / len(compared)
     table = table.sort_values("log", ascending=not maximize, kind="stable", ignore_index=True)
@@ -54,6 +62,16 @@ def machine_speeds(
         name = f"relative_{prefix}".removesuffix("_value")
         table[name] = np.exp(gap + sign * reach) if response.is_log else np.nan
     return table.assign(tied=(gap.abs() <= reach) & (table.index > 0), configurations=len(compared))
+
+
+def _is_unfit(model: CaseModel, risks: Risks, levels: pd.DataFrame, machine: str) -> Flags:
+    """Which have no value, and are likely to give none. A timeout does bound a time."""
+    none = np.zeros(len(levels), dtype=bool)
+    is_time = model.metric == "time_s"
+    is_so = risks.broken(levels, machine) if is_time else risks.unfit(levels, machine, none)
+    if not is_so.any():
+        return none
+    return np.asarray(is_so & (model.response(machine).find(model.data.encode(levels)) == UNKNOWN))
 
 
 def _compared(model: CaseModel, matcher: Matcher) -> Codes:

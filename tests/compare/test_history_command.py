@@ -240,7 +240,7 @@ def test_the_gate_passes_no_unfinished_search_and_no_start_that_fails(lab):
     found = answer(*gate, "--measure", "--since", commits[7], expect=5)
     assert "a revision that works" in found["reason"] and found["new_trials"] < 60
     assert "not finished" in answer(*gate, "--measure", "--budget", 2, expect=5)["reason"]
-    assert "is not known" in answer(*gate, expect=5)["reason"]
+    assert "not finished" in answer(*gate, expect=5)["reason"]
     assert answer(*gate, "--measure", expect=4)["changes"][-1]["commit"] == commits[8]
 
 

@@ -205,8 +205,35 @@ def test_the_pick_that_carries_over_stands_beside_the_best(imported, reported, v
     frame["time_s"] = [times[machine][x] for machine, x in frame.to_numpy()]
     card = visit(reported(imported(frame), only="best")).locator(".best_configuration")
     assert card.locator(".levels").inner_text().strip() == "x=0"
-    assert re.search(r"2 other machines, .* 25% slower .* 25% on average", card.inner_text())
-    assert "carries over is x=1. On all 3 machines, it is 3.0% slower" in card.inner_text()
+    assert re.search(r"2 other machines, .* 25% slower .* on average, and 25%", card.inner_text())
+    assert "carries over is x=1. On all 3 machines, it is 1.0% slower" in card.inner_text()
+    assert "on average, and 3.0% slower on quick" in card.inner_text()
+
+
+def test_what_timed_out_is_no_value_and_wins_nothing(imported, reported, visit):
+    frame = crossed(3, machine="abc", level=[1, 2, 3, 6, 9])
+    frame["time_s"] = frame["level"] * frame["machine"].map({"a": 1, "b": 1.5, "c": 0.8})
+    frame = noisy(frame).eval("score = 100 / time_s").assign(status="ok")
+    is_stopped = frame.eval("machine == 'c' and level > 2")
+    frame.loc[is_stopped, ["status", "time_s", "score"]] = "timeout", 20, np.nan
+    store = imported(frame, "--metrics", "score")
+    page = visit(
+        reported(store, "--metric", "score", "--maximize", "score", only="machines coverage")
+    )
+    card = page.locator(".fastest_machine").inner_text()
+    assert "the 2 configurations measured on every machine" in card
+    assert "60% of the configurations fail there" in card
+    assert "12 (80%) have a value" in page.locator("body").inner_text()
+
+
+def test_the_best_machine_is_as_clear_as_recommend_has_it(tmp_path):
+    """Single trials of programs without options, whose noise only the other programs tell."""
+    frame = crossed(machine="abcdef", benchmark="vwxyz")
+    frame["time_s"] = 1.3 ** frame["machine"].map("abcdef".index)
+    noisy(frame, 0.02).to_csv(tmp_path / "lab.csv", index=False)
+    inline.harness("import", "lab.csv", "--store", "lab.db", cwd=tmp_path)
+    told = inline.harness("report", "lab.db", "-b", "v", "--json", cwd=tmp_path).stdout
+    assert json.loads(told)["benchmarks"]["v"]["fastest_machine"]["headline"] == "a"
 
 
 def test_a_guess_has_the_caution_of_predict_beside_it(planted, imported, reported, visit):
@@ -266,16 +293,17 @@ def test_the_commands_work_with_what_the_page_says_they_need(tmp_path, reported,
 def test_a_suite_is_shown_with_its_tests_and_their_changes(tmp_path, reported, visit):
     for revision, slowed in ("v1", 1), ("v2", 1.5):
         times = {"Init": 3000, "Parse": 2000 * slowed, "Write": 900 / slowed}
+        times["Zip"] = 4000 * slowed**2
         lines = (f"Benchmark{x}-2 1000 {t + n} ns/op\n" for x, t in times.items() for n in range(6))
         (tmp_path / "go.txt").write_text("".join(lines))
         flags = "--store", "lab.db", "-b", "go", "--machine", "m", "--set", f"revision={revision}"
         inline.harness("import", "go.txt", *flags, cwd=tmp_path)
     page = visit(reported(tmp_path / "lab.db"))
     # One run of each revision leaves room for drift between them.
-    assert page.locator(".suite strong").inner_text() == "3 tests: 1 worse, 1 better, 1 unclear"
-    assert "3 tests in 2 revisions" in page.locator(".extent").inner_text()
-    assert "3 tests in 2 revisions" in inline.harness("show", tmp_path / "lab.db").stdout
+    assert page.locator(".suite strong").inner_text() == "4 tests: 2 worse, 1 better, 1 unclear"
+    assert "4 tests in 2 revisions" in page.locator(".extent").inner_text()
+    assert "4 tests in 2 revisions" in inline.harness("show", tmp_path / "lab.db").stdout
     tests = rows(table(page, "Each test"))
-    assert [name.removeprefix("Benchmark") for name in tests["name"]] == ["Parse", "Write", "Init"]
-    assert numbers(tests["Change"]) == pytest.approx([50, -33, 0], abs=0.5)
+    assert list(tests["name"].str.removeprefix("Benchmark")) == ["Zip", "Parse", "Write", "Init"]
+    assert numbers(tests["Change"]) == pytest.approx([125, 50, -33, 0], abs=0.5)
     assert not re.search("Best configuration|Average effect", page.locator("body").inner_text())

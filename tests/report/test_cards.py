@@ -113,7 +113,7 @@ def best_numbers(advice, slowest=()):
     costs = [
         text
         for own in filter(None, carried.values())
-        for text in (own["machines"], *(percent(own[x]) for x in ("worst_cost", "cost") if own[x]))
+        for text in (own["machines"], *(percent(own[x]) for x in ("cost", "worst_cost") if own[x]))
     ]
     return [
         number(pick["metrics"]["time_s"]["value"]),

@@ -44,3 +44,27 @@ def test_the_card_names_an_older_slowdown_that_still_holds(report, visit):
     verdict = inline.harness("compare", report.store).stdout.splitlines()[0]
     assert "50%" in NUMBER.findall(history)
     return page, {"revisions": [history, verdict, len(REVISIONS)]}
+
+
+@pytest.mark.parametrize(
+    ("before", "newest", "title"),
+    [
+        ({"B": None}, {"B": 2}, "Worse in places since l"),
+        ({"A": None}, {"A": 3, "B": None, "C": None}, "Worse in places since l"),
+        ({}, dict.fromkeys("ABC", np.nan), "l fails"),
+    ],
+)
+def test_the_card_has_the_gravest_news(tmp_path, reported, visit, before, newest, title):
+    """Row C is slower from revision e on. `before` and `newest` have the last two, by row."""
+    times = {
+        (at, kind): 1.08 if kind == "C" and at >= "e" else 1 for at in REVISIONS for kind in "ABC"
+    }
+    for at, own in ("k", before), ("l", newest):
+        times |= {(at, kind): time for kind, time in own.items()}
+    cells = [("m", *key, time) for key, time in times.items() if time is not None]
+    rows = pd.DataFrame(cells * 3, columns=["machine", "revision", "kind", "time_s"])
+    rows["time_s"] *= np.random.default_rng(0).lognormal(0, 0.005, len(rows))
+    rows["status"] = np.where(rows["time_s"].isna(), "failed", "ok")
+    store = make_store(tmp_path / "lab.db", "zip", rows, conditions=["revision"])
+    page = visit(reported(store, only="revisions"))
+    assert page.locator(".revisions strong").inner_text() == title

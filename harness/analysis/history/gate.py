@@ -47,7 +47,7 @@ def gated(
             f"{fix} a quieter machine"
         )
     if doubts := [
-        each for each in (*history.changes, *history.undecided) if _is_open(history, each)
+        each for each in (*history.changes, *history.undecided) if is_in_doubt(history, each)
     ]:
         last, fix = doubts[-1], f"{measure} decides it" if measure else "import more results"
         why = "may be the machine's doing" if last.may_be_machine else "has too few trials"
@@ -85,7 +85,7 @@ def _ends_under_limits(
         return None
 
 
-def _is_open(history: History, change: HistoryChange) -> bool:
+def is_in_doubt(history: History, change: HistoryChange) -> bool:
     """Whether a gate may not pass it, although it is not known to be worse."""
     if change.verdict != "unclear" or not change.holds:
         return False

@@ -49,6 +49,8 @@ class RankedLab:
     """The ranking, then the machines on which every trial failed."""
     measured: dict[str, int]
     """How many configurations have a value on each of those."""
+    covered: dict[str, int]
+    """How many of those lie in the space."""
     unmeasured: dict[str, int]
     """How many of the space each of the ranking has not tried. It may be too many for numpy."""
 
@@ -141,11 +143,12 @@ def _lab(study: Study) -> RankedLab:
     ranking = list(dict.fromkeys([*speeds.index, *means["machine"]]))
     everyone = list(dict.fromkeys([*ranking, *results.machines.index]))
     # Imported levels may lie outside the space.
-    inside = study.cells.keys.merge(results.space) if results.options else study.cells.keys
-    measured, known = (rows["machine"].value_counts() for rows in (means, inside))
+    inside = (x.merge(results.space) if results.options else x for x in (means, study.cells.keys))
+    measured, covered, known = (rows["machine"].value_counts() for rows in (means, *inside))
     return RankedLab(
         *(speeds, ranking, everyone),
         measured={name: int(measured.get(name, 0)) for name in everyone},
+        covered={name: int(covered.get(name, 0)) for name in everyone},
         unmeasured={name: results.space_size - int(known.get(name, 0)) for name in ranking},
     )
 

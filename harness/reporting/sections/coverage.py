@@ -57,7 +57,7 @@ def extent(study: StyledStudy) -> str:
 def _summary(study: StyledStudy) -> str:
     trials, left_out = study.results.trials, len(study.cells.failed)
     size, evidence = study.results.space_size, study.cells.evidence
-    known = sum(size - each for each in study.lab.unmeasured.values())
+    known = sum(study.lab.covered.values())
     cells = size * len(study.lab.everyone)
     parts = ["a machine", f"a {study.extent.noun}"]
     if study.extent.given:
@@ -106,7 +106,7 @@ def _table(study: StyledStudy) -> Table:
         seen(study.extent.noun, study.extent.chosen),
         *([seen(study.extent.case_noun, study.extent.given)] if study.extent.given else []),
         *([counts("Combinations", lab.measured.values())] if study.extent.given else []),
-        shares("Of the space", ((size - lab.unmeasured.get(x, size)) / size for x in lab.everyone)),
+        shares("Of the space", (lab.covered[name] / size for name in lab.everyone)),
         counts("Trials", ends.sum(axis=1)),
         counts("Failed", ends["failed"]),
         counts("Timed out", ends["timeout"]),

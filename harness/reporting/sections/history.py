@@ -51,7 +51,7 @@ def history_of(study: StyledStudy) -> tuple[History | None, list[Block]]:
     rest = rest[np.argsort(-np.nan_to_num(seen.std() / seen.abs().mean()), kind="stable")]
     rows = pd.unique(np.concatenate([*wanted, rest])).tolist()
     most = min(_MOST_PANELS, max(_MOST_POINTS // len(timeline.revisions), 4))
-    blocks.append(_series(study, course, rows[:most]))
+    blocks.append(_series(study, course, rows[:most], len(rows)))
     blocks += [_every_series(course, rows)] if len(rows) > most else []
     return found, [*blocks, _revisions(course)]
 
@@ -86,7 +86,7 @@ def _changes(study: StyledStudy, found: History, title: str, changes: list[Histo
     return Table(title, filled(columns), note)
 
 
-def _series(study: StyledStudy, course: Course, rows: list[int]) -> Chart:
+def _series(study: StyledStudy, course: Course, rows: list[int], total: int) -> Chart:
     rows.sort(key=lambda row: list(course.levels(row).values()))
     figure = Figure(figsize=(4.3, 1 + 0.85 * len(rows)), layout="constrained")
     panels = figure.subplots(len(rows), sharex=True, squeeze=False)[:, 0]
@@ -103,9 +103,9 @@ def _series(study: StyledStudy, course: Course, rows: list[int]) -> Chart:
         f"Each row's {study.unit.noun} against the start of its line, which is the fit. An upright "
         "line marks a change of that row, and a cross a revision at which it fails."
     )
-    if len(rows) < len(course.places):
+    if len(rows) < total:
         caption += (
-            f" These are {len(rows)} of {counted(len(course.places), 'row')}, chosen to show "
+            f" These are {len(rows)} of {counted(total, 'row')}, chosen to show "
             "the largest changes. The table below has the others too."
         )
     title = f"{study.unit.name} over the revisions"

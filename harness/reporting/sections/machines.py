@@ -84,10 +84,13 @@ def _answer(study: StyledStudy) -> Answer:
     known = study.advisor.model(study.metric).machines
     if absent := sorted(set(known).difference(study.cells.keys["machine"])):
         detail += f" This leaves out {several(absent)}, which never ran the benchmark."
+    cautions = [study.caution(first)] if speeds["measured_share"].iloc[0] < 1 else []
+    if unfit := speeds["unfit_share"].iloc[0]:
+        cautions.append(f"{percent(unfit)} of the configurations fail there, but run elsewhere.")
     return Answer(
         *("fastest_machine", question, headline, detail),
         facts={"machine": first, study.metric: value, "tied_with": rivals},
-        caution=study.caution(first) if speeds["measured_share"].iloc[0] < 1 else "",
+        caution=" ".join(filter(None, cautions)),
         is_telling=bool(others) or not (study.choices or study.is_suite),
     )
 

@@ -25,6 +25,7 @@ from harness.text import called, counted, percent, some
 
 _MOST_POINTS = 400
 _MOST_WARNINGS = 3
+_ALL_TRIED = "Every machine that ran the benchmark has tried every configuration."
 _QUESTION = "trust", "Trust in the predictions"
 
 
@@ -34,9 +35,8 @@ def section(study: StyledStudy) -> Section:
     test = predict_hidden(study, study.shown)
     has_gaps = any(study.lab.unmeasured.values())
     if test is None and not has_gaps:
-        text = "Every configuration is measured on every machine, so nothing is predicted."
-        answer = Answer(*_QUESTION, "All measured", text, is_telling=False)
-        return Section([Text(text)] if study.choices else [], answer)
+        answer = Answer(*_QUESTION, "All measured", _ALL_TRIED, is_telling=False)
+        return Section([Text(_ALL_TRIED)] if study.choices else [], answer)
     if not study.choices:
         text = "The benchmark has no option, so nothing is predicted."
         return Section([], Answer(*_QUESTION, "Untested", text, is_telling=False))
@@ -89,7 +89,7 @@ def _answer(study: StyledStudy, check: HeldOut | None) -> Answer:
         )
         caution = "The intervals are too narrow for this data." if check.is_overconfident else ""
     has_gaps = any(study.lab.unmeasured.values())
-    details += [] if has_gaps else ["The values on this page are all measured."]
+    details += [] if has_gaps else [_ALL_TRIED]
     return Answer(
         *_QUESTION, headline, " ".join(details), facts, caution=caution, is_telling=has_gaps
     )

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.compare import wording
+from harness.analysis.compare.question import unknown_direction
 from harness.analysis.compare.records import Comparison, Row
 from harness.analysis.compare.stored import latest_comparison
+from harness.analysis.history.gate import is_in_doubt
 from harness.analysis.history.records import History
 from harness.analysis.history.wording import headline, place, strength
 from harness.analysis.results import short
@@ -48,19 +50,25 @@ def section(study: StyledStudy) -> Section | None:
         blocks += [Text(f"Caution: {text}.", "warning") for text in found.warnings]
         blocks += [_causes(found)] if found.causes else []
         blocks.append(_rows(study, found))
-    return Section(
-        [*blocks, *bisected], _with_history(answer, found, history) if history else answer
-    )
+    answer = _with_history(answer, found, history) if history else answer
+    if answer and (doubt := unknown_direction(study.results)):
+        answer = replace(answer, caution=sentence(doubt))
+    return Section([*blocks, *bisected], answer)
 
 
 def _with_history(answer: Answer | None, found: Comparison | None, history: History) -> Answer:
     """The last two revisions may be alike, and both slower than an older one."""
     facts = {"still_worse": [asdict(each) for each in history.regressions]}
-    older = [each for each in history.regressions if each.revision != history.newest]
-    if answer and not older:
+    worst = max(history.regressions, key=strength, default=None)
+    is_newest = all(each.revision == history.newest for each in history.regressions)
+    if answer and found and (not worst or (is_newest and found.is_worse)):
         return replace(answer, facts=answer.facts | facts)
-    title = "No change for the worse holds"
-    if worst := max(older or history.regressions, key=strength, default=None):
+    if not worst:
+        is_open = any(is_in_doubt(history, each) for each in (*history.changes, *history.undecided))
+        title = "A change is in doubt" if is_open else "No change for the worse holds"
+    elif found and found.only_fails:
+        title = _headline(found)
+    else:
         is_partly = place(worst) or (worst.remaining_rows or worst.rows) < worst.rows
         title = f"Worse {'in places ' if is_partly else ''}since {short(worst.revision)}"
     detail = f"{headline(history)} {wording.headline(found) if found else ''}".strip()
@@ -103,6 +111,8 @@ def _headline(found: Comparison) -> str:
         return f"{new} fails"
     if found.is_worse and found.verdict != "worse":
         return f"{new} is worse than {base} in places"
+    if found.verdict != "worse" and any(row.suspect for row in found.measured):
+        return f"{new} may be worse than {base} in places"
     relation = {"same": "is the same as", "unclear": "may differ from"}
     return f"{new} {relation.get(found.verdict, f'is {found.verdict} than')} {base}"
 

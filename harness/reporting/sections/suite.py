@@ -7,6 +7,7 @@ import pandas as pd
 
 from harness.analysis.compare.records import Row
 from harness.analysis.compare.stored import latest_comparison
+from harness.analysis.compare.wording import strength
 from harness.analysis.results import short
 from harness.analysis.study.base import REVISION
 from harness.reporting.content import Answer, Column, Section, Table, filled
@@ -36,6 +37,7 @@ def section(study: StyledStudy) -> Section | None:
     rows = rows[["machine", *names]].copy()
     rows["test.verdict"] = [each.verdict if each else "" for each in own]
     rows["test.ratio"] = np.array([each and each.ratio for each in own], dtype=float)
+    rows = rows.iloc[np.argsort([-strength(each) if each else 0 for each in own], kind="stable")]
     rows = rows.sort_values("test.verdict", key=lambda each: each.map(_ORDER.index), kind="stable")
     return Section([_table(study, rows, names, base)], _answer(study, rows, names, base))
 
