@@ -37,8 +37,8 @@ def machine_speeds(
     is_unfit = np.array([_is_unfit(model, risks, levels, name) for name in machines])
     unfit_share = (is_unfit & ~is_unfit.all(axis=0)).mean(axis=1)
     # What a machine cannot run is not filled in, unless nothing else is left to compare.
-    if (works := ~is_unfit.any(axis=0)).any():
-        compared, levels, is_unfit = compared[works], levels.loc[works], is_unfit[:, works]
+    if len(works := np.flatnonzero(~is_unfit.any(axis=0))):
+        compared, levels, is_unfit = compared[works], levels.iloc[works], is_unfit[:, works]
     rows, costs = [], []
     for machine, own, share in zip(machines, is_unfit, unfit_share, strict=True):
         response = model.response(machine)
