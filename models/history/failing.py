@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtr
 
-from models.arrays import Codes
+from models.arrays import Codes, Floats
 from models.compare.causes import matching, single_out
 from models.compare.estimates import BETTER, UNCLEAR, WORSE
 from models.compare.judgement import Finding, chance_of_failures
@@ -47,24 +47,30 @@ def failing(series: Series) -> Iterator[Shift]:
         ways = math.log(math.comb(int(seen.sum()), len(rows)))
         is_real = np.log(rate + 1e-300) * stretch.trials + ways < np.log(_RISK / columns)
         is_real &= stretch.trials > 1 or stretch.back == columns
-        if is_real and series.ok[rows, within].any():
-            is_real = _is_more_often(series, rows, within)
+        if series.ok[rows, within].any():
+            ok, failed = _beside_the_rest(series, rows, within)
+            chance, flaky = chance_of_failures(ok, failed, 1), int(series.failed.any(axis=1).sum())
+            is_real &= np.log(chance + 1e-300) + math.log(math.comb(flaky, len(rows))) < np.log(
+                _RISK
+            )
+            if chance > RISK and failed[:, 0].all():
+                continue
         # Rows that work at the newest revision may have been mended, or only lucky.
         is_real &= stretch.back < columns or not series.works[rows, stretch.last + 1 :].any()
         if is_real or stretch.back == columns:
             yield from _shifts(series, stretch, np.flatnonzero(seen), bool(is_real))
 
 
-def _is_more_often(series: Series, rows: Codes, within: slice) -> bool:
-    """Whether these rows fail more often there than elsewhere, as `compare` judges that."""
+def _beside_the_rest(series: Series, rows: Codes, within: slice) -> tuple[Floats, Floats]:
+    """These rows' trials that succeed and that fail: wherever else some succeed, and within."""
     is_inside = np.zeros(series.ok.shape[1], dtype=bool)
     is_inside[within] = True
-    sides = series.works[rows] & ~is_inside, is_inside
+    sides = (series.ok[rows] > 0) & ~is_inside, is_inside
     ok, failed = (
         np.column_stack([(each[rows] * side).sum(axis=1) for side in sides]).astype(float)
         for each in (series.ok, series.failed)
     )
-    return chance_of_failures(ok, failed, 1) <= _RISK
+    return ok, failed
 
 
 def _of_rows(series: Series) -> Iterator[_Stretch]:
@@ -78,7 +84,7 @@ def _of_rows(series: Series) -> Iterator[_Stretch]:
             back = int(works[np.searchsorted(works, last)])
             own, after = slice(first, last + 1), slice(last + 1, following)
             trials = int(failed[own].sum())
-            if back < following and trials >= _FEWEST_FLAKY:
+            if back < following and trials >= _FEWEST_FLAKY and works[1] < first:
                 tried, rate = int((ok + failed)[after].sum()), trials / (trials + ok[own].sum())
                 back = columns if bdtr(failed[after].sum(), tried, rate) > _RISK else back
             if back < following or following == columns:

@@ -213,20 +213,24 @@ class _Search:
                 yield {(row, at): 2 if self.works[cell] else 1 for at in (cell[1], *nearest)}
 
     def ends(self, found: Timeline) -> Iterator[Probe]:
-        """On a noisy machine, the survey's trials alone would let a lasting change pass."""
-        for row in range(self._rows if found.is_noisy else 0):
+        """If noise is large or unknown, the survey alone would let a lasting change pass."""
+        is_unsure = found.is_noisy or found.ok.max() < 2
+        for row in range(self._rows if is_unsure and self._line[1:] else 0):
             cells = [(row, self._line[0]), (row, self._line[-1])]
             if all(self.works[cell] for cell in cells) and self._shared_runs(cells) < 2:
                 yield dict.fromkeys(cells, _ENOUGH)
 
     def rebase(self, found: Timeline) -> Iterator[Probe]:
-        """The first revision that works beside the newest, which shows what nights added up to."""
+        """The first revision beside the newest, which shows what the nights have added up to.
+
+        It stands for all searches in between, so it needs every row that works.
+        """
         start, last = self._line.start, self._line[-1]
-        first = start + int(self.works[:, start:].any(axis=0).argmax())
-        for row in range(self._rows if _may_add_up(found) else 0):
-            cells = [(row, first), (row, last)]
-            if all(self.works[cell] for cell in cells) and not self._shared_runs(cells):
-                yield dict.fromkeys(cells, _ENOUGH)
+        rows = np.flatnonzero(self.works[:, last]).tolist()
+        first = start + int(self.works[rows, start:].all(axis=0).argmax())
+        pairs = [[(row, first), (row, last)] for row in rows]
+        if _may_add_up(found) and not all(map(self._shared_runs, pairs)):
+            yield {cell: _ENOUGH for pair in pairs for cell in pair}
 
     def _shared_runs(self, cells: list[tuple[int, int]]) -> int:
         return len(set.intersection(*(self._runs[cell] for cell in cells)))

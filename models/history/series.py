@@ -183,7 +183,11 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     # Among few revisions, a step in one row moves much of what the others are measured against.
     own = np.minimum(own, total * np.where(is_long[machine], 1, 4))
     usual = (of_repeats * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
-    extra = np.maximum(own - usual, 0) * (is_long[machine] | (not has_repeats))
+    is_apart, extra = (known & ~series.is_interleaved).any(axis=1), np.maximum(own - usual, 0)
+    if has_repeats and not is_long.all():
+        alike = usual * _between_runs(series, residual, segment, usual)
+        most = is_apart * (DRIFT**2 / 2 + 4 * np.nan_to_num(series.repeat_noise))
+        extra = np.where(is_long[machine], extra, np.minimum(alike, most))
     # One wild trial moves a mean by more than the row's usual noise would.
     wild = (2 * of_repeats + series.squares / count) / (count + 1)
     variance = np.maximum(np.maximum(of_repeats, wild) + extra[:, None], series.least[:, None])
@@ -193,15 +197,14 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     by_chance = add @ (weight**2 * variance) / np.maximum(mass, 1e-150) ** 2
     seen = _variances(common, mass > 0, np.zeros(mass.shape, dtype=np.intp), np.zeros(len(mass)))[0]
     by_chance = by_chance.sum(axis=1) / np.maximum((mass > 0).sum(axis=1), 1)
-    is_apart = add @ (known & ~series.is_interleaved).any(axis=1) > 0
     drift = min(DRIFT, 25 * np.sqrt(np.median(variance))) ** 2 / 2
-    shared = np.where(is_long, seen - by_chance, drift * (is_apart | (not has_repeats)))
+    shared = np.where(is_long, seen - by_chance, drift * ((add @ is_apart > 0) | (not has_repeats)))
     shared = np.maximum(shared * (not series.is_exact), 0.1 * by_chance + 1e-12)[:, None]
 
     # Repeats that agree are no outliers, unless revisions are seen to differ by more than repeats.
     # Even then, that does not explain a leap.
-    is_sure = (count > 1) & ((extra[:, None] <= 2 * of_repeats) | _leaps(series, total))
-    is_sure &= series.is_interleaved | ~is_long[machine, None]
+    is_sure = series.is_interleaved & ((extra[:, None] <= 2 * of_repeats) | _leaps(series, total))
+    is_sure = (count > 1) & (is_sure | ~is_long[machine, None])
     tails = np.where(is_sure, HEAVY_TAILS * count**2, HEAVY_TAILS)
     is_steady = 2 * (add @ (is_sure & (shared[machine] <= of_repeats))) > add @ known
     shared_tails = np.where(is_steady | ~is_long[:, None], _LIGHT_TAILS, HEAVY_TAILS)
@@ -209,6 +212,21 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
         return Scatter(known / variance, np.full((rows, 1), 1e6) + tails, shared, mass + 1e6, 1e6)
     known_by = series.repeat_freedom + (freedom.sum() if is_long.any() or not has_repeats else 0)
     return Scatter(known / variance, tails, shared, shared_tails, float(known_by))
+
+
+def _between_runs(series: Series, residual: Floats, segment: Codes, usual: Floats) -> float:
+    """What runs add to the `usual` variance of a value, as a multiple of it.
+
+    Among few revisions, a row's own differences may be changes. So all rows tell it together.
+    """
+    row, column = np.nonzero(series.is_known)
+    group, apart = blocks(series.machine[row], column)[0], residual.copy()
+    apart[row, column] -= medians(group, residual[row, column], int(group.max(initial=0)) + 1)[
+        group
+    ]
+    standard = apart / np.sqrt(np.maximum(usual, series.least))[:, None]
+    ratios, worth = _variances(standard, series.is_known, segment, np.zeros(len(usual)))
+    return max(float(ratios @ worth) / max(worth.sum(), 1) - 1, 0)
 
 
 def _leaps(series: Series, variance: Floats) -> Flags:

@@ -280,8 +280,9 @@ class Advisor:
         """A row per machine, the best first: its geometric mean over the same configurations.
 
         `value`, `low` and `high` are that mean, and `relative`, `relative_low` and `relative_high`
-        the same over the first's. `wins` is the share of the configurations in which it is best.
-        Those that fail on a machine are left out, and `unfit_share` has each one's share of them.
+        the same over the first's. `wins` is the share of the configurations in which it is best,
+        and is not likely to fail. `unfit_share` fail there but not everywhere; a machine on which
+        most do is left out.
         """
         model, matcher = self.model(metric), self._matcher(metric)
         progress = partial(self._progress, "comparing machines")

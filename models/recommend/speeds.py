@@ -34,14 +34,14 @@ def machine_speeds(
         raise ModelError(f"no machine has a measurement of {model.metric} in this space")
     compared = compared[common]
     levels = model.data.decode(compared)
-    is_unfit = np.array([_is_unfit(model, risks, levels, name) for name in machines])
-    unfit_share = (is_unfit & ~is_unfit.all(axis=0)).mean(axis=1)
-    # What a machine cannot run is not filled in, unless nothing else is left to compare.
-    if len(works := np.flatnonzero(~is_unfit.any(axis=0))):
-        compared, levels, is_unfit = compared[works], levels.iloc[works], is_unfit[:, works]
+    is_unfit = {name: _is_unfit(model, risks, levels, name) for name in machines}
+    runs = ~np.all(list(is_unfit.values()), axis=0)
+    shares = {name: (own & runs).sum() / max(runs.sum(), 1) for name, own in is_unfit.items()}
+    # Nor can predictions alone rank a machine that fails most of what others run.
+    machines = [name for name in machines if shares[name] <= 0.5] or machines
     rows, costs = [], []
-    for machine, own, share in zip(machines, is_unfit, unfit_share, strict=True):
-        response = model.response(machine)
+    for machine in machines:
+        response, own, share = model.response(machine), is_unfit[machine], shares[machine]
         mean = MatchedMean(response, compared[:, None], np.ones(1), True, len(compared))
         width = mean.margin()
         if not response.has_repeats and mean.basis == "measured":

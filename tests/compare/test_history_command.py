@@ -247,7 +247,7 @@ def test_the_gate_passes_no_unfinished_search_and_no_start_that_fails(lab):
 def test_nor_does_it_pass_ends_that_had_no_repeat(lab):
     commits = make_repository(repo := lab.folder / "repo", ["echo cost 100", "echo cost 110"])
     lab.write(printing_benchmark(repo, [f"{commits[0]}.."], options={"mode": ["list"]}))
-    assert package.history(lab.inventory, measure=True, budget=2).status == 5
+    assert "not finished" in package.history(lab.inventory, measure=True, budget=2).reason
 
 
 def test_ends_that_differ_fail_the_gate_although_no_commit_is_to_blame(lab):
@@ -267,6 +267,16 @@ def test_a_level_that_the_inventory_has_lost_is_neither_run_nor_judged(lab):
     found = package.history(lab.inventory, measure=True)
     assert (found.status, found.rows) == (0, 1)
     assert set(package.load(lab.store).trials["status"]) == {"ok"}
+
+
+def test_a_machine_that_it_has_lost_counts_until_missing_rows_are_allowed(lab):
+    commits = make_repository(repo := lab.folder / "repo", [f"echo cost {n}" for n in (1, 2, 1)])
+    keys = {"options": {"mode": ["list"]}}
+    lab.write(printing_benchmark(repo, [f"{commits[0]}..{commits[1]}"], **keys))
+    assert package.history(lab.inventory, measure=True).status == 4
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], **keys), machines=["b"])
+    assert package.history(lab.inventory, measure=True).status != 0
+    assert package.history(lab.inventory, allow_missing=True).status == 0
 
 
 def test_since_takes_a_commit_of_a_merged_branch_for_its_merge(lab):

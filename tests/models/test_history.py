@@ -277,7 +277,16 @@ def test_failures_that_come_and_go_end_only_once_luck_cannot_explain_that():
         every = (*found.changes, *found.undecided)
         return [(each.revision, each.undone_at, each.finding.verdict) for each in every]
 
+    assert told_after(3, 0) == [] and told_after(1, 3, 1, 2, 1, 3, 2) == []
     assert told_after(0, 0, 0, 2) == [(3, None, "unclear")]
     assert told_after(0, 0, 0, 3, 3, 0, 3) == [(3, None, "worse")]
     assert told_after(0, 0, 0, 3, 3, 3, 0) == [(3, None, "unclear")]
     assert told_after(0, 0, 0, 3, 3, 3, 0, 0) == [(3, 6, "worse")]
+
+
+def test_among_few_nights_a_rows_own_noise_between_them_is_no_change():
+    alarms = [nightly_repeats(noise(4, size=0.02, seed=seed)).changes for seed in range(10)]
+    assert sum(map(bool, alarms)) <= 1
+    logs = noise(2, size=0.005)
+    logs[0, 1] += 0.1
+    assert [list(each.rows) for each in nightly_repeats(logs).changes] == [[0]]

@@ -212,3 +212,16 @@ def test_a_machine_that_slows_one_row_does_not_bring_back_a_reverted_slowdown():
         logs[1] += 0.26 * (length == 8)
         verdicts.append(holds(nights.search(length, 400)[0]))
     assert verdicts == [False, True, *[False] * 6]
+
+
+def test_a_row_that_fails_at_first_is_not_left_out_of_that():
+    logs = np.zeros((3, 9))
+    logs[2, 0] = np.nan
+    nights = Nights(np.random.default_rng(0), logs, factorial(2)[:3], noise=0.002)
+    spans = [[each[:2] for each in nights.search(n, 100)[0].ends] for n in range(3, 8)]
+    assert spans[-1][0] == (1, 6)
+
+
+def test_a_long_quiet_history_gets_some_repeats():
+    nights = Nights(np.random.default_rng(0), np.zeros((8, 150)), FACTORS, noise=0)
+    assert nights.search(150, 300)[0].ok.max() > 1

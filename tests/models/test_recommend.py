@@ -73,12 +73,13 @@ def test_intervals_follow_the_noise_of_a_metric_that_reaches_zero(noise):
     assert [ratios[:10].mean(), ratios[-10:].mean()] == pytest.approx([1, 1], abs=0.25)
 
 
-def test_machines_are_not_compared_where_one_fails():
+def test_a_machine_does_not_win_where_it_fails():
     table = lab(noise=0.001).assign(status="ok")
     fastest = Advisor(table, space_of()).speeds().iloc[0]
     table.loc[(table["machine"] == fastest["machine"]) & (table["mode"] == "c"), "status"] = (
         "failed"
     )
     after = Advisor(table, space_of()).speeds().set_index("machine").loc[fastest["machine"]]
-    assert after["configurations"] == 2 / 3 * fastest["configurations"]
-    assert (after["measured_share"], after["unfit_share"]) == (1, pytest.approx(1 / 3))
+    assert [fastest["wins"], after["wins"], after["unfit_share"]] == pytest.approx(
+        [1, 2 / 3, 1 / 3]
+    )

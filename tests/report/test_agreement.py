@@ -220,9 +220,8 @@ def test_what_timed_out_is_no_value_and_wins_nothing(imported, reported, visit):
     page = visit(
         reported(store, "--metric", "score", "--maximize", "score", only="machines coverage")
     )
-    card = page.locator(".fastest_machine").inner_text()
-    assert "the 2 configurations measured on every machine" in card
-    assert "60% of the configurations fail there" in card
+    assert page.locator(".fastest_machine strong").inner_text() == "a"
+    assert "leaves out c, where most" in page.locator(".fastest_machine").inner_text()
     assert "12 (80%) have a value" in page.locator("body").inner_text()
 
 

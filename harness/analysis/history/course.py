@@ -58,10 +58,8 @@ class Course:
         self.revisions = _described(results, [each for each in known["revision"] if each in chosen])
         self.since = since(self.revisions)
         wanted.pop("revision", None)
-        if not results.is_imported:
-            # What the inventory no longer has can neither be measured nor be mended.
-            on = [each for each in within["machine"] if each in machines or not machines]
-            wanted = within = within | {"machine": on}
+        # A level that the inventory no longer has can neither be measured nor be mended.
+        wanted = wanted if results.is_imported else within
 
         trials = results.trials
         by_name = {each.name: at for at, each in enumerate(self.revisions)}
@@ -70,6 +68,9 @@ class Course:
             by_commit = {each.commit: at for at, each in enumerate(self.revisions) if each.commit}
             position = position.mask(is_unlisted, trials["trial.commit"].map(by_commit))
         counts = having(trials, wanted) & position.notna() & ~trials["trial.cut_short"].astype(bool)
+        if machines and asked.allows_missing:
+            has_newest = trials["machine"][position == len(self.revisions) - 1]
+            counts &= trials["machine"].isin({*machines, *has_newest})
         self.trials = trials if counts.all() else trials[counts]
         self.varied = [name for name, levels in within.items() if len(levels) > 1]
 

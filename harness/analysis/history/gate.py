@@ -119,7 +119,8 @@ def _unmeasured(
         yield f"no trial of {short(history.first)} gives {history.metric}; {remedy}"
     is_new = ~np.isin(has_newest, at[commit <= max(course.since, commit.min())])
     broken = has_newest[is_new & course.never_works[has_newest]]
-    yield from cannot_be_judged(list(map(course.levels, broken)))
+    for gap in cannot_be_judged(list(map(course.levels, broken))):
+        yield f"{gap}. To accept that, add --since {newest}"
     planned = np.arange(course.planned)
     lacking = np.setdiff1d(planned, np.intersect1d(has_newest, at[commit <= course.since]))
     if len(lacking):

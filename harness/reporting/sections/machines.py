@@ -56,7 +56,8 @@ def _answer(study: StyledStudy) -> Answer:
     question = f"{study.best.capitalize()} machine"
     headline = f"Machine {first}" if first.isdecimal() else first
     if not others:
-        detail = f"The only machine with values: typically {typical}, over {_basis(study)}."
+        which = "that can be ranked" if study.lab.ranking[1:] else "with values"
+        detail = f"The only machine {which}: typically {typical}, over {_basis(study)}."
         if not study.choices:
             question, headline = f"Typical {noun}", typical + study.on(first)
             low, high = (study.unit.text(speeds[end].iloc[0]) for end in ("low", "high"))
@@ -81,6 +82,8 @@ def _answer(study: StyledStudy) -> Answer:
             detail += (
                 f" The {study.worst}, {called(others[-1])}, {study.against(relative.iloc[-1])}."
             )
+    if unranked := [name for name in study.lab.ranking if name not in speeds.index]:
+        detail += f" This leaves out {several(unranked)}, where most of that failed or is missing."
     known = study.advisor.model(study.metric).machines
     if absent := sorted(set(known).difference(study.cells.keys["machine"])):
         detail += f" This leaves out {several(absent)}, which never ran the benchmark."
