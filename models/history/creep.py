@@ -104,7 +104,7 @@ def _ramp_for(fit: Fit, rows: Codes, steps: list[int]) -> tuple[int, int, float,
         kept, (loss, start, end, size) = [*kept, column], more
     stairs = unexplained(steps, root[:, None])[0]
     replaced = [column for column in steps if column not in kept]
-    gain = (stairs @ stairs - loss) / max(float(stairs @ stairs) / len(told), 0.7)
+    gain = (stairs @ stairs - loss) / max(min(float(stairs @ stairs), loss) / len(told), 0.7)
     if gain + _PRICE * len(replaced) <= 2 * _PRICE + 2:
         return None
     # A ramp and steps against it can mimic anything, and so can a short one among other steps.

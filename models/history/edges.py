@@ -12,10 +12,14 @@ from models.compare.estimates import UNCLEAR, WORSE, Standard
 from models.compare.gate import is_far
 from models.compare.judgement import Finding
 from models.history.fit import Fit
-from models.history.records import STEP, Shift, shared_levels
+from models.history.records import STEP, Shift, Timeline, shared_levels
 from models.history.scan import RISK
 from models.history.series import HEAVY_TAILS, LEAP
 
+_BEYOND = 4
+"""Standard errors, by which a change that is clear exceeds the threshold."""
+_BLIP = 0.02
+"""Even the steadiest row moves so far for a revision, now and then."""
 _RECENT = 3
 """Columns. A step with no more values after it may have been taken for a disturbance."""
 
@@ -48,6 +52,23 @@ def suspects(fit: Fit, variance: Floats, unlisted: Floats, standard: Standard) -
     yield from _shifts(fit, rows, rise, variance, np.column_stack([first, second]), standard)
 
 
+def lasting_losses(found: Timeline, since: int) -> dict[int, float]:
+    """The rows whose newest values are worse than those at `since`, with their ratios.
+
+    The worst is first. The fit must have much of the loss, in more values than a disturbance moves.
+    """
+    losses, way = dict[int, float](), -1 if found.standard.maximize else 1
+    limit, is_positive = found.standard.limit(way), (found.values > 0) & (found.fitted > 0)
+    for row in np.flatnonzero(is_positive[:, -1]).tolist():
+        is_own = is_positive[row] & (found.revisions >= since)
+        fitted, values = (way * np.log(each[row, is_own]) for each in (found.fitted, found.values))
+        if is_own.any() and fitted[-_RECENT:].min() - fitted[:_RECENT].max() > limit / 2:
+            loss = float(np.median(values[-_RECENT:]) - np.median(values[:_RECENT]))
+            if loss > limit + np.median(abs(values - fitted)):
+                losses[row] = loss
+    return {row: math.exp(way * losses[row]) for row in sorted(losses, key=lambda x: -losses[x])}
+
+
 def _shifts(
     fit: Fit, rows: Codes, rise: Floats, variance: Floats, ends: Codes, standard: Standard
 ) -> Iterator[Shift]:
@@ -55,7 +76,7 @@ def _shifts(
     series = fit.series
     error = np.sqrt(variance) * (math.nan if fit.scatter.freedom < 1 else 1)
     errors = -stdtrit(min(HEAVY_TAILS, fit.scatter.freedom), RISK / 5 / max(len(rows), 1))
-    is_clear = abs(rise) > standard.limit(1) + errors * error
+    is_clear = abs(rise) > np.maximum(standard.limit(1) + _BEYOND * error, _BLIP + errors * error)
     is_so = np.array(
         [
             standard.direction(change) == WORSE

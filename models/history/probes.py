@@ -16,7 +16,7 @@ _SURVEY = 0.45
 """The share of the budget that is spread evenly, to find what the ends do not show."""
 _ENOUGH, _MOST_RUNS, _MOST_ROWS, _MOST_AT_ENDS = 3, 4, 4, 48
 _ANCHORS = 3
-_SHORTEST_CHAIN, _LONGEST_CHAIN = 3, 4
+_LONGEST_CHAIN = 4
 """Searches that each start where the last one ended. Their errors add up."""
 
 
@@ -44,6 +44,7 @@ def next_probe(
     if found:
         worse = [each for each in _by_urgency(found) if each.stays_worse(found.standard)]
         doubts = [each for each in worse if each in found.undecided or whole.is_lone(each)]
+        doubts += [each for each in found.changes if each.is_rest_open]
         # An undecided gain may be what undoes one of those.
         doubts += [each for each in found.undecided if worse and each not in doubts]
         stages += [
@@ -239,18 +240,20 @@ class _Search:
         """More repeats of both ends, where they may differ by more than the changes explain."""
         for ends in found.ends:
             for row in (ends.unsure if ends is found.ends[0] else ends.suspects).tolist():
-                cells = [(row, ends.low), (row, ends.high)]
-                if (count := min(self._trials[cell] for cell in cells)) < _MOST_AT_ENDS:
-                    yield dict.fromkeys(cells, min(max(count, _ENOUGH), MOST_REPEATS))
+                yield from self._doubled([(row, ends.low), (row, ends.high)])
+
+    def _doubled(self, cells: list[tuple[int, int]]) -> Iterator[Probe]:
+        """As many trials again, up to a limit."""
+        if (count := min(self._trials[cell] for cell in cells)) < _MOST_AT_ENDS:
+            yield dict.fromkeys(cells, min(max(count, _ENOUGH), MOST_REPEATS))
 
     def confirm(self, found: Timeline, shifts: Sequence[Shift]) -> Iterator[Probe]:
         """Both sides of each change in one run."""
         for shift in shifts:
             if shift.kind == FAILS and shift.undone_at is None and shift in found.undecided:
                 # Failures that come and go take many trials, both to prove and to rule out.
-                cells = [(int(shift.rows[0]), at) for at in (shift.after, self._line[-1])]
-                for cell in (each for each in cells if self._trials[each] < _MOST_AT_ENDS):
-                    yield {cell: min(max(self._trials[cell], _ENOUGH), MOST_REPEATS)}
+                for at in (shift.after, self._line[-1]):
+                    yield from self._doubled([(int(shift.rows[0]), at)])
             rows, count = _effort(shift)
             low = max(shift.after, self._line.start)
             high = shift.until if shift.kind == CREEP and shift.until else shift.revision
@@ -261,6 +264,8 @@ class _Search:
             is_open = is_thin or not shift.is_confirmed or shift in found.undecided
             if is_open and runs < _MOST_RUNS and low < high:
                 yield dict.fromkeys(cells, max(count, 2) * max(runs, 1))
+            elif shift.is_rest_open and low < high:
+                yield from self._doubled(cells)
 
     def fill(self, found: Timeline) -> Iterator[Probe]:
         """All rows on both sides of each step, which settles the levels that it takes."""
@@ -273,11 +278,12 @@ class _Search:
 
 def _may_add_up(found: Timeline) -> bool:
     """Whether the searches since the first revision last ran may together hide a change."""
-    if len(found.ends) < _SHORTEST_CHAIN:
+    if len(found.ends) < 2:
         return False
     size, weight = np.transpose([each.rest for each in found.ends], (1, 0, 2))
     error = np.sqrt(((weight > 0) / np.maximum(weight, 1e-300)).sum(axis=0))
-    is_clear = abs(size.sum(axis=0)) > np.maximum(found.standard.limit(1), 3 * error)
+    loss = size.sum(axis=0) * (-1 if found.standard.maximize else 1)
+    is_clear = loss > np.maximum(found.standard.limit(1), 3 * error)
     return len(found.ends) > _LONGEST_CHAIN or bool(is_clear.any())
 
 

@@ -37,6 +37,8 @@ class Shift:
     undone_at: int | None = None
     remains: tuple[float, int] | None = None
     """If later changes took a part back: the ratio that is left, and in how many rows."""
+    is_rest_open: bool = False
+    """Whether it is a slowdown of which noise leaves open if some is left, or what took it back."""
     progress: Floats | None = None
     """Of a creep, the share that each measured revision has."""
     may_be_machine: bool = False

@@ -31,9 +31,12 @@ class _Account:
         if not len(rows):
             return False
         limit = standard.limit(way)
-        slack = min(3 * float(np.linalg.norm(error)) / len(rows), abs(self.size) / 2)
+        unsure = float(np.linalg.norm(error)) / len(rows)
+        slack, is_worse = min(3 * unsure, abs(self.size) / 2), standard.direction(way) == WORSE
+        if is_worse and limit < rest.mean() < 4 * unsure:
+            self.shift.is_rest_open = later.shift.is_rest_open = True
         # A gate must not lose sight of a single row that stays worse.
-        is_kept = standard.direction(way) == WORSE and (rest > limit + 4 * error).any()
+        is_kept = is_worse and (rest > limit + 4 * error).any()
         return bool(rest.mean() <= max(limit, slack) and not is_kept)
 
     def beyond_the_others(self, earlier: Sequence["_Account"]) -> Floats:
@@ -62,6 +65,7 @@ def mark_undone(
     accounts.sort(key=lambda each: each.end)
     for each in accounts:
         each.shift.undone_at = each.shift.remains = None
+        each.shift.is_rest_open = False
     for side in (False, True):
         _settle([each for each in accounts if is_machines(each.shift) == side], standard)
 

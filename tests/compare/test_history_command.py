@@ -173,6 +173,11 @@ def test_the_gate_passes_no_clear_rise_at_the_end_and_no_row_lost_earlier(nights
     assert package.history(store, since=name(29), allow_missing=True).status == 0
 
 
+def test_nor_does_a_higher_threshold_hide_a_rise_well_beyond_it(nights):
+    store = nights(lambda night, test: 1.08 if (night, test) == (29, "c") else 1)
+    assert package.history(store, threshold="5%").status == 5
+
+
 @pytest.mark.parametrize(("slowed", "cpu"), [("abcd", "new"), ("b", "old")])
 def test_a_faster_machine_undoes_no_slowdown(nights, slowed, cpu):
     store = nights(
@@ -307,3 +312,10 @@ def test_a_new_test_that_only_fails_cannot_be_judged(tmp_path):
     )
     harness("import", table, "--store", store := tmp_path / "suite.db", "-b", "s", "--machine", "m")
     assert "new, and failing" in answer(store, "--fail-if-worse", expect=5)["reason"]
+
+
+def test_the_gate_does_not_pass_losses_that_only_add_up_beyond_the_threshold(nights):
+    store = nights(lambda n, test: (1, 1.3, 1.04, 1.085)[min(n // 7, 3)] ** (test == "a"))
+    found = package.history(store, threshold="5%")
+    assert found.status == 5 and "name=a on ci got worse since" in found.reason
+    assert package.history(store, threshold="5%", since=name(15)).status == 0

@@ -225,3 +225,13 @@ def test_a_row_that_fails_at_first_is_not_left_out_of_that():
 def test_a_long_quiet_history_gets_some_repeats():
     nights = Nights(np.random.default_rng(0), np.zeros((8, 150)), FACTORS, noise=0)
     assert nights.search(150, 300)[0].ok.max() > 1
+
+
+@pytest.mark.parametrize("rest", [0, 0.18])
+def test_on_a_noisy_machine_the_search_measures_until_it_knows_what_is_left(rest):
+    logs = np.zeros((2, 8))
+    logs[1, 4:6], logs[1, 6:] = 0.565, rest
+    for seed in range(3):
+        nights = Nights(np.random.default_rng(seed), logs, factorial(1), noise=0.08)
+        found = [nights.search(length, 400)[0] for length in range(4, 8)][-1]
+        assert any(each.stays_worse(STANDARD) for each in found.changes) == bool(rest)

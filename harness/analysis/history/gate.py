@@ -12,7 +12,7 @@ from harness.analysis.compare.question import CompareRequest, contrast_of, unkno
 from harness.analysis.compare.records import Comparison
 from harness.analysis.compare.stored import compare_results
 from harness.analysis.compare.wording import headline as comparison_headline
-from harness.analysis.compare.wording import place
+from harness.analysis.compare.wording import place, size_text
 from harness.analysis.history.course import Course
 from harness.analysis.history.records import History, HistoryChange
 from harness.analysis.history.wording import amount, headline, told
@@ -21,6 +21,7 @@ from harness.analysis.question import setting_texts
 from harness.analysis.results import short
 from harness.errors import NotMeasuredError
 from models.compare.gate import CANNOT_TELL, FAILED, gate_status, is_far
+from models.history.edges import lasting_losses
 
 
 def gated(
@@ -36,8 +37,8 @@ def gated(
             change = course.change(shift)
             size = " ".join(filter(None, [amount(history, change), rows_of(change)]))
             sides = f"{short(change.revision)} is worse than {short(change.after)}"
-            more = f"; {measure} searches on" if measure else ""
-            reason = f"{sides}: {size}. No one commit is known to cause that{more}."
+            accept = f"To accept it, add --since {short(change.revision)}"
+            reason = f"{sides}: {size}. No one commit is known to cause that. {accept}."
             return replace(history, status=FAILED, reason=reason)
     if timeline and (noisy := [each for each in timeline.ends if len(each.suspects)]):
         rows, end = rows_named(list(map(course.levels, noisy[0].suspects))), noisy[0].high
@@ -54,6 +55,8 @@ def gated(
         if last.may_be_machine and not measure:
             fix = f"if so, add --since {short(last.until or last.revision)}"
         gaps.append(f"a change ({told(history, last)}) {why}; {fix}")
+    if course.results.is_imported and not (gaps or history.regressions):
+        gaps += _added_up(history, course)
     if not history.regressions and (ends := _ends_under_limits(history, course, asked)):
         broken = [row for row in ends.measured if row.breaks]
         if row := min(broken, key=lambda row: row.verdict != "worse", default=None):
@@ -67,6 +70,18 @@ def gated(
     if status != CANNOT_TELL:
         return replace(history, status=status, reason=headline(history))
     return replace(history, status=status, reason=reason_to_doubt(gaps))
+
+
+def _added_up(history: History, course: Course) -> list[str]:
+    """A gap if small steps, and what is left of undone ones, together exceed the threshold."""
+    if not course.timeline or not (rows := lasting_losses(course.timeline, course.since)):
+        return []
+    size, newest = size_text(history.metric, next(iter(rows.values()))), short(history.newest)
+    which = rows_named(list(map(course.levels, rows)))
+    return [
+        f"{which} got worse since {short(history.first)} ({size}), in no one change; "
+        f"to accept that, add --since {newest}"
+    ]
 
 
 def _ends_under_limits(
