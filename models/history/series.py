@@ -22,7 +22,7 @@ ENOUGH_REVISIONS = 8
 BURST, SPIKE = np.log(1.1), np.log(1.25)
 """How far a disturbance is taken to move a few readings, and a single one."""
 LEAP = 10.0
-"""Standard deviations that no noise goes."""
+"""Standard deviations. No noise goes so far."""
 
 _LIGHT_TAILS = 100.0
 _LEAST_VARIANCE, _HUGE = 1e-8, 200
@@ -185,6 +185,7 @@ def scatter_of(series: Series, residual: Floats, segment: Codes) -> Scatter:
     usual = (of_repeats * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
     is_apart, extra = (known & ~series.is_interleaved).any(axis=1), np.maximum(own - usual, 0)
     if has_repeats and not is_long.all():
+        # It stays near the usual drift, in case most rows have really changed.
         alike = usual * _between_runs(series, residual, segment, usual)
         most = is_apart * (DRIFT**2 / 2 + 4 * np.nan_to_num(series.repeat_noise))
         extra = np.where(is_long[machine], extra, np.minimum(alike, most))
@@ -221,9 +222,7 @@ def _between_runs(series: Series, residual: Floats, segment: Codes, usual: Float
     """
     row, column = np.nonzero(series.is_known)
     group, apart = blocks(series.machine[row], column)[0], residual.copy()
-    apart[row, column] -= medians(group, residual[row, column], int(group.max(initial=0)) + 1)[
-        group
-    ]
+    apart[row, column] -= medians(group, residual[row, column], len(group))[group]
     standard = apart / np.sqrt(np.maximum(usual, series.least))[:, None]
     ratios, worth = _variances(standard, series.is_known, segment, np.zeros(len(usual)))
     return max(float(ratios @ worth) / max(worth.sum(), 1) - 1, 0)

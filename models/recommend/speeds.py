@@ -37,7 +37,7 @@ def machine_speeds(
     is_unfit = {name: _is_unfit(model, risks, levels, name) for name in machines}
     runs = ~np.all(list(is_unfit.values()), axis=0)
     shares = {name: (own & runs).sum() / max(runs.sum(), 1) for name, own in is_unfit.items()}
-    # Nor can predictions alone rank a machine that fails most of what others run.
+    # Predictions alone cannot rank a machine that fails most of what others run.
     machines = [name for name in machines if shares[name] <= 0.5] or machines
     rows, costs = [], []
     for machine in machines:

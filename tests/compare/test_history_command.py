@@ -174,8 +174,8 @@ def test_the_gate_passes_no_clear_rise_at_the_end_and_no_row_lost_earlier(nights
 
 
 def test_nor_does_a_higher_threshold_hide_a_rise_well_beyond_it(nights):
-    store = nights(lambda night, test: 1.08 if (night, test) == (29, "c") else 1)
-    assert package.history(store, threshold="5%").status == 5
+    store = nights(lambda night, test: 1.13 if (night, test) == (29, "c") else 1)
+    assert package.history(store, threshold="11%").status == 5
 
 
 @pytest.mark.parametrize(("slowed", "cpu"), [("abcd", "new"), ("b", "old")])
