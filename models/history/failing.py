@@ -50,10 +50,10 @@ def failing(series: Series) -> Iterator[Shift]:
         if series.ok[rows, within].any():
             ok, failed = _beside_the_rest(series, rows, within)
             chance, flaky = chance_of_failures(ok, failed, 1), int(series.failed.any(axis=1).sum())
-            is_real &= np.log(chance + 1e-300) + math.log(math.comb(flaky, len(rows))) < np.log(
-                _RISK
-            )
-            if chance > RISK and failed[:, 0].all():
+            ways = math.log(math.comb(flaky, len(rows)))
+            is_real &= math.log(chance + 1e-300) + ways < math.log(_RISK)
+            is_as_ever = chance > RISK and failed[:, 0].all()
+            if is_as_ever and series.ok[rows, stretch.last].all():
                 continue
         # Rows that work at the newest revision may have been mended, or only lucky.
         is_real &= stretch.back < columns or not series.works[rows, stretch.last + 1 :].any()

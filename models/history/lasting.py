@@ -144,4 +144,4 @@ def _doubts(
         default=0,
     )
     is_far = judged.suspects & is_left
-    return (rows[order][(is_open | is_far)[order]], rows[order][is_far[order]], worst)
+    return rows[order][(is_open | is_far)[order]], rows[order][is_far[order]], worst

@@ -57,7 +57,7 @@ def next_probe(
             whole.locate(found, doubts, left),
             whole.confirm(found, doubts),
             whole.unplaced(found, left),
-            whole.rebase(found),
+            whole.rebase(found, left),
         ]
     can_run = set(usable.tolist())
     for wishes in stages:
@@ -221,7 +221,7 @@ class _Search:
             if all(self.works[cell] for cell in cells) and self._shared_runs(cells) < 2:
                 yield dict.fromkeys(cells, _ENOUGH)
 
-    def rebase(self, found: Timeline) -> Iterator[Probe]:
+    def rebase(self, found: Timeline, left: int) -> Iterator[Probe]:
         """The first revision beside the newest, which shows what the nights have added up to.
 
         It stands for all searches in between, so it needs every row that works.
@@ -231,7 +231,8 @@ class _Search:
         first = start + int(self.works[rows, start:].all(axis=0).argmax())
         pairs = [[(row, first), (row, last)] for row in rows]
         if _may_add_up(found) and not all(map(self._shared_runs, pairs)):
-            yield {cell: _ENOUGH for pair in pairs for cell in pair}
+            count = min(max(left // (2 * len(pairs)), 1), _ENOUGH)
+            yield {cell: count for pair in pairs for cell in pair}
 
     def _shared_runs(self, cells: list[tuple[int, int]]) -> int:
         return len(set.intersection(*(self._runs[cell] for cell in cells)))
@@ -250,12 +251,12 @@ class _Search:
     def confirm(self, found: Timeline, shifts: Sequence[Shift]) -> Iterator[Probe]:
         """Both sides of each change in one run."""
         for shift in shifts:
-            if shift.kind == FAILS and shift.undone_at is None and shift in found.undecided:
-                # Failures that come and go take many trials, both to prove and to rule out.
-                for at in (shift.after, self._line[-1]):
-                    yield from self._doubled([(int(shift.rows[0]), at)])
             rows, count = _effort(shift)
             low = max(shift.after, self._line.start)
+            if shift.kind == FAILS and shift.undone_at is None and shift in found.undecided:
+                # Failures that come and go take many trials, both to prove and to rule out.
+                for at in (low, self._line[-1]):
+                    yield from self._doubled([(rows[0], at)])
             high = shift.until if shift.kind == CREEP and shift.until else shift.revision
             cells = [(row, at) for row in rows for at in (low, high)]
             is_thin = min(self._trials[cell] for cell in cells[:2]) < 2

@@ -278,6 +278,7 @@ def test_failures_that_come_and_go_end_only_once_luck_cannot_explain_that():
         return [(each.revision, each.undone_at, each.finding.verdict) for each in every]
 
     assert told_after(3, 0) == [] and told_after(1, 3, 1, 2, 1, 3, 2) == []
+    assert told_after(1, 4, 3, 4, 1, 3, 2, 2, 6) == [(1, None, "unclear")]
     assert told_after(0, 0, 0, 2) == [(3, None, "unclear")]
     assert told_after(0, 0, 0, 3, 3, 0, 3) == [(3, None, "worse")]
     assert told_after(0, 0, 0, 3, 3, 3, 0) == [(3, None, "unclear")]

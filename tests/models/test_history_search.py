@@ -235,3 +235,8 @@ def test_on_a_noisy_machine_the_search_measures_until_it_knows_what_is_left(rest
         nights = Nights(np.random.default_rng(seed), logs, factorial(1), noise=0.08)
         found = [nights.search(length, 400)[0] for length in range(4, 8)][-1]
         assert any(each.stays_worse(STANDARD) for each in found.changes) == bool(rest)
+
+
+def test_a_small_budget_gives_that_comparison_fewer_repeats():
+    nights = Nights(np.random.default_rng(0), np.zeros((8, 8)), FACTORS, noise=0.002)
+    assert [nights.search(length, 40)[0].ends[0].low for length in range(3, 9)][1:].count(0) == 1
