@@ -66,6 +66,11 @@ class Standard:
     def is_beyond(self, change: float) -> bool:
         return abs(change) > self.limit(change)
 
+    @property
+    def worse_way(self) -> int:
+        """The sign of a change for the worse."""
+        return -1 if self.maximize else 1
+
     def direction(self, change: float) -> str:
         return WORSE if (change > 0) != self.maximize else BETTER
 

@@ -102,7 +102,7 @@ def _suspects(evidence: PairEvidence, rows: list[Finding], standard: Standard) -
     is_far_off = [
         is_far(abs(change), error)
         if standard.direction(change) == WORSE and standard.is_beyond(change)
-        else may_double(-change if standard.maximize else change, error)
+        else may_double(standard.worse_way * change, error)
         for change, error in zip(pairs.change.tolist(), errors, strict=True)
     ]
     works = is_working(pairs.count + pairs.outliers, pairs.failed)

@@ -57,7 +57,7 @@ def lasting_losses(found: Timeline, since: int) -> dict[int, float]:
 
     The worst is first. The fit must have much of the loss, in more values than a disturbance moves.
     """
-    losses, way = dict[int, float](), -1 if found.standard.maximize else 1
+    losses, way = dict[int, float](), found.standard.worse_way
     limit, is_positive = found.standard.limit(way), (found.values > 0) & (found.fitted > 0)
     for row in np.flatnonzero(is_positive[:, -1]).tolist():
         is_own = is_positive[row] & (found.revisions >= since)

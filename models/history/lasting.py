@@ -133,7 +133,7 @@ def _doubts(
 ) -> tuple[Codes, Codes, float]:
     """`unsure`, `suspects` and `unseen`, as `Ends` has them."""
     pairs, error = judged.evidence.pairs, np.sqrt(judged.evidence.noise.variance)
-    loss = -pairs.change if standard.maximize else pairs.change
+    loss = standard.worse_way * pairs.change
     is_open = np.array([row.verdict == UNCLEAR for row in judged.rows]) & is_left
     # Were only losses measured again, chance gains would stay, and add up over the nights.
     is_open &= abs(loss) > np.maximum(standard.limit(1), error)

@@ -283,7 +283,7 @@ def _may_add_up(found: Timeline) -> bool:
         return False
     size, weight = np.transpose([each.rest for each in found.ends], (1, 0, 2))
     error = np.sqrt(((weight > 0) / np.maximum(weight, 1e-300)).sum(axis=0))
-    loss = size.sum(axis=0) * (-1 if found.standard.maximize else 1)
+    loss = size.sum(axis=0) * found.standard.worse_way
     is_clear = loss > np.maximum(found.standard.limit(1), 3 * error)
     return len(found.ends) > _LONGEST_CHAIN or bool(is_clear.any())
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Codes, Floats
+from models.arrays import Codes, Flags, Floats
 from models.compare.causes import Rule, matching
 from models.compare.estimates import WORSE, Standard
 from models.compare.judgement import Finding
@@ -102,6 +102,11 @@ class Timeline:
     standard: Standard
     ends: Sequence[Ends] = ()
     """Of the last few searches, the newest first."""
+
+    @property
+    def has_value(self) -> Flags:
+        """The rows that work at some revision."""
+        return np.asarray(~np.isnan(self.values).all(axis=1))
 
 
 def shared_levels(factors: Codes, rows: Codes) -> Rule:

@@ -103,7 +103,7 @@ class Course:
     def never_works(self) -> Flags:
         """The rows that were tried, and work at no revision."""
         is_tried = np.bincount(self.readings.place, minlength=len(self.places)) > 0
-        return is_tried & np.isnan(self.timeline.values).all(axis=1) if self.timeline else is_tried
+        return is_tried & ~self.timeline.has_value if self.timeline else is_tried
 
     def _is_machines(self, shift: Shift) -> bool:
         """Where both sides can be measured in one run, nothing less will blame a commit."""
@@ -137,7 +137,7 @@ class Course:
             *(len(np.unique(commit)), len(self.places), len(self.trials)),
             changes=changes,
             undecided=undecided,
-            unseen=math.exp(-unseen if self.standard.maximize else unseen) if ends else None,
+            unseen=math.exp(self.standard.worse_way * unseen) if ends else None,
         )
 
     def _part_since(self, shift: Shift) -> Shift | None:
@@ -166,9 +166,8 @@ class Course:
         until, undone_at = (
             None if at is None else self.revisions[at].name for at in (shift.until, shift.undone_at)
         )
-        others = int((matching(self.factors, shift.rule) & ~self.never_works).sum()) - len(
-            shift.rows
-        )
+        has_levels = matching(self.factors, shift.rule) & ~self.never_works
+        others = int(has_levels.sum()) - len(shift.rows)
         is_blurred = shift.kind == "step" and shift.bracket != (shift.after, shift.revision)
         return HistoryChange(
             *(revision.name, revision.commit, revision.subject, revision.date),

@@ -39,9 +39,8 @@ def section(study: StyledStudy) -> Section:
 def extent(study: StyledStudy) -> str:
     """The line under a chapter's title."""
     results, configurations = study.results, str(study.extent)
-    if (
-        tried := numbered(study.cells.keys, study.extent.chosen).nunique()
-    ) < study.extent.configurations:
+    tried = numbered(study.cells.keys, study.extent.chosen).nunique()
+    if tried < study.extent.configurations:
         configurations = f"{tried:,} of {configurations}"
     flawed = {
         "failed": len(study.cells.failed),

@@ -44,7 +44,7 @@ def history_of(study: StyledStudy) -> tuple[History | None, list[Block]]:
     for title, changes in ("Changes", found.changes), ("Undecided changes", found.undecided):
         blocks += [_changes(study, found, title, changes[-_MOST_LISTED:])] if changes else []
     # The clearest row of each change comes first, then the others that changed, then by spread.
-    timeline, has_value = course.timeline, ~np.isnan(course.timeline.values).all(axis=1)
+    timeline, has_value = course.timeline, course.timeline.has_value
     by_size = sorted(timeline.changes, key=lambda each: -each.magnitude)
     wanted = [each.rows[:1] for each in by_size] + [each.rows for each in by_size]
     rest, seen = np.flatnonzero(has_value), pd.DataFrame(timeline.values[has_value].T)

@@ -40,9 +40,9 @@ def section(study: StyledStudy) -> Section:
 
 
 def _basis(study: StyledStudy) -> str:
-    noun = "test" if study.is_suite else "configuration"
     is_crossed = not study.is_suite and len(study.advisor.scope.cases) > 1
-    size = counted(int(study.lab.speeds["configurations"].iloc[0]), "row" if is_crossed else noun)
+    noun = "row" if is_crossed else study.extent.noun
+    size = counted(int(study.lab.speeds["configurations"].iloc[0]), noun)
     if predicted := 1 - study.lab.speeds["measured_share"].mean():
         return f"{size}; {percent(predicted)} of those values are predicted"
     return f"the {size} measured" + (" on every machine" if len(study.lab.speeds) > 1 else "")
