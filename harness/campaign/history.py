@@ -149,7 +149,8 @@ def _measured(
     if lab.problems or not next_probe(*known, allowance._replace(left=budget + 100)):
         return course, list(lab.problems), []
     spent = f"spent the budget of {counted(budget, 'trial')}; the same command goes on"
-    if _is_searched(course, allowance):
+    changes = course.timeline.changes if course.timeline else []
+    if _is_searched(course, allowance) and not any(each.is_rest_open for each in changes):
         return course, [spent], []
     return course, [spent], [f"the search is not finished, since it {spent}"]
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import harness as package
+from harness.analysis.compare import places
 from harness.analysis.history.wording import headline
 from harness.campaign.stepwise import Stepwise
 from harness.config.inventory import read_inventory
@@ -319,3 +320,18 @@ def test_the_gate_does_not_pass_losses_that_only_add_up_beyond_the_threshold(nig
     found = package.history(store, threshold="5%")
     assert found.status == 5 and "name=a on ci got worse since" in found.reason
     assert package.history(store, threshold="5%", since=name(15)).status == 0
+
+
+def test_a_budget_that_leaves_open_what_is_left_of_a_slowdown_passes_no_gate(lab, monkeypatch):
+    # Which trials count must not depend on the other tests' load.
+    monkeypatch.setattr(places, "marked", lambda trials, _: np.zeros(len(trials), dtype=bool))
+    count = lab.folder / "count"
+    scatter = f"echo >> {count}; n=$(($(wc -l < {count}) * 7 % 11 * 3 + 85))"
+    scripts = [f"{scatter}; echo cost $((n * {cost}))" for cost in (100, 100, 200, 200, 112)]
+    commits = make_repository(repo := lab.folder / "repo", scripts)
+    keys = {"options": {"mode": ["list"]}}
+    lab.write(printing_benchmark(repo, [f"{commits[0]}..{commits[3]}"], **keys))
+    assert package.history(lab.inventory, measure=True).status == 4
+    lab.write(printing_benchmark(repo, [f"{commits[0]}.."], **keys))
+    found = package.history(lab.inventory, measure=True, budget=14)
+    assert found.status == 5 and "spent the budget" in found.reason
